@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(nanet_hls LANGUAGES CXX)
+
+option(NANET_BENCHES "Build the C++ testbenches (needs doctest)" OFF)
+option(NANET_RTL "Generate and simulate RTL (needs clang, XLS and Verilator)" OFF)
+
+set(CMAKE_CXX_STANDARD 14)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c "import hls2rtl.tools as t; print(t.simulation_headers(), end='')"
+  OUTPUT_VARIABLE AP_TYPES_DIR
+  COMMAND_ERROR_IS_FATAL ANY)
+
+# All that a kernel needs: the hls folder and the vendor's headers.
+add_library(kernels INTERFACE)
+target_include_directories(kernels INTERFACE hls)
+target_include_directories(kernels SYSTEM INTERFACE ${AP_TYPES_DIR})
+target_compile_options(kernels INTERFACE -O1 -Wall -Wextra -Wno-unknown-pragmas
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+
+if(NANET_RTL)
+  include(cmake/rtl.cmake)
+endif()
+
+if(NANET_BENCHES)
+  enable_testing()
+  include(cmake/benches.cmake)
+  file(GLOB blocks CONFIGURE_DEPENDS hls/*/CMakeLists.txt)
+  foreach(block ${blocks})
+    cmake_path(GET block PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endif()

@@ -1,0 +1,58 @@
+# The front door. CMake builds the C++; `make help` lists the targets.
+PYTHON ?= python3
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+BLOCK ?=
+
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export NANET_BUILD_DIR := $(abspath $(BUILD))
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.h'))
+
+.PHONY: help setup demo csim rtl cosim test lint format clean
+.DEFAULT_GOAL := help
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-8s %s\n", $$1, $$2}' Makefile
+
+.venv/.base: pyproject.toml constraints.txt
+	scripts/install-packages base
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/.full: .venv/.base
+	scripts/install-packages full
+	$(PIP) --editable '.[rtl,dev]'
+	touch $@
+
+$(BUILD)/dev/build.ninja: .venv/.full
+	cmake -S . -B $(BUILD)/dev -G Ninja -DPython_EXECUTABLE=$(BIN)/python -DNANET_BENCHES=ON -DNANET_RTL=ON
+	touch $@
+
+setup: .venv/.full ## Install every tool; the command is then .venv/bin/nanet
+
+csim: $(BUILD)/dev/build.ninja ## Run the C++ testbenches [BLOCK=name]
+	cmake --build $(BUILD)/dev -j $(JOBS) --target csim$(BLOCK:%=_%)
+	ctest --test-dir $(BUILD)/dev -j $(JOBS) --output-on-failure --no-tests=error -L '^csim$(BLOCK:%=_%)$$'
+
+cosim: $(BUILD)/dev/build.ninja ## Run the testbenches on the RTL, against C, under stalls [BLOCK=name]
+	cmake --build $(BUILD)/dev -j $(JOBS) --target cosim$(BLOCK:%=_%)
+	ctest --test-dir $(BUILD)/dev -j $(JOBS) --output-on-failure --no-tests=error -L '^cosim$(BLOCK:%=_%)$$'
+
+test: csim cosim ## Run every test
+	pytest -n $(JOBS)
+
+lint: $(BUILD)/dev/build.ninja ## ruff, mypy, clang-format and clang-tidy
+	ruff check .
+	ruff format --check .
+	mypy
+	clang-format --dry-run --Werror $(SOURCES)
+
+format: .venv/.full ## Format the sources in place
+	ruff format .
+	clang-format -i $(SOURCES)
+
+clean: ## Remove what was built
+	rm -rf $(BUILD)

@@ -1,0 +1,38 @@
+# Each testbench is built twice: on the C++ block (csim), and on its RTL beside the C++ (cosim).
+find_package(doctest REQUIRED)
+
+add_library(bench_main STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/hls/common/bench_main.cpp)
+target_link_libraries(bench_main PUBLIC doctest::doctest kernels)
+target_compile_definitions(bench_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+add_custom_target(csim)
+add_custom_target(cosim)
+add_custom_target(verilog)
+
+function(add_bench_executable level name source)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME block)
+  if(NOT TARGET ${level}_${block})
+    add_custom_target(${level}_${block})
+    add_dependencies(${level} ${level}_${block})
+  endif()
+  add_executable(${name}_${level} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name}_${level} PRIVATE bench_main)
+  add_dependencies(${level}_${block} ${name}_${level})
+  add_test(NAME ${name}_${level} COMMAND ${name}_${level})
+  set_tests_properties(${name}_${level} PROPERTIES LABELS "${level};${level}_${block}" TIMEOUT 600)
+endfunction()
+
+# nanet_bench(<name> BENCH <file> [HEADER <file> TOP <struct>])
+#
+# Without TOP the bench runs in C simulation only.
+function(nanet_bench name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BENCH;HEADER;TOP" "INCLUDES;DEPENDS")
+  add_bench_executable(csim ${name} ${arg_BENCH})
+  if(NANET_RTL AND arg_TOP)
+    nanet_rtl(${name} SOURCE ${arg_HEADER} TOP ${arg_TOP} INCLUDES ${arg_INCLUDES} DEPENDS ${arg_DEPENDS})
+    add_dependencies(verilog verilog_${name})
+    add_bench_executable(cosim ${name} ${arg_BENCH})
+    target_link_libraries(${name}_cosim PRIVATE model_${name})
+    target_compile_definitions(${name}_cosim PRIVATE NANET_COSIM)
+  endif()
+endfunction()

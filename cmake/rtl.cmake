@@ -1,0 +1,49 @@
+# From C++ to a Verilated model.
+execute_process(COMMAND verilator --getenv VERILATOR_ROOT
+  OUTPUT_VARIABLE VERILATOR_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(Threads REQUIRED)
+
+add_library(verilated STATIC EXCLUDE_FROM_ALL
+  ${VERILATOR_ROOT}/include/verilated.cpp
+  ${VERILATOR_ROOT}/include/verilated_threads.cpp
+  ${VERILATOR_ROOT}/include/verilated_vcd_c.cpp)
+target_include_directories(verilated SYSTEM PUBLIC ${VERILATOR_ROOT}/include ${VERILATOR_ROOT}/include/vltstd)
+target_include_directories(verilated PUBLIC ${PROJECT_SOURCE_DIR}/synth/hls2rtl/harness)
+target_compile_options(verilated PRIVATE -O1 -w)
+target_link_libraries(verilated PUBLIC Threads::Threads)
+
+file(GLOB_RECURSE HLS2RTL_SOURCES CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/synth/*.py ${PROJECT_SOURCE_DIR}/synth/*.h ${PROJECT_SOURCE_DIR}/synth/*.v)
+
+# nanet_rtl(<name> SOURCE <file> TOP <function or struct> [TRACE] [INCLUDES <dir>...] [DEPENDS <target>...])
+#
+# verilog_<name> writes rtl/<name>/<name>.v in the build folder. Linking model_<name> gives a target the
+# Verilated model, and its ports as RtlPorts in "rtl_ports.hpp".
+function(nanet_rtl name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg TRACE "SOURCE;TOP" "INCLUDES;DEPENDS")
+  cmake_path(ABSOLUTE_PATH arg_SOURCE)
+  set(out ${PROJECT_BINARY_DIR}/rtl/${name})
+  list(TRANSFORM arg_INCLUDES PREPEND -I)
+  add_custom_command(
+    OUTPUT ${out}/${name}.v ${out}/rtl_ports.hpp
+    COMMAND ${Python_EXECUTABLE} -m hls2rtl ${arg_SOURCE} --top ${arg_TOP} --name ${name} --out ${out}
+            -I${PROJECT_SOURCE_DIR}/hls ${arg_INCLUDES} --cache ${PROJECT_BINARY_DIR}/rtl/cache
+            --depfile ${out}/sources.d
+    DEPENDS ${arg_SOURCE} ${HLS2RTL_SOURCES} ${arg_DEPENDS}
+    DEPFILE ${out}/sources.d
+    COMMENT "Synthesising ${arg_TOP}" VERBATIM)
+  add_custom_target(verilog_${name} DEPENDS ${out}/${name}.v)
+
+  set(archive ${out}/model/Vmodel__ALL.a)
+  add_custom_command(
+    OUTPUT ${archive}
+    COMMAND ${Python_EXECUTABLE} -m hls2rtl.verilate ${out}/${name}.v $<$<BOOL:${arg_TRACE}>:--trace>
+    DEPENDS ${out}/${name}.v verilog_${name}
+    COMMENT "Verilating ${name}" VERBATIM COMMAND_EXPAND_LISTS)
+  add_custom_target(verilate_${name} DEPENDS ${archive})
+
+  add_library(model_${name} INTERFACE)
+  add_dependencies(model_${name} verilate_${name})
+  target_include_directories(model_${name} SYSTEM INTERFACE ${out} ${out}/model)
+  target_link_libraries(model_${name} INTERFACE ${archive} verilated)
+endfunction()

@@ -1,0 +1,36 @@
+// The words that cross between blocks, and their units.
+#pragma once
+
+#include <ap_int.h>
+
+namespace nanet {
+
+constexpr unsigned kBoards = 4;
+constexpr unsigned kChannelsPerBoard = 512;
+constexpr unsigned kChannels = kBoards * kChannelsPerBoard;
+
+using Counter = ap_uint<32>;    ///< wraps
+using Cycles = ap_uint<32>;     ///< core clocks of 6.4 ns; wraps
+using Timestamp = ap_uint<32>;  ///< experiment clocks of 24.951059536 ns; wraps
+using FineTime = ap_uint<8>;    ///< 1/256 of an experiment clock
+using Channel = ap_uint<16>;    ///< 512 × board + the board's own channel
+using UdpPort = ap_uint<16>;
+
+/// Eight bytes of an Ethernet frame, without preamble or FCS. Byte 0 is data[7:0].
+struct Beat {
+  ap_uint<64> data;
+  ap_uint<8> keep;  ///< one bit a valid byte, from bit 0 up; all ones except on the last beat
+  bool last;
+  bool bad;  ///< with last: discard this frame
+};
+
+/// Eight bytes of a UDP payload. Bytes that are not kept are zero. An empty payload is one beat that keeps
+/// nothing; no other beat is empty.
+struct PayloadBeat {
+  ap_uint<64> data;
+  ap_uint<8> keep;  ///< one bit a valid byte, from bit 0 up; all ones except on the last beat
+  bool last;
+  UdpPort port;  ///< the datagram's destination port, on every beat
+};
+
+}  // namespace nanet

@@ -1,0 +1,1 @@
+"""Traffic generation, reference models and the simulated card."""

@@ -1,0 +1,1 @@
+"""HLS C++ to Verilog, through clang and XLS."""

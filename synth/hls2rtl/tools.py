@@ -1,0 +1,35 @@
+"""Finds and runs the outside programs and headers."""
+
+import importlib.util
+import shutil
+import subprocess
+from pathlib import Path
+
+from hls2rtl.errors import SynthesisError
+
+PACKAGE = Path(__file__).parent
+# The reader of LLVM IR is written for this release's text.
+LLVM_VERSION = 19
+
+
+def simulation_headers() -> Path:
+    """The folder of the vendor's ap_int.h and hls_stream.h, as hls4ml ships them."""
+    spec = importlib.util.find_spec("hls4ml")
+    if spec is None or spec.origin is None:
+        raise SynthesisError("hls4ml is not installed; its ap_int.h is needed for C simulation")
+    return Path(spec.origin).parent / "templates" / "vivado" / "ap_types"
+
+
+def find(program: str, package: str) -> str:
+    path = shutil.which(program)
+    if path is None:
+        raise SynthesisError(f"{program} is not on the path; install the package {package}, or run `make setup`")
+    return path
+
+
+def run(command: list[str], text: str | None = None) -> str:
+    """Returns what the command prints, or raises its complaint."""
+    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode:
+        raise SynthesisError(f"{Path(command[0]).name} failed:\n{done.stderr.strip() or done.stdout.strip()}")
+    return done.stdout
