@@ -1,0 +1,22 @@
+// The fragment stream: what a board's decoder hands the event merger. docs/blocks/decompressor.md has the
+// contract.
+#pragma once
+
+#include "common/m2egp.hpp"
+#include "common/types.hpp"
+
+namespace nanet {
+
+/// Up to eight hits that one board saw at one time, or that board's horizon.
+struct FragmentWord {
+  ap_uint<128> channels;  ///< 16 bits each, the first in the low bits; lanes past `hits` are ignored
+  ap_uint<4> hits;        ///< 0 to 8
+  Timestamp timestamp;    ///< on every word of a fragment
+  FineTime fine;          ///< on every word of a fragment
+  bool last;              ///< the fragment's last word
+  bool horizon;           ///< not a fragment, but a promise: no later word has an earlier time
+};
+
+inline FragmentWord horizon_word(const Timestamp& timestamp) { return {0, 0, timestamp, 0, true, true}; }
+
+}  // namespace nanet
