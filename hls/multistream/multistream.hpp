@@ -1,0 +1,97 @@
+// Sorts datagrams into streams by their UDP port.
+#pragma once
+
+#include <hls_stream.h>
+
+#include "common/types.hpp"
+
+namespace nanet {
+
+constexpr unsigned kPortTableEntries = 8;
+
+using StreamIndex = ap_uint<2>;
+static_assert(kBoards == 1U << StreamIndex::width, "every value of a StreamIndex names a board");
+
+struct PortTableEntry {
+  UdpPort port;
+  StreamIndex stream;
+  bool enabled;
+};
+
+struct MultistreamSettings {
+  PortTableEntry table[kPortTableEntries];  ///< of several entries for one port, the first counts
+  bool to_boards;                           ///< deliver to the boards' streams
+  bool to_raw;                              ///< deliver a copy to the raw stream
+  bool raw_any_port;                        ///< the raw stream also takes ports that are not in the table
+};
+
+struct MultistreamDrops {
+  Counter unknown_port;    ///< not in the table, and not taken by the raw stream
+  Counter no_destination;  ///< in the table, but both deliveries are off
+};
+
+struct MultistreamCounters {
+  Counter datagrams;  ///< passed on, to one stream or to two
+  Counter board[kBoards];
+  Counter raw;
+  MultistreamDrops dropped;
+};
+
+/// Sends each datagram to its board's stream, to the raw stream, or to both. One beat a clock.
+///
+/// The route is fixed at the first beat, so a change of settings never splits a datagram.
+struct Multistream {
+  struct Route {
+    bool known_port;
+    bool to_board;
+    bool to_raw;
+    StreamIndex stream;
+  };
+
+  Route route = {};
+  bool in_datagram = false;
+  MultistreamCounters counts = {};
+
+  void step(hls::stream<PayloadBeat>& in, hls::stream<PayloadBeat> (&boards)[kBoards],
+            hls::stream<PayloadBeat>& raw, const MultistreamSettings& settings,
+            MultistreamCounters& counters) {
+#pragma HLS PIPELINE II = 1 style = flp
+    counters = counts;
+    PayloadBeat beat;
+    if (!in.read_nb(beat)) return;
+
+    if (!in_datagram) route = look_up(beat.port, settings);
+    in_datagram = !beat.last;
+
+    if (route.to_board) boards[route.stream].write(beat);
+    if (route.to_raw) raw.write(beat);
+    if (beat.last) count_datagram();
+  }
+
+ private:
+  static Route look_up(UdpPort port, const MultistreamSettings& settings) {
+    bool known = false;
+    StreamIndex stream = 0;
+    for (int i = kPortTableEntries - 1; i >= 0; --i) {
+      const PortTableEntry& entry = settings.table[i];
+      if (entry.enabled && entry.port == port) {
+        known = true;
+        stream = entry.stream;
+      }
+    }
+    return {known, known && settings.to_boards, settings.to_raw && (known || settings.raw_any_port), stream};
+  }
+
+  void count_datagram() {
+    const bool passed = route.to_board || route.to_raw;
+    counts.datagrams += passed;
+    for (unsigned board = 0; board < kBoards; ++board) {
+      counts.board[board] += route.to_board && route.stream == board;
+    }
+    counts.raw += route.to_raw;
+    counts.dropped.unknown_port += !passed && !route.known_port;
+    counts.dropped.no_destination += !passed && route.known_port;
+  }
+};
+
+}  // namespace nanet

@@ -1,0 +1,81 @@
+// What Ethernet, IPv4 and UDP lay down.
+#pragma once
+
+#include "common/types.hpp"
+
+namespace nanet {
+
+using MacAddress = ap_uint<48>;  ///< as written: 02:4e:41:00:00:01 is 0x024e41000001
+using IpAddress = ap_uint<32>;   ///< as written: 192.0.2.1 is 0xc0000201
+
+constexpr unsigned kBeatBytes = 8;
+
+/// The number held by `Bytes` bytes of a word, from byte `first` on, in network order.
+template <int Bytes, int Width>
+ap_uint<8 * Bytes> big_endian(const ap_uint<Width>& word, int first) {
+  ap_uint<8 * Bytes> value = 0;
+  for (int i = 0; i < Bytes; ++i) {
+    const ap_uint<8> byte = word(8 * (first + i) + 7, 8 * (first + i));
+    value(8 * (Bytes - i) - 1, 8 * (Bytes - i - 1)) = byte;
+  }
+  return value;
+}
+
+namespace ethernet {
+
+constexpr unsigned kHeaderBytes = 14;
+constexpr unsigned kMaxFrameBytes = 9216;  ///< without the FCS
+constexpr unsigned long long kBroadcast = 0xFFFFFFFFFFFF;
+
+constexpr unsigned kTypeIpv4 = 0x0800;
+constexpr unsigned kTypeCustomerTag = 0x8100;
+constexpr unsigned kTypeServiceTag = 0x88A8;
+
+inline bool is_vlan_tag(ap_uint<16> type) { return type == kTypeCustomerTag || type == kTypeServiceTag; }
+
+}  // namespace ethernet
+
+namespace ipv4 {
+
+/// Four bytes of the header, as RFC 791 draws them: the first is in the top bits.
+using Word = ap_uint<32>;
+
+/// The words of the header. Options follow them.
+enum WordIndex { kLengthsWord, kFragmentWord, kProtocolWord, kSourceWord, kDestinationWord, kFixedWords };
+
+constexpr unsigned kVersion = 4;
+constexpr unsigned kProtocolUdp = 17;
+constexpr unsigned kBroadcast = 0xFFFFFFFF;
+
+inline ap_uint<4> version(Word lengths) { return lengths(31, 28); }
+inline ap_uint<4> header_words(Word lengths) { return lengths(27, 24); }
+inline ap_uint<16> total_bytes(Word lengths) { return lengths(15, 0); }
+inline ap_uint<14> more_fragments_and_offset(Word fragment) { return fragment(13, 0); }
+inline ap_uint<8> protocol(Word protocol_word) { return protocol_word(23, 16); }
+
+}  // namespace ipv4
+
+namespace udp {
+
+constexpr unsigned kHeaderBytes = 8;
+
+// Where each field of the header starts.
+constexpr int kDestinationPortByte = 2;
+constexpr int kLengthByte = 4;
+constexpr int kChecksumByte = 6;
+
+}  // namespace udp
+
+/// Whether a plain sum of 16-bit words, the checksum among them, is all ones in ones' complement.
+///
+/// Folding adds the carries to the low half, and that gives all ones only if each is the other's inverse.
+/// So the test needs no adder, and has no second carry to forget.
+template <int Width>
+bool checksum_holds(ap_uint<Width> sum) {
+  static_assert(Width > 16 && Width < 32, "with 16 bits of carries the fold could also give 0x1FFFE");
+  const ap_uint<16> low = sum(15, 0);
+  const ap_uint<16> carries = sum(Width - 1, 16);
+  return ap_uint<16>(low ^ carries) == 0xFFFF;
+}
+
+}  // namespace nanet
