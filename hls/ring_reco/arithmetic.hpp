@@ -1,0 +1,73 @@
+// Arithmetic with no feedback, which synthesis pipelines as deep as it needs.
+#pragma once
+
+#include <ap_int.h>
+
+namespace nanet {
+namespace ring {
+
+template <int Count>
+struct Tree {
+  template <class T, class Combine>
+  static T fold(const T* values, Combine combine) {
+    return combine(Tree<Count / 2>::fold(values, combine),
+                   Tree<Count - Count / 2>::fold(values + Count / 2, combine));
+  }
+};
+
+template <>
+struct Tree<1> {
+  template <class T, class Combine>
+  static T fold(const T* values, Combine /*combine*/) {
+    return values[0];
+  }
+};
+
+/// The sum of the values, in their own type, as a balanced tree.
+template <class T, int Count>
+T sum(const T (&values)[Count]) {
+  return Tree<Count>::fold(values, [](T a, T b) { return T(a + b); });
+}
+
+/// The first of the values with the highest `score`.
+template <class T, int Count>
+T highest(const T (&values)[Count]) {
+  return Tree<Count>::fold(values, [](T a, T b) { return b.score > a.score ? b : a; });
+}
+
+template <int Width>
+ap_uint<Width> magnitude(ap_int<Width> value) {
+  return value < 0 ? ap_uint<Width>(-value) : ap_uint<Width>(value);
+}
+
+/// The first Bits binary digits of part / whole, by long division. Needs part < whole.
+template <int Bits, int Width>
+ap_uint<Bits> fraction(ap_uint<Width> part, ap_uint<Width> whole) {
+  ap_uint<Bits> digits = 0;
+  for (int bit = Bits - 1; bit >= 0; --bit) {
+    const ap_uint<Width + 1> doubled = ap_uint<Width + 1>(part) << 1;
+    const ap_int<Width + 1> reduced = doubled - whole;
+    const bool fits = reduced >= 0;
+    digits[bit] = fits;
+    part = fits ? ap_uint<Width>(reduced) : ap_uint<Width>(doubled);
+  }
+  return digits;
+}
+
+/// The square root, rounded down, a digit at a time.
+template <int Bits>
+ap_uint<Bits> square_root(ap_uint<2 * Bits> square) {
+  ap_uint<Bits> root = 0;
+  ap_uint<Bits + 2> rest = 0;
+  for (int bit = Bits - 1; bit >= 0; --bit) {
+    rest = (rest << 2) | ap_uint<2>(square >> (2 * bit));
+    const ap_int<Bits + 3> reduced = rest - ((ap_uint<Bits + 2>(root) << 2) | ap_uint<1>(1));
+    const bool fits = reduced >= 0;
+    if (fits) rest = reduced;
+    root = (root << 1) | ap_uint<1>(fits);
+  }
+  return root;
+}
+
+}  // namespace ring
+}  // namespace nanet
