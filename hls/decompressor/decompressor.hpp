@@ -5,12 +5,41 @@
 
 #include "common/fragment.hpp"
 #include "decompressor/counters.hpp"
+#include "decompressor/packet_checker.hpp"
+#include "decompressor/sequence_tracker.hpp"
+#include "decompressor/unpacker.hpp"
 
 namespace nanet {
 
+/// Only its last word shows whether a packet is sound, so its body waits in `bodies` for the verdict.
 struct Decompressor {
+  static constexpr unsigned kBufferedBeats = 2048;
+  static constexpr unsigned kBufferedPackets = 512;
+  static_assert(kBufferedBeats > mgp::kMaxBeats, "a whole packet must fit");
+
+  mgp::PacketChecker checker;
+  mgp::SequenceTracker tracker;
+  mgp::PacketReader reader;
+  mgp::FragmentParser parser;
+  mgp::ChannelWidener widener;
+
+  hls::stream<mgp::BodyBeat> bodies;
+  hls::stream<mgp::CheckedPacket> checked;
+  hls::stream<mgp::Verdict> verdicts;
+  hls::stream<mgp::PacketWord> accepted;
+  hls::stream<mgp::TimedWord> timed;
+
   void step(hls::stream<PayloadBeat>& in, hls::stream<FragmentWord>& out, unsigned board,
-            DecompressorCounters& counters);
+            DecompressorCounters& counters) {
+#pragma HLS DATAFLOW
+#pragma HLS STREAM variable = bodies depth = kBufferedBeats
+#pragma HLS STREAM variable = verdicts depth = kBufferedPackets
+    checker.step(in, bodies, checked, board);
+    tracker.step(checked, verdicts, counters);
+    reader.step(verdicts, bodies, accepted);
+    parser.step(accepted, timed);
+    widener.step(timed, out, board);
+  }
 };
 
 }  // namespace nanet

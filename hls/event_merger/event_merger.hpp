@@ -5,13 +5,68 @@
 
 #include "common/fragment.hpp"
 #include "common/m2egp.hpp"
+#include "event_merger/event_builder.hpp"
+#include "event_merger/intake.hpp"
 #include "event_merger/registers.hpp"
+#include "event_merger/sorter.hpp"
+#include "event_merger/windower.hpp"
 
 namespace nanet {
 
+/// Times are sorted and cut into events first, while the channels wait in their queues. What runs backwards
+/// runs on wires, so no loop of full streams can lock the block.
 struct EventMerger {
+  static constexpr unsigned kQueueWords = merger::kQueueWords;
+  static constexpr unsigned kStagedWords = merger::kStagedWords;
+
+  merger::Intake intakes[kBoards];
+  merger::Sorter sorter;
+  merger::Windower windower;
+  merger::Watchdog watchdog;
+  merger::Fetcher fetcher;
+  merger::Collector collector;
+  merger::Lister lister;
+  merger::Compactor compactor;
+  merger::Framer framer;
+
+  hls::stream<merger::Entry> entries[kBoards];
+  hls::stream<ap_uint<128>> channels[kBoards];
+  hls::stream<merger::Sorted> sorted;
+  hls::stream<merger::Decision> decisions;
+  hls::stream<merger::Fetched> fetched;
+  hls::stream<merger::StagedWord> staged[kBoards];
+  hls::stream<merger::Listing> listings;
+  hls::stream<EventHeader> headers;
+  hls::stream<HitWord> listed;
+  hls::stream<EventWord> packed;
+
+  bool crowded[kBoards] = {};
+  BoardMask heard = 0;
+  merger::Wait wait = {false, 0, false, {0, false, 0}};
+  merger::Overdue overdue = {false, {0, false, 0}};
+
   void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<EventWord>& out,
-            const EventMergerSettings& settings, const Cycles& now, EventMergerCounters& counters);
+            const EventMergerSettings& settings, const Cycles& now, EventMergerCounters& counters) {
+#pragma HLS DATAFLOW
+#pragma HLS STREAM variable = entries depth = kQueueWords
+#pragma HLS STREAM variable = channels depth = kQueueWords
+#pragma HLS STREAM variable = staged depth = kStagedWords
+#pragma HLS STREAM variable = listings depth = 16
+#pragma HLS STREAM variable = headers depth = 32
+#pragma HLS STREAM variable = packed depth = 8
+    for (unsigned board = 0; board < kBoards; ++board) {
+      intakes[board].step(in[board], entries[board], channels[board], board, settings.enabled, heard,
+                          crowded[board], counters.intake[board]);
+    }
+    sorter.step(entries, sorted, settings.enabled, overdue, heard, counters.sorter);
+    windower.step(sorted, decisions, settings.window, wait);
+    watchdog.step(wait, crowded, settings.timeout, now, overdue);
+    fetcher.step(decisions, channels, fetched);
+    collector.step(fetched, staged, listings, headers, counters.collector);
+    lister.step(listings, staged, listed);
+    compactor.step(listed, packed);
+    framer.step(headers, packed, out);
+  }
 };
 
 }  // namespace nanet

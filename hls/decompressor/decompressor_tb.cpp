@@ -1,0 +1,325 @@
+#include "decompressor/decompressor.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <random>
+
+#include "common/testbench.hpp"
+
+namespace nanet {
+namespace {
+
+using Bytes = std::vector<uint8_t>;
+
+struct Fragment {
+  unsigned clocks;  // after the base
+  unsigned fine;
+  std::vector<unsigned> channels;
+};
+
+struct Packet {
+  unsigned sequence;
+  uint32_t base;
+  uint32_t horizon;
+  std::vector<Fragment> fragments;
+};
+
+// A whole fragment of the output, or a horizon.
+struct Item {
+  bool horizon;
+  uint32_t timestamp;
+  unsigned fine;
+  std::vector<unsigned> channels;
+
+  bool operator==(const Item& other) const {
+    return horizon == other.horizon && timestamp == other.timestamp && fine == other.fine &&
+           channels == other.channels;
+  }
+};
+
+Fragment fragment_of(unsigned hits, unsigned clocks = 0) {
+  Fragment fragment = {clocks, hits * 7 % 256, {}};
+  for (unsigned hit = 0; hit < hits; ++hit) fragment.channels.push_back((511 + hit * 37 + clocks) % 512);
+  return fragment;
+}
+
+// The packet of one frame of 256 clocks.
+Packet frame(unsigned sequence, uint32_t number) {
+  return {sequence, 256 * number, 256 * (number + 1), {fragment_of(5, number % 256)}};
+}
+
+struct Bench {
+  Dut<Decompressor> dut;
+  hls::stream<PayloadBeat> in;
+  hls::stream<FragmentWord> out;
+  unsigned board = 2;
+  DecompressorCounters counters;
+  std::vector<Item> expected;
+  unsigned words_sent = 0;
+
+  Bytes encode(const Packet& packet) const {
+    std::vector<uint32_t> words = {0x1C010000 | board << 8,
+                                   packet.sequence << 16 | static_cast<uint32_t>(packet.fragments.size()),
+                                   packet.base, packet.horizon};
+    for (const Fragment& fragment : packet.fragments) {
+      words.push_back(fragment.clocks << 16 | fragment.fine << 8 | fragment.channels.size());
+      for (size_t hit = 0; hit < fragment.channels.size(); ++hit) {
+        if (hit % 3 == 0) words.push_back(0);
+        words.back() |= fragment.channels[hit] << 9 * (hit % 3);
+      }
+    }
+    Bytes bytes;
+    for (size_t byte = 0; byte < 4 * words.size(); ++byte) bytes.push_back(words[byte / 4] >> 8 * (byte % 4));
+    return bytes;
+  }
+
+  void send(const Bytes& bytes) {
+    size_t start = 0;
+    do {
+      const size_t count = std::min<size_t>(8, bytes.size() - start);
+      uint64_t data = 0;
+      for (size_t byte = 0; byte < count; ++byte) data |= uint64_t{bytes[start + byte]} << 8 * byte;
+      start += count;
+      in.write({data, (1U << count) - 1, start == bytes.size(), 58913});
+      words_sent += 2;
+    } while (start < bytes.size());
+  }
+
+  void expect_fragments(const Packet& packet) {
+    for (const Fragment& fragment : packet.fragments) {
+      expected.push_back({false, packet.base + fragment.clocks, fragment.fine, fragment.channels});
+      for (unsigned& channel : expected.back().channels) channel += 512 * board;
+    }
+  }
+
+  void send_good(const Packet& packet) {
+    send(encode(packet));
+    expect_fragments(packet);
+    expected.push_back({true, packet.horizon, 0, {}});
+  }
+
+  void step() { dut.step(in, out, board, counters); }
+
+  // Runs to the end, and holds the output against the contract and against what was expected.
+  void check() {
+    for (unsigned clock = 0; clock < 2 * words_sent + 200; ++clock) step();
+    REQUIRE(in.empty());
+    std::vector<Item> items;
+    bool starts = true;
+    for (const FragmentWord& word : drain(out)) {
+      if (starts) items.push_back({word.horizon, word.timestamp.to_uint(), word.fine.to_uint(), {}});
+      REQUIRE(word.timestamp == items.back().timestamp);
+      REQUIRE(word.fine == items.back().fine);
+      REQUIRE((word.last ? word.hits <= 8 && (starts || word.hits > 0) : word.hits == 8));
+      for (unsigned lane = 0; lane < word.hits; ++lane) {
+        items.back().channels.push_back(m2egp::hit(word.channels, lane));
+      }
+      starts = word.last;
+    }
+    CHECK(starts);
+    REQUIRE(items.size() == expected.size());
+    CHECK(items == expected);
+  }
+
+  unsigned dropped() const {
+    const DecompressorDrops& d = counters.dropped;
+    return d.bad_length + d.wrong_source + d.wrong_version + d.wrong_board + d.bad_fragments + d.repeated;
+  }
+  unsigned irregular() const { return counters.gaps + counters.reordered + counters.restarts; }
+};
+
+Packet empty_fragments(unsigned sequence, unsigned bytes) {
+  return {sequence, 0, 256, std::vector<Fragment>((bytes - 16) / 4, fragment_of(0))};
+}
+
+TEST_CASE_FIXTURE(Bench, "a packet written out by hand") {
+  send({0x00, 0x02, 0x01, 0x1C, 0x01, 0x00, 0x07, 0x00, 0x00, 0x10, 0x00, 0x00, 0x00, 0x11,
+        0x00, 0x00, 0x04, 0x80, 0x05, 0x00, 0x00, 0xFE, 0x0F, 0x00, 0x09, 0x00, 0x00, 0x00});
+  expected = {{false, 0x1005, 0x80, {1024, 1535, 1027, 1033}}, {true, 0x1100, 0, {}}};
+  check();
+  CHECK(counters.packets == 1);
+}
+
+TEST_CASE("every board's channels, and a base that wraps") {
+  for (unsigned board = 0; board < kBoards; ++board) {
+    Bench bench;
+    bench.board = board;
+    bench.send_good({0, 0xFFFFFFF0, 0x10000, {{0, 0, {0, 0, 511}}, {0xFFFF, 255, {0}}}});
+    bench.check();
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "every number of hits, starting in either half of a beat") {
+  for (unsigned hits = 0; hits < 256; ++hits) {
+    send_good({2 * hits, hits, hits, {fragment_of(hits), fragment_of(hits % 4)}});
+    send_good({2 * hits + 1, hits, hits, {fragment_of(0), fragment_of(hits)}});
+  }
+  check();
+  CHECK(counters.packets == 512);
+  CHECK(dropped() + irregular() == 0);
+}
+
+TEST_CASE_FIXTURE(Bench, "unused bits are not read as hits") {
+  const Packet packet = {0, 0, 256, {fragment_of(1), fragment_of(2)}};
+  Bytes bytes = encode(packet);
+  bytes[22] = bytes[23] = bytes[31] = 0xFF;
+  send(bytes);
+  expect_fragments(packet);
+  expected.push_back({true, 256, 0, {}});
+  check();
+}
+
+TEST_CASE_FIXTURE(Bench, "a packet cut or padded to any other length is dropped and leaves no trace") {
+  const Bytes whole = encode({999, 1U << 30, 1U << 30, {fragment_of(40), fragment_of(0), fragment_of(29)}});
+  unsigned sequence = 0;
+  unsigned whole_words = 0;
+  for (unsigned length = 0; length <= 200; ++length) {
+    if (length == whole.size()) continue;
+    Bytes bytes = whole;
+    bytes.resize(length);
+    send(bytes);
+    whole_words += length >= 16 && length % 4 == 0;
+    send_good(frame(sequence, sequence));
+    ++sequence;
+  }
+  check();
+  CHECK(counters.dropped.bad_fragments == whole_words);
+  CHECK(counters.dropped.bad_length == 200 - whole_words);
+  CHECK(irregular() == 0);
+}
+
+TEST_CASE_FIXTURE(Bench, "8972 bytes is the limit") {
+  send_good(empty_fragments(0, 8968));
+  send_good(empty_fragments(1, 8972));
+  for (const unsigned bytes : {8976, 8980, 8984, 40000}) send(encode(empty_fragments(2, bytes)));
+  send_good(frame(2, 1));
+  check();
+  CHECK(counters.dropped.bad_length == 4);
+  CHECK(irregular() == 0);
+}
+
+TEST_CASE_FIXTURE(Bench, "each fault of the header has its own count") {
+  const auto send_damaged = [&](unsigned times, unsigned byte, uint8_t value) {
+    Bytes bytes = encode(frame(77, 1000));
+    bytes[byte] = value;
+    for (unsigned time = 0; time < times; ++time) send(bytes);
+  };
+  send_good(frame(0, 0));
+  send_damaged(1, 3, 0x1D);
+  send_damaged(2, 2, 0);
+  send_damaged(3, 1, board + 4);
+  send_damaged(1, 4, 0);     // too few fragments
+  send_damaged(1, 4, 2);     // too many
+  send_damaged(1, 5, 0x10);  // too many by 4096
+  send_damaged(1, 16, 7);    // hits past the end
+  send_good(frame(1, 1));
+  check();
+  CHECK(counters.dropped.wrong_source == 1);
+  CHECK(counters.dropped.wrong_version == 2);
+  CHECK(counters.dropped.wrong_board == 3);
+  CHECK(counters.dropped.bad_fragments == 4);
+  CHECK(irregular() == 0);
+}
+
+TEST_CASE_FIXTURE(Bench, "a repeat is dropped, however old, across the wrap of the numbering") {
+  const auto nth = [](unsigned n) { return frame((65500 + n) % 65536, n); };
+  for (unsigned n = 0; n < 100; ++n) send_good(nth(n));
+  for (const unsigned n : {99, 99, 97, 68, 67, 36, 0}) send(encode(nth(n)));
+  send_good(nth(100));
+  check();
+  CHECK(counters.dropped.repeated == 7);
+  CHECK(irregular() == 0);
+}
+
+TEST_CASE_FIXTURE(Bench, "gaps are counted, and a straggler passes once, without its horizon") {
+  for (const unsigned n : {10, 11, 14, 15}) send_good(frame(n, n));
+  send(encode(frame(12, 12)));
+  expect_fragments(frame(12, 12));
+  send(encode(frame(12, 12)));
+  for (const unsigned n : {16, 1017}) send_good(frame(n, n));
+  check();
+  CHECK(counters.gaps == 2);
+  CHECK(counters.skipped == 1002);
+  CHECK(counters.reordered == 1);
+  CHECK(counters.dropped.repeated == 1);
+}
+
+TEST_CASE("a board that restarts its numbering loses nothing") {
+  for (const unsigned last : {0, 1, 20, 1000, 40000}) {
+    CAPTURE(last);
+    Bench bench;
+    bench.send_good(frame(last, 0));
+    for (unsigned n = 0; n < 3; ++n) bench.send_good(frame(n, n + 1));
+    bench.check();
+    CHECK(bench.counters.restarts == 1);
+    CHECK(bench.counters.gaps == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "a board that restarts its clock too loses one packet") {
+  send_good(frame(1000, 1000));
+  send(encode(frame(0, 0)));
+  for (const unsigned n : {1, 2, 3}) send_good(frame(n, n));
+  check();
+  CHECK(counters.dropped.repeated == 1);
+  CHECK(counters.restarts == 1);
+}
+
+TEST_CASE_FIXTURE(Bench, "random packets, a third of them damaged or repeated") {
+  std::mt19937 random(1);
+  unsigned bad = 0;
+  for (unsigned n = 0; n < 600; ++n) {
+    Packet packet = {n, 0xFFFF0000 + 256 * n, 0xFFFF0100 + 256 * n, {}};
+    for (unsigned left = random() % 12; left > 0; --left) {
+      packet.fragments.push_back(fragment_of(random() % (random() % 8 == 0 ? 256 : 10), 256 - left));
+    }
+    Bytes bytes = encode(packet);
+    const unsigned fate = random() % 12;
+    if (fate == 0) bytes.resize(random() % bytes.size());
+    if (fate == 1) bytes.resize(bytes.size() + 1 + random() % 20, random());
+    if (fate == 2) bytes[1 + random() % 5] ^= 1U << random() % 8;
+    if (fate <= 2) send(bytes);
+    send_good(packet);
+    if (fate == 3) send(bytes);
+    bad += fate <= 3;
+  }
+  check();
+  CHECK(dropped() == bad);
+  CHECK(counters.packets == 600);
+  CHECK(irregular() == 0);
+}
+
+TEST_CASE_FIXTURE(Bench, "a blocked output holds the input back and loses nothing") {
+  for (unsigned n = 0; n < 3; ++n) send_good(empty_fragments(n, 8972));
+  dut.set_stalls(0, 100);
+  for (unsigned clock = 0; clock < 4000; ++clock) step();
+  if (kOnRtl) CHECK_FALSE(in.empty());
+  dut.set_stalls(0, 0);
+  check();
+}
+
+TEST_CASE_FIXTURE(Bench, "a reset in mid-packet leaks nothing") {
+  dut.skip_comparison();
+  send(encode(empty_fragments(0, 8972)));
+  for (unsigned clock = 0; clock < 300; ++clock) step();
+  drain(in);
+  dut.reset();
+  send_good(frame(0, 0));
+  check();
+  CHECK(counters.packets == 1);
+}
+
+TEST_CASE_FIXTURE(Bench, "a beat goes in every clock, and a word is unpacked every clock") {
+  dut.set_stalls(0, 0);
+  for (unsigned n = 0; n < 20; ++n) send_good({n, 0, 0, {}});
+  send_good(empty_fragments(20, 8972));  // two fragments a beat: the most that there can be
+  const size_t beats = in.size();
+  for (size_t clock = 0; clock < beats + 1; ++clock) step();
+  CHECK(in.empty());
+  for (unsigned clock = 0; clock < 8972 / 4 + 20; ++clock) step();
+  CHECK(out.size() == expected.size());
+  check();
+}
+
+}  // namespace
+}  // namespace nanet

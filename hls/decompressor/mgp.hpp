@@ -1,0 +1,45 @@
+// MGP, the packet that a readout board sends: four header words, then fragments. Words are 32 bits,
+// little-endian.
+#pragma once
+
+#include "common/types.hpp"
+
+namespace nanet {
+namespace mgp {
+
+using Word = ap_uint<32>;
+using Sequence = ap_uint<16>;
+
+constexpr unsigned kSource = 0x1C;
+constexpr unsigned kVersion = 1;
+constexpr unsigned kHeaderBytes = 16;
+constexpr unsigned kMaxBytes = 8972;
+constexpr unsigned kHitsPerWord = 3;
+constexpr unsigned kChannelBits = 9;
+
+// Word 0.
+inline ap_uint<8> source(const Word& word) { return word(31, 24); }
+inline ap_uint<8> version(const Word& word) { return word(23, 16); }
+inline ap_uint<8> board(const Word& word) { return word(15, 8); }
+
+// Word 1. Word 2 is the base timestamp, and word 3 the horizon.
+inline Sequence sequence(const Word& word) { return word(31, 16); }
+inline ap_uint<16> fragments(const Word& word) { return word(15, 0); }
+
+// A fragment's first word.
+inline ap_uint<16> clocks_after_base(const Word& word) { return word(31, 16); }
+inline FineTime fine(const Word& word) { return word(15, 8); }
+inline ap_uint<8> hits(const Word& word) { return word(7, 0); }
+
+// Its other words.
+inline ap_uint<kChannelBits> channel(const Word& word, unsigned slot) {
+  return word(kChannelBits * (slot + 1) - 1, kChannelBits * slot);
+}
+
+/// Of `hits` hits, those that do not fit in `words` words.
+inline ap_uint<8> hits_after(const ap_uint<8>& hits, unsigned words) {
+  return hits > kHitsPerWord * words ? ap_uint<8>(hits - kHitsPerWord * words) : ap_uint<8>(0);
+}
+
+}  // namespace mgp
+}  // namespace nanet

@@ -1,0 +1,158 @@
+// For the merger's testbench: four boards that send, and the merge rule on plain integers.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "common/testbench.hpp"
+#include "event_merger/event_merger.hpp"
+
+namespace nanet {
+
+using Hits = std::vector<unsigned>;
+
+/// Times are in fine units, and do not wrap until they are sent.
+constexpr uint64_t kClock = 256;
+constexpr uint64_t kWrap = uint64_t{1} << 40;
+
+struct Fragment {
+  unsigned board;
+  uint64_t time;
+  Hits hits;
+};
+
+struct Event {
+  uint64_t time;
+  Hits hits;
+  bool truncated = false;
+
+  bool operator==(const Event& other) const {
+    return time % kWrap == other.time % kWrap && hits == other.hits && truncated == other.truncated;
+  }
+};
+using Events = std::vector<Event>;
+
+inline Events merge(std::vector<Fragment> fragments, unsigned window) {
+  std::stable_sort(fragments.begin(), fragments.end(),
+                   [](const Fragment& a, const Fragment& b) { return a.time < b.time; });
+  Events events;
+  for (auto first = fragments.begin(); first != fragments.end();) {
+    Event event = {first->time, {}};
+    const auto past =
+        std::find_if(first, fragments.end(), [&](const Fragment& f) { return f.time > event.time + window; });
+    std::stable_sort(first, past, [](const Fragment& a, const Fragment& b) { return a.board < b.board; });
+    for (; first != past; ++first)
+      event.hits.insert(event.hits.end(), first->hits.begin(), first->hits.end());
+    event.truncated = event.hits.size() > 255;
+    if (event.truncated) event.hits.resize(255);
+    events.push_back(event);
+  }
+  return events;
+}
+
+struct MergerBench {
+  static constexpr unsigned kTimeout = 2000;
+  static constexpr unsigned kMargin = 200;  ///< clocks for a few words to pass, stalls included
+
+  Dut<EventMerger> dut;
+  hls::stream<FragmentWord> in[kBoards];
+  hls::stream<EventWord> out;
+  EventMergerSettings settings = {51, 0xF, kTimeout};
+  Cycles now = 0xFFFFFF00;  // wraps during the first time-out
+  EventMergerCounters counters;
+  std::vector<Fragment> sent;
+  unsigned words_sent = 0;
+  unsigned hits_sent = 0;
+
+  /// Sends the channels in words of `per_word`, with junk in the other lanes.
+  void send(unsigned board, uint64_t time, const Hits& hits, unsigned per_word = 8) {
+    sent.push_back({board, time, hits});
+    size_t next = 0;
+    do {
+      FragmentWord word = {~ap_uint<128>(0), 0, time / kClock, time % kClock, false, false};
+      for (unsigned lane = 0; lane < per_word && next < hits.size(); ++lane, ++word.hits) {
+        word.channels(16 * lane + 15, 16 * lane) = hits[next++];
+      }
+      word.last = next == hits.size();
+      in[board].write(word);
+      ++words_sent;
+    } while (next < hits.size());
+  }
+
+  /// Some of a board's channels, different from call to call.
+  Hits some_hits(unsigned board, unsigned count) {
+    Hits hits;
+    while (hits.size() < count) hits.push_back(512 * board + hits_sent++ % 509);
+    return hits;
+  }
+  void send_some(unsigned board, uint64_t time, unsigned count, unsigned per_word = 8) {
+    send(board, time, some_hits(board, count), per_word);
+  }
+
+  void horizon(uint64_t clock, unsigned boards = 0xF) {
+    for (unsigned board = 0; board < kBoards; ++board) {
+      if ((boards >> board & 1) == 0) continue;
+      in[board].write(horizon_word(clock));
+      ++words_sent;
+    }
+  }
+
+  void run(unsigned clocks) {
+    for (; clocks > 0; --clocks, ++now) dut.step(in, out, settings, now, counters);
+  }
+
+  /// Long enough for all that was sent to pass, if nothing waits for a time-out.
+  Events settle() {
+    run(4 * words_sent + kMargin);
+    words_sent = 0;
+    return events();
+  }
+
+  Events events() {
+    Events events;
+    while (!out.empty()) events.push_back(read_event());
+    return events;
+  }
+
+  /// Reads an event, and checks its format. The bits are written out so as not to depend on m2egp.hpp.
+  Event read_event() {
+    EventWord word = out.read();
+    const ap_uint<128> header = word.data;
+    Event event = {header(39, 0).to_uint64(), {}, header[96]};
+    REQUIRE(header(63, 48).to_uint() == 0xFFFF);
+    REQUIRE(header(127, 97).to_uint() == 0);
+
+    const unsigned count = header(47, 40);
+    for (unsigned hit = 0; hit < (count + 7) / 8 * 8; ++hit) {
+      if (hit % 8 == 0) {
+        REQUIRE_FALSE((word.last || out.empty()));
+        word = out.read();
+      }
+      const unsigned channel = word.data(16 * (hit % 8) + 15, 16 * (hit % 8));
+      if (hit < count) event.hits.push_back(channel);
+      if (hit >= count) REQUIRE(channel == 0);
+    }
+    REQUIRE(word.last);
+    for (unsigned board = 0; board < kBoards; ++board) {
+      const auto on_board = [&](unsigned channel) { return channel / 512 == board; };
+      REQUIRE(header(71 + 8 * board, 64 + 8 * board).to_int() ==
+              std::count_if(event.hits.begin(), event.hits.end(), on_board));
+    }
+    return event;
+  }
+
+  /// All that was sent has come out as the rule says.
+  void check_merged(const Events& events) {
+    const Events expected = merge(sent, settings.window);
+    REQUIRE(events.size() == expected.size());
+    CHECK(events == expected);
+    CHECK(counters.collector.events == expected.size());
+    CHECK(counters.collector.dropped.late_fragment == 0);
+  }
+
+  std::vector<unsigned> timeouts() const {
+    return {std::begin(counters.sorter.timeouts), std::end(counters.sorter.timeouts)};
+  }
+};
+
+}  // namespace nanet
