@@ -70,10 +70,10 @@ struct RowPlayer {
 /// The histograms of one row of a Side × Side grid, and the highest peak so far. A part of a kernel.
 ///
 /// A bin is BinCells cells wide, and one starts at every cell. A peak is the sum of BinCells - 1 neighbouring
-/// bins, so hits count by their closeness: 1 2 3 3 2 1 for bins of four cells, 1 2 2 1 for bins of three.
+/// bins, so hits count by their closeness: 1 2 2 1 for bins of three cells, 1 2 3 4 4 3 2 1 for five.
 template <int Side, int BinCells>
 struct Grid {
-  using Score = ap_uint<8>;
+  using Score = ap_uint<9>;
   static_assert((BinCells - 1) * kMaxRingHits < 1 << Score::width, "the highest peak fits its score");
 
   struct Peak {
@@ -84,7 +84,7 @@ struct Grid {
   };
 
   struct Histogram {
-    HitCount cells[kCells] = {};
+    HitCount cells[kCells];
 
     Histogram() {
       for (HitCount& cell : cells) cell = 0;
@@ -178,7 +178,7 @@ struct Grid {
 
 struct CoarseGrid {
   static constexpr int kSide = 8;
-  Grid<kSide, 4> grid;
+  Grid<kSide, 5> grid;  ///< bins about as wide as the pitch
 
   void step(hls::stream<RowBeat>& rows, hls::stream<Circle>& out, const RingSettings& settings) {
 #pragma HLS PIPELINE II = 1 style = flp

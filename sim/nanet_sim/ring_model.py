@@ -27,7 +27,7 @@ _MIN_FIT_HITS = 3
 _MIN_SPREAD_MM2 = 64
 _CELL_MM2 = 4096
 _CELLS = 16
-_COARSE_WEIGHTS = (1, 2, 3, 3, 2, 1)
+_COARSE_WEIGHTS = (1, 2, 3, 4, 4, 3, 2, 1)
 _FINE_WEIGHTS = (1, 2, 2, 1)
 
 Point = tuple[int, int]

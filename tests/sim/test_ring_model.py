@@ -1,0 +1,149 @@
+"""The ring model against geometry and truth, and the ring_reco kernels against the model."""
+
+import dataclasses
+import itertools
+import math
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hls2rtl.tools import simulation_headers
+from nanet import geometry
+from nanet.events import read_events
+from nanet_sim import ring_model, scoring, toy
+from nanet_sim.ring_model import Circle, Settings, crawford_fit, find_rings, fixed_point_fit, thin, to_units
+
+ROOT = Path(__file__).parents[2]
+RICH = ROOT.parent / "shared" / "rich"
+
+
+def arc(rng, x, y, r, count, turns=1.0, blur=0.0):
+    """Points in the card's units, spread evenly along an arc."""
+    start = rng.uniform(0, math.tau)
+    angles = [start + math.tau * turns * i / count for i in range(count)]
+    radii = [r + rng.uniform(-blur, blur) for _ in angles]
+    return [
+        (round(x + d * math.cos(a)), round(y + d * math.sin(a))) for a, d in zip(angles, radii, strict=True)
+    ]
+
+
+def toy_events(count, seed):
+    return list(itertools.islice(toy.events(geometry.built_in(), np.random.default_rng(seed)), count))
+
+
+def scores(events, positions_mm):
+    positions, scorer = to_units(positions_mm), scoring.Scorer()
+    for event in events:
+        scorer.add(event.rings, [scoring.Circle(*ring.mm) for ring in find_rings(event.hits, positions)])
+    return scorer.scores()
+
+
+@pytest.fixture
+def real_map():
+    if not RICH.is_dir():
+        pytest.skip(f"{RICH} is absent")
+    return geometry.load(RICH / "na62_pmt_map.csv", 1000)
+
+
+def test_crawford_fit_goes_through_three_points():
+    assert crawford_fit([(4, 6), (-4, 2), (1, -3)]) == pytest.approx((1, 2, 5))
+
+
+def test_crawford_fit_takes_the_root_mean_square_radius():
+    assert crawford_fit([(1, 0), (-1, 0), (0, 7), (0, -7)]) == pytest.approx((0, 0, 5))
+
+
+@pytest.mark.parametrize("points", [[], [(0, 0), (1, 1)], [(0, 0), (1, 2), (3, 6)], [(5, 5)] * 4])
+def test_crawford_fit_needs_a_plane(points):
+    assert crawford_fit(points) is None
+
+
+@pytest.mark.parametrize(("turns", "tolerance_mm"), [(1, 0.2), (0.5, 0.25), (0.3, 0.5)])
+def test_fixed_point_fit_agrees_with_floating_point(turns, tolerance_mm):
+    rng = random.Random(1)
+    for _ in range(500):
+        x, y, r = rng.randint(-2000, 2000), rng.randint(-2000, 2000), rng.randint(400, 820)
+        points = arc(rng, x, y, r, rng.randint(8, 64), turns, blur=30)
+        seed = Circle(*(value + rng.randint(-30, 30) for value in (x, y, r)))
+        assert fixed_point_fit(points, seed) == pytest.approx(crawford_fit(points), abs=4 * tolerance_mm)
+
+
+def test_thinning_keeps_64_hits_at_even_steps():
+    for n in range(256):
+        kept = thin(range(n))
+        assert len(kept) == min(n, 64)
+        assert {b - a for a, b in itertools.pairwise([-1, *kept])} <= {max(n // 64, 1), math.ceil(n / 64)}
+
+
+def test_efficiency_on_the_toy():
+    result = scores(toy_events(2000, seed=1), geometry.built_in())
+    assert result["efficiency"] >= 0.79
+    assert result["efficiency_single"] >= 0.96
+    assert result["fake_rate"] <= 0.12
+
+
+def test_efficiency_on_the_scoring_sample(real_map):
+    result = scores(read_events(RICH / "scoring_sample.jsonl"), real_map)
+    assert result["efficiency"] >= 0.81
+    assert result["efficiency_single"] >= 0.966
+    assert result["fake_rate"] <= 0.11
+    assert result["radius_rms_mm"] <= 2.9
+
+
+def odd_trial(rng):
+    """Any settings that the registers can hold, with arcs and stray hits near the grid."""
+    settings = Settings(
+        min_hits=rng.choice([0, 3, 5, 9]),
+        min_radius=rng.choice([0, rng.randrange(600)]),
+        max_radius=rng.choice([1023, rng.randrange(500, 1024)]),
+        seed_band=rng.choice([127, rng.randrange(128)]),
+        band=rng.choice([127, rng.randrange(128)]),
+        grid_x=rng.choice([-4096, 4095, rng.randrange(-4096, 4096)]),
+        grid_y=rng.randrange(-4096, 4096),
+        grid_pitch=rng.randrange(512),
+    )
+    positions, shapes = {}, []
+    for _ in range(16):
+        x, y = (centre + rng.randint(-800, 800) for centre in (settings.grid_x, settings.grid_y))
+        turns, blur = rng.choice([0.02, 0.2, 0.5, 1, 1]), rng.choice([0, 30, 127])
+        points = arc(rng, x, y, rng.randint(0, 1150), rng.choice([3, 6, 12, 20, 64]), turns, blur)
+        shapes.append(range(len(positions), len(positions) + len(points)))
+        positions.update(zip(shapes[-1], np.clip(points, -4096, 4095).tolist(), strict=True))
+    events = []
+    for _ in range(30):
+        hits = [hit for shape in rng.choices(shapes, k=rng.randint(1, 4)) for hit in shape]
+        hits += rng.choices([*positions, 2047, 2048, 65535], k=rng.randrange(4))
+        events.append(rng.sample(hits, min(len(hits), 255)))
+    return settings, {channel: tuple(point) for channel, point in positions.items()}, events
+
+
+def test_the_kernels_equal_the_model(tmp_path):
+    rng = random.Random(2)
+    positions = to_units(geometry.built_in())
+    trials = [odd_trial(rng) for _ in range(60)]
+    trials.append((Settings(), positions, [event.hits for event in toy_events(1000, seed=3)]))
+    trials.append((Settings(), positions, [rng.sample(sorted(positions), n) for n in range(256)]))
+
+    # The table outlives a trial.
+    table, lines, expected = {}, [], []
+    for settings, positions, events in trials:
+        table |= positions
+        lines.append(("settings", *dataclasses.astuple(settings)))
+        lines += [("tube", channel, x, y) for channel, (x, y) in positions.items()]
+        lines += [("event", *hits) for hits in events]
+        expected += [find_rings(hits, table, settings) for hits in events]
+    assert {len(rings) for rings in expected[: 60 * 30]} == set(range(ring_model.MAX_RINGS + 1))
+
+    driver = tmp_path / "ring_driver"
+    flags = ["-std=c++14", "-O1", "-w", "-I", ROOT / "hls", "-isystem", simulation_headers(), "-o", driver]
+    subprocess.run(
+        [os.environ.get("CXX", "c++"), *flags, Path(__file__).with_name("ring_driver.cpp")], check=True
+    )
+    text = "\n".join(" ".join(map(str, line)) for line in lines)
+    output = subprocess.run([driver], input=text, stdout=subprocess.PIPE, text=True, check=True, timeout=300)
+    for line, rings in zip(output.stdout.splitlines(), expected, strict=True):
+        assert [int(word) for word in line.split()] == [number for ring in rings for number in ring]
