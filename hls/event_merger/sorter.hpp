@@ -57,11 +57,11 @@ struct Sorter {
     heard_boards = heard;
 
     const BoardMask awaited = holding | (enabled & ~ignored);
-    const BoardMask first = furthest_behind(awaited);
+    const BoardMask first = changed ? furthest_behind(awaited) : BoardMask(0);
     const BoardMask passed = first & holding;
-    if (passed != 0 || changed) out.write(news(first, passed != 0));
+    if (changed) out.write(news(first, passed != 0));
 
-    const BoardMask late = overdue_board(overdue) & awaited & ~holding;
+    const BoardMask late = overdue.valid ? still_at(overdue.from) : BoardMask(0);
     BoardMask received = 0;
     BoardMask fragments = 0;
     for (unsigned board = 0; board < kBoards; ++board) {
@@ -73,7 +73,7 @@ struct Sorter {
       }
     }
 
-    const BoardMask timed_out = late & ~received;
+    const BoardMask timed_out = late & awaited & ~holding & ~received;
     for (unsigned board = 0; board < kBoards; ++board) {
       if (timed_out[board]) ++counts.timeouts[board];
     }
@@ -121,11 +121,12 @@ struct Sorter {
     return sorted;
   }
 
-  BoardMask overdue_board(const Overdue& overdue) const {
+  /// One bit for the board, if it has come no further.
+  BoardMask still_at(const Progress& progress) const {
     BoardMask boards = 0;
     for (unsigned board = 0; board < kBoards; ++board) {
-      boards[board] = overdue.valid && overdue.from.board == board && overdue.from.heard == heard[board] &&
-                      overdue.from.time == heads[board].time;
+      boards[board] =
+          progress.board == board && progress.heard == heard[board] && progress.time == heads[board].time;
     }
     return boards;
   }
