@@ -35,3 +35,6 @@ if(NANET_BENCHES)
     add_subdirectory(${folder})
   endforeach()
 endif()
+
+add_subdirectory(integration)
+add_subdirectory(sim)

@@ -31,7 +31,16 @@ $(BUILD)/dev/build.ninja: .venv/.full
 	cmake -S . -B $(BUILD)/dev -G Ninja -DPython_EXECUTABLE=$(BIN)/python -DNANET_BENCHES=ON -DNANET_RTL=ON
 	touch $@
 
-setup: .venv/.full ## Install every tool; the command is then .venv/bin/nanet
+setup: rtl ## Install every tool and build the engines; the command is then .venv/bin/nanet
+	$(BIN)/python -c 'from nanet_sim.build import load_engine; load_engine("csim")'
+
+demo: .venv/.base ## Generate a burst, find its rings in C simulation and score them
+	$(BIN)/nanet generate $(BUILD)/demo/burst.pcap --events 2000 --truth $(BUILD)/demo/truth.jsonl
+	$(BIN)/nanet run $(BUILD)/demo/burst.pcap --truth $(BUILD)/demo/truth.jsonl --out $(BUILD)/demo
+
+rtl: $(BUILD)/dev/build.ninja ## Write the card's Verilog, and build the Verilator engines
+	cmake --build $(BUILD)/dev -j $(JOBS) --target engine_card engine_card_no_rings
+	@echo "The card's Verilog is $(BUILD)/dev/rtl/card/card.v"
 
 csim: $(BUILD)/dev/build.ninja ## Run the C++ testbenches [BLOCK=name]
 	cmake --build $(BUILD)/dev -j $(JOBS) --target csim$(BLOCK:%=_%)

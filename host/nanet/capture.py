@@ -1,0 +1,198 @@
+"""Packet captures: pcap and pcapng in, nanosecond pcap out."""
+
+import gzip
+import logging
+import struct
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scapy.data import DLT_EN10MB, DLT_LINUX_SLL, DLT_LINUX_SLL2
+from scapy.error import Scapy_Exception, log_runtime
+from scapy.utils import RawPcapNgReader, RawPcapReader, RawPcapWriter
+
+from nanet.errors import NanetError
+from nanet.units import MIN_FRAME_BYTES
+
+GZIP_MAGIC = b"\x1f\x8b"
+PCAPNG_MAGIC = b"\x0a\x0d\x0d\x0a"
+MAX_SNAP_BYTES = 1 << 18  # libpcap's own limit
+MAX_BLOCK_BYTES = 1 << 24
+NS_PER_SECOND = 10**9
+
+BROADCAST = b"\xff" * 6
+SLL_BROADCAST = 1
+SLL = struct.Struct(">H4x6s2x2s")  # packet type, sender, protocol
+SLL2 = struct.Struct(">2s8xBx6s2x")  # protocol, packet type, sender
+
+# Damage is reported here, once, with the file's name.
+log_runtime.setLevel(logging.ERROR)
+
+
+class Frame(NamedTuple):
+    time_ns: int
+    data: bytes
+
+
+class _Source:
+    """A file that keeps what scapy's readers lose: whether they stopped at the end of a whole record."""
+
+    def __init__(self, stream: Any, path: Path) -> None:
+        self._stream, self._path = stream, path
+        self.position = 0
+        self.whole = 0  # where the last whole record ends
+        self.ended = False
+        self.cut = False
+
+    def read(self, size: int) -> bytes:
+        if size > MAX_BLOCK_BYTES:
+            raise self.damage()
+        try:
+            data: bytes = self._stream.read(size)
+        except EOFError:
+            data, self.cut = b"", True
+        except (OSError, zlib.error) as error:
+            raise NanetError(f"{self._path}: cannot be read: {error}") from error
+        self.position += len(data)
+        self.ended |= len(data) < size
+        return data
+
+    def damage(self) -> NanetError:
+        return NanetError(f"{self._path}: the capture is damaged after byte {self.whole}")
+
+
+class _PcapNgReader(RawPcapNgReader):
+    f: Any
+
+    def _read_block(self, size: int = MAX_SNAP_BYTES) -> Any:
+        packet = super()._read_block(size)
+        self.f.whole = self.f.position
+        return packet
+
+    def _read_block_shb(self) -> None:
+        self.interfaces.clear()  # each section numbers its interfaces afresh
+        super()._read_block_shb()
+
+    def _read_block_idb(self, block: bytes, size: int) -> None:
+        super()._read_block_idb(block, size)
+        link_type, snap_bytes, options = self.interfaces[-1]
+        self.interfaces[-1] = (link_type, snap_bytes or MAX_SNAP_BYTES, options)  # zero means no limit
+
+    def _check_interface_id(self, intid: int) -> bool:
+        if intid >= len(self.interfaces):
+            raise self.f.damage()
+        return True
+
+
+class Capture:
+    """The Ethernet frames of a capture, padded as a sender's MAC would. Use it in a `with` statement.
+
+    Frames of a Linux cooked capture have lost their destination, and are addressed to `mac`.
+    """
+
+    def __init__(self, path: Path, mac: bytes) -> None:
+        self.path = path
+        self.skipped: Counter[str] = Counter()
+        self.cut_off = False
+        self._mac = mac
+        self._file = path.open("rb")
+        try:
+            self._reader = self._open()
+        except BaseException:
+            self._file.close()
+            raise
+
+    def __enter__(self) -> "Capture":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def __iter__(self) -> Iterator[Frame]:
+        for time_ns, link_type, wire_bytes, data in self._records():
+            if link_type not in (DLT_EN10MB, DLT_LINUX_SLL, DLT_LINUX_SLL2):
+                self.skipped["other_link_type"] += 1
+            elif len(data) < wire_bytes or (frame := self._ethernet(link_type, data)) is None:
+                self.skipped["cut_short"] += 1
+            else:
+                yield Frame(time_ns, frame.ljust(MIN_FRAME_BYTES, b"\0"))
+
+    def warnings(self) -> list[str]:
+        """What was left out, once the capture has been read."""
+        notes = []
+        if count := self.skipped["cut_short"]:
+            notes.append(f"skipped {count} frame(s) that the capture cut short; capture with `-s 0`")
+        if count := self.skipped["other_link_type"]:
+            notes.append(f"skipped {count} frame(s) that are neither Ethernet nor Linux cooked")
+        if self.cut_off:
+            notes.append("the file ends in mid-packet; all whole packets were used")
+        return [f"{self.path}: {note}" for note in notes]
+
+    def _open(self) -> Any:
+        stream: Any = self._file
+        try:
+            if stream.peek(2)[:2] == GZIP_MAGIC:
+                stream = gzip.GzipFile(fileobj=stream)
+            magic = stream.peek(4)[:4]
+            if not magic:
+                raise NanetError(f"{self.path}: the file is empty, without even a capture's header")
+            self._source = _Source(stream, self.path)
+            reader: Any = _PcapNgReader if magic == PCAPNG_MAGIC else RawPcapReader
+            return reader(self._source)
+        except (Scapy_Exception, EOFError, zlib.error, gzip.BadGzipFile, AttributeError) as error:
+            # AttributeError: scapy tries to rewind a file that was compressed twice.
+            raise NanetError(f"{self.path}: not a pcap or pcapng capture") from error
+
+    def _records(self) -> Iterator[tuple[int, int, int, bytes]]:
+        source, reader = self._source, self._reader
+        source.whole = source.position
+        time_ns = 0
+        while True:
+            try:
+                data, about = reader._read_packet(MAX_SNAP_BYTES)
+            except (EOFError, Scapy_Exception):
+                break
+            if isinstance(reader, _PcapNgReader):
+                link_type = about.linktype
+                if about.tshigh is not None:  # a simple packet block has no time
+                    time_ns = (about.tshigh << 32 | about.tslow) * NS_PER_SECOND // about.tsresol
+            else:
+                if about.caplen > MAX_SNAP_BYTES:
+                    raise source.damage()
+                if source.ended:
+                    break
+                source.whole = source.position
+                link_type = reader.linktype & 0xFFFF  # the upper bits tell of an FCS
+                time_ns = about.sec * NS_PER_SECOND + about.usec * (1 if reader.nano else 1000)
+            yield time_ns, link_type, about.wirelen, data
+        if not source.ended:
+            raise source.damage()
+        self.cut_off = source.cut or source.position != source.whole
+
+    def _ethernet(self, link_type: int, data: bytes) -> bytes | None:
+        if link_type == DLT_EN10MB:
+            return data
+        header = SLL if link_type == DLT_LINUX_SLL else SLL2
+        if len(data) < header.size:
+            return None
+        if header is SLL:
+            packet_type, sender, protocol = header.unpack_from(data)
+        else:
+            protocol, packet_type, sender = header.unpack_from(data)
+        destination = BROADCAST if packet_type == SLL_BROADCAST else self._mac
+        return b"".join((destination, sender, protocol, data[header.size :]))
+
+
+def write(path: Path, frames: Iterable[Frame]) -> int:
+    """Writes a pcap file, and returns the number of frames."""
+    count = 0
+    with path.open("wb") as stream:
+        writer = RawPcapWriter(stream, linktype=DLT_EN10MB, nano=True, endianness="<")
+        writer.write_header(None)
+        for time_ns, data in frames:
+            seconds, nanoseconds = divmod(time_ns, NS_PER_SECOND)
+            writer.write_packet(data, sec=seconds, usec=nanoseconds)
+            count += 1
+    return count

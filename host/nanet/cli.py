@@ -1,0 +1,51 @@
+"""The `nanet` command."""
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from hls2rtl.errors import SynthesisError
+from nanet.errors import NanetError, tell
+
+COMMANDS = {
+    "generate": ("nanet.commands.generate", "write a capture of the readout boards' packets"),
+    "run": ("nanet.commands.run", "send a capture through the simulated card"),
+    "synth": ("hls2rtl.cli", "turn a C++ kernel into Verilog"),
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = Parser(prog="nanet", description="The NaNet trigger card, in C simulation and on RTL.")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, (module_name, purpose) in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        if name in argv[:1]:  # a command pays for no other's imports
+            module = importlib.import_module(module_name)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+
+    # Being told to end tidies up as Ctrl-C does.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status: int = args.run(args)
+        return status
+    except (NanetError, SynthesisError) as error:
+        tell(str(error))
+    except OSError as error:
+        tell(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+    except KeyboardInterrupt:
+        tell("interrupted")
+        return 130
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 1

@@ -1,0 +1,91 @@
+"""`nanet generate`: events to a capture."""
+
+import argparse
+import itertools
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TextIO
+
+from nanet import geometry
+from nanet.errors import NanetError, tell
+from nanet.events import Event, read_events
+from nanet.files import refuse_overlap, whole_file
+from nanet.units import FINE_PER_CLOCK, TIMESTAMPS
+
+DEFAULT_EVENTS = 1000
+# At lower rates a gap could pass half the range of a timestamp, 54 s, and look like a step back.
+MIN_RATE_MHZ = 1e-6
+
+
+def natural(text: str) -> int:
+    if not (text.isascii() and text.isdecimal()):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("out", type=Path, metavar="OUT.pcap", help="the capture to write")
+    add("--events", type=natural, metavar="N", help=f"default: {DEFAULT_EVENTS}, or all those of --from")
+    add("--rate-mhz", type=float, default=1.0, metavar="R", help="mean rate of events (default: 1)")
+    add("--seed", type=natural, default=0, metavar="S", help="for the events and their times (default: 0)")
+    add(
+        "--from",
+        type=Path,
+        dest="source",
+        metavar="EVENTS",
+        help="take the hits from a .jsonl or .m2egp file",
+    )
+    add("--truth", type=Path, metavar="TRUTH.jsonl", help="also write each event's hits and true rings")
+    add("--geometry", type=Path, metavar="MAP.csv", help="the tubes' positions (default: built in)")
+
+
+def run(args: argparse.Namespace) -> int:
+    import numpy as np
+
+    from nanet import capture, registers
+    from nanet_sim import packer, toy
+
+    window = registers.default("event_merger.window")
+    if not MIN_RATE_MHZ <= args.rate_mhz <= int(packer.max_rate_mhz(window)):
+        raise NanetError(
+            f"--rate-mhz must be from {MIN_RATE_MHZ:f} to {int(packer.max_rate_mhz(window))}, "
+            "because events are kept three merge windows apart"
+        )
+    refuse_overlap([args.source, args.geometry], [args.out, args.truth])
+    tubes = geometry.load(args.geometry, registers.coordinate_limit_mm())
+    for_events, for_times = np.random.default_rng(args.seed).spawn(2)
+    events = read_events(args.source) if args.source else toy.events(tubes, for_events)
+    wanted = DEFAULT_EVENTS if args.events is None and not args.source else args.events
+    times = packer.poisson_times(args.rate_mhz, window, for_times)
+    count = 0
+
+    def timed(events: Iterable[Event], truth: TextIO | None) -> Iterator[packer.TimedHits]:
+        nonlocal count
+        numbers = itertools.count() if wanted is None else range(wanted)
+        for number, event, time in zip(numbers, events, times, strict=False):
+            if truth:
+                truth.write(truth_line(number, event, time))
+            count += 1
+            yield packer.TimedHits(time, event.hits)
+
+    with ExitStack() as files:
+        out = files.enter_context(whole_file(args.out))
+        truth = None
+        if args.truth:
+            path = files.enter_context(whole_file(args.truth))
+            truth = files.enter_context(path.open("w", encoding="ascii", newline=""))
+        frames = capture.write(out, packer.frames(timed(events, truth), registers.default_addresses()))
+    if wanted is not None and count < wanted:
+        tell(f"warning: {args.source} holds only {count} of the {wanted} events asked for")
+    tell(f"wrote {count} events at {args.rate_mhz:g} MHz, in {frames} frames, to {args.out}")
+    return 0
+
+
+def truth_line(number: int, event: Event, time: int) -> str:
+    """An event whose rings are unknown is written with none."""
+    clock, fine = divmod(time, FINE_PER_CLOCK)
+    record = {"event": number, "timestamp": clock % TIMESTAMPS, "fine": fine, "hits": event.hits}
+    return json.dumps(record | {"rings": event.rings or []}, separators=(",", ":")) + "\n"

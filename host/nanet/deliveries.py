@@ -1,0 +1,30 @@
+"""What the card delivers, besides the merged events of `nanet.m2egp`."""
+
+from typing import NamedTuple
+
+from nanet.m2egp import MergedEvent
+
+
+class Datagram(NamedTuple):
+    port: int
+    payload: bytes
+
+
+class Ring(NamedTuple):
+    x_mm: float
+    y_mm: float
+    r_mm: float
+    hits: int
+
+
+class RingEvent(NamedTuple):
+    timestamp: int
+    fine: int
+    rings: tuple[Ring, ...]
+    cycle: int  # in which it left the card
+
+
+class Deliveries(NamedTuple):
+    datagrams: list[Datagram]
+    events: list[MergedEvent]
+    rings: list[RingEvent]

@@ -1,0 +1,153 @@
+"""The card's registers by name, from the same SystemRDL that the kernels are built with."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from ipaddress import IPv4Address
+from typing import NamedTuple, Protocol
+
+from systemrdl.compiler import RDLCompiler
+from systemrdl.node import AddrmapNode, FieldNode, RegfileNode, RegNode
+
+from nanet.errors import NanetError
+from nanet.geometry import Geometry
+from nanet.sources import REGISTER_MAP
+from nanet.units import BOARDS, CHANNELS, UNITS_PER_MM
+
+WORD_BITS = 32
+WORD_BYTES = 4
+
+
+class Field(NamedTuple):
+    address: int  # of its register
+    words: int  # in its register
+    low: int
+    width: int
+    reset: int
+    writable: bool
+
+    @property
+    def mask(self) -> int:
+        return ((1 << self.width) - 1) << self.low
+
+
+class Addresses(NamedTuple):
+    mac: bytes
+    ip: IPv4Address
+    ports: tuple[int, ...]  # one for each board
+
+
+class Bus(Protocol):
+    def read_word(self, address: int) -> int: ...
+
+    def write_word(self, address: int, word: int) -> None: ...
+
+
+@functools.cache
+def _top() -> AddrmapNode:
+    if not REGISTER_MAP.is_file():
+        raise NanetError(f"{REGISTER_MAP} is missing; install from a checkout, with `make setup`")
+    compiler = RDLCompiler()
+    compiler.compile_file(str(REGISTER_MAP))
+    return compiler.elaborate().top
+
+
+def _describe(node: FieldNode, register: RegNode) -> Field:
+    reset = node.get_property("reset")
+    reset = reset if isinstance(reset, int) else 0
+    words = register.size // WORD_BYTES
+    return Field(register.absolute_address, words, node.low, node.width, reset, node.is_sw_writable)
+
+
+@functools.cache
+def fields() -> Mapping[str, Field]:
+    """Every setting and counter, under a name such as `event_merger.window` or `decompressor[2].gaps`."""
+    return {
+        node.get_path().partition(".")[2].removesuffix(".value"): _describe(node, node.parent)
+        for block in _top().children(unroll=True)
+        if isinstance(block, RegfileNode)
+        for node in block.descendants(unroll=True)
+        if isinstance(node, FieldNode)
+    }
+
+
+@functools.cache
+def _tube_fields() -> Mapping[str, Field]:
+    """Those of channel 0."""
+    register = _top().find_by_path("geometry.tube[0]")
+    assert isinstance(register, RegNode)
+    return {node.inst_name: _describe(node, register) for node in register.fields()}
+
+
+def default(name: str) -> int:
+    return fields()[name].reset
+
+
+def default_addresses() -> Addresses:
+    return Addresses(
+        default("udp_offload.mac").to_bytes(6),
+        IPv4Address(default("udp_offload.ip")),
+        tuple(default(f"multistream.table_{board}.port") for board in range(BOARDS)),
+    )
+
+
+def coordinate_limit_mm() -> float:
+    return ((1 << _tube_fields()["x"].width - 1) - 1) / UNITS_PER_MM
+
+
+def dropped(counters: Mapping[str, int]) -> dict[str, int]:
+    """The losses by reason, summed over the boards. Reasons that did not occur are left out."""
+    losses: Counter[str] = Counter()
+    for name, count in counters.items():
+        if count and (reason := re.search(r"\.dropped\.(\w+)", name)):
+            losses[reason[1]] += count
+    return dict(losses.most_common())
+
+
+class Registers:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+
+    def __getitem__(self, name: str) -> int:
+        field = self._field(name)
+        return (self._read(field) & field.mask) >> field.low
+
+    def __setitem__(self, name: str, value: int) -> None:
+        field = self._field(name)
+        if not field.writable:
+            raise NanetError(f"{name} is a counter, and cannot be written")
+        if not 0 <= value < 2**field.width:
+            raise NanetError(f"{value} does not fit in the {field.width} bits of {name}")
+        whole = self._read(field) & ~field.mask | value << field.low
+        for shift, address in self._words(field):
+            self._bus.write_word(address, (whole >> shift) % 2**WORD_BITS)
+
+    def counters(self) -> dict[str, int]:
+        return {name: self[name] for name, field in fields().items() if not field.writable}
+
+    def load_geometry(self, geometry: Geometry) -> None:
+        """Writes every channel, so that nothing of an earlier map remains."""
+        x, y, mapped = (_tube_fields()[name] for name in ("x", "y", "mapped"))
+        if any(abs(mm) > coordinate_limit_mm() for position in geometry.values() for mm in position):
+            raise NanetError(f"a tube is outside the card's range of ±{coordinate_limit_mm():g} mm")
+        for channel in range(CHANNELS):
+            word = 0
+            if channel in geometry:
+                word = mapped.mask
+                for field, mm in zip((x, y), geometry[channel], strict=True):
+                    word |= round(mm * UNITS_PER_MM) << field.low & field.mask
+            self._bus.write_word(x.address + WORD_BYTES * channel, word)
+
+    @staticmethod
+    def _field(name: str) -> Field:
+        if name not in fields():
+            raise NanetError(f"the card has no register {name}")
+        return fields()[name]
+
+    @staticmethod
+    def _words(field: Field) -> Iterator[tuple[int, int]]:
+        return ((WORD_BITS * word, field.address + WORD_BYTES * word) for word in range(field.words))
+
+    def _read(self, field: Field) -> int:
+        return sum(self._bus.read_word(address) << shift for shift, address in self._words(field))

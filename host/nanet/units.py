@@ -1,0 +1,16 @@
+"""Units, sizes and default addresses. Settings of the card have their defaults in the register map."""
+
+CLOCK_NS = 24.951059536
+FINE_PER_CLOCK = 256
+FINE_NS = CLOCK_NS / FINE_PER_CLOCK
+TIMESTAMPS = 2**32
+CYCLE_NS = 6.4
+
+BOARDS = 4
+CHANNELS_PER_BOARD = 512
+CHANNELS = BOARDS * CHANNELS_PER_BOARD
+
+MIN_FRAME_BYTES = 60
+
+# The ring finder's lengths count quarters of a millimetre.
+UNITS_PER_MM = 4

@@ -1,0 +1,74 @@
+// Moves bits between a register's word and the members that the generated table lists.
+#pragma once
+
+#include <ap_int.h>
+
+#include <type_traits>
+
+namespace nanet {
+
+using RegisterAddress = ap_uint<16>;  ///< in bytes
+using RegisterWord = ap_uint<32>;
+
+template <class Member>
+struct WidthOf : std::integral_constant<int, Member::width> {};
+template <>
+struct WidthOf<bool> : std::integral_constant<int, 1> {};
+
+/// `Bits` bits of a member that is `Width` wide, from `MemberBit` up, lie in a word from `WordBit` up.
+template <int Width, int MemberBit, int WordBit, int Bits>
+struct Piece {
+  unsigned address;
+  unsigned reset;  ///< in its place in the word
+
+  template <class Member>
+  RegisterWord get(const Member& member) const {
+    static_assert(WidthOf<Member>::value == Width, "the register map and the C++ disagree on a width");
+    const ap_uint<Width> whole = member;
+    const ap_uint<Bits> bits = whole >> MemberBit;
+    return RegisterWord(bits) << WordBit;
+  }
+
+  template <class Member>
+  void set(Member& member, const RegisterWord& word) const {
+    ap_uint<Width> whole = member;
+    const ap_uint<Bits> bits = word >> WordBit;
+    whole(MemberBit + Bits - 1, MemberBit) = bits;
+    member = Member(whole);
+  }
+};
+
+struct RegisterReader {
+  RegisterAddress address;
+  RegisterWord word = 0;
+  bool found = false;
+
+  template <class Member, class Piece>
+  void operator()(const Member& member, const Piece& piece) {
+    const bool selected = address == piece.address;
+    word |= selected ? piece.get(member) : RegisterWord(0);
+    found |= selected;
+  }
+};
+
+struct RegisterWriter {
+  RegisterAddress address;
+  RegisterWord word;
+  bool found = false;
+
+  template <class Member, class Piece>
+  void operator()(Member& member, const Piece& piece) {
+    const bool selected = address == piece.address;
+    if (selected) piece.set(member, word);
+    found |= selected;
+  }
+};
+
+struct RegisterResetter {
+  template <class Member, class Piece>
+  void operator()(Member& member, const Piece& piece) const {
+    piece.set(member, piece.reset);
+  }
+};
+
+}  // namespace nanet

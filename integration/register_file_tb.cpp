@@ -1,0 +1,157 @@
+#include "register_file.hpp"
+
+#include <map>
+#include <random>
+
+#include "common/testbench.hpp"
+
+// The generated C header is the host's view of the map. The kernel's table is checked against it.
+#define ADDRESS(member) offsetof(nanet_t, member)
+
+namespace nanet {
+namespace {
+
+/// Gives each counter its address, so that a read shows which one answered.
+struct Labeller {
+  unsigned labelled = 0;
+
+  template <class Piece>
+  void operator()(Counter& counter, const Piece& piece) {
+    counter = 0xC0000000 + piece.address;
+    ++labelled;
+  }
+};
+
+/// The writable bits at each address.
+struct MaskLister {
+  std::map<unsigned, unsigned> masks;
+
+  template <class Member, int Width, int MemberBit, int WordBit, int Bits>
+  void operator()(const Member& /*member*/, const Piece<Width, MemberBit, WordBit, Bits>& piece) {
+    masks[piece.address] |= ((1ULL << Bits) - 1) << WordBit;
+  }
+};
+
+struct Bench {
+  Dut<RegisterFile> dut;
+  hls::stream<RegisterRequest> requests;
+  hls::stream<RegisterResponse> responses;
+  hls::stream<Tube> geometry;
+  CardSettings settings = reset_settings();
+  CardCounters counters;
+  Labeller labeller;
+
+  Bench() { visit_counters(counters, labeller); }
+
+  void run(size_t cycles) {
+    for (size_t i = 0; i < cycles; ++i) dut.step(requests, responses, geometry, settings, counters);
+  }
+
+  RegisterResponse access(unsigned address, unsigned data, bool write) {
+    requests.write({address, data, write});
+    run(100);
+    REQUIRE(responses.size() == 1);
+    return responses.read();
+  }
+
+  unsigned read(unsigned address) {
+    const RegisterResponse response = access(address, 0, false);
+    CHECK_FALSE(response.refused);
+    return response.data.to_uint();
+  }
+
+  void write(unsigned address, unsigned data) { CHECK_FALSE(access(address, data, true).refused); }
+};
+
+TEST_CASE_FIXTURE(Bench, "the map lists every counter of the C++") {
+  CHECK(labeller.labelled == sizeof(CardCounters) / sizeof(Counter));
+}
+
+TEST_CASE_FIXTURE(Bench, "a reset brings back the documented defaults") {
+  write(ADDRESS(event_merger.window), 7);
+  write(ADDRESS(udp_offload.mac), 0);
+  dut.reset();
+  CHECK(read(ADDRESS(event_merger.window)) == 51);
+  CHECK(settings.udp_offload.mac == 0x024E41000001ULL);
+  CHECK(settings.udp_offload.ip == 0xC0000201);
+  CHECK(settings.event_merger.timeout == 31250);
+  CHECK(settings.ring_reco.grid_x == -440);
+  for (unsigned entry = 0; entry < kPortTableEntries; ++entry) {
+    CHECK(settings.multistream.table[entry].enabled == (entry < kBoards));
+  }
+  for (unsigned board = 0; board < kBoards; ++board) {
+    CHECK(settings.multistream.table[board].port == 58913 + board);
+    CHECK(settings.multistream.table[board].stream == board);
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "writes reach wide, signed and shared registers") {
+  write(ADDRESS(udp_offload.mac), 0x33445566);
+  write(ADDRESS(udp_offload.mac) + 4, 0xFFFF1122);
+  write(ADDRESS(ring_reco.grid_y), -3);
+  write(ADDRESS(multistream.table_5), 0x80020035);
+  CHECK(settings.udp_offload.mac == 0x112233445566ULL);
+  CHECK(settings.ring_reco.grid_y == -3);
+  CHECK(settings.multistream.table[5].port == 0x35);
+  CHECK(settings.multistream.table[5].stream == 2);
+  CHECK(settings.multistream.table[5].enabled);
+  CHECK(read(ADDRESS(udp_offload.mac) + 4) == 0x1122);
+  CHECK(read(ADDRESS(ring_reco.grid_y)) == 0x1FFD);
+}
+
+TEST_CASE_FIXTURE(Bench, "a counter is read at its own address") {
+  CHECK(read(ADDRESS(udp_offload.receiver.frames)) == counters.udp_offload.receiver.frames);
+  CHECK(read(ADDRESS(decompressor[2].dropped.repeated)) == counters.decompressor[2].dropped.repeated);
+  CHECK(read(ADDRESS(event_merger.sorter.timeouts[3])) == counters.event_merger.sorter.timeouts[3]);
+}
+
+TEST_CASE_FIXTURE(Bench, "holes, odd addresses and the wrong direction are refused") {
+  const unsigned window = ADDRESS(event_merger.window);
+  for (const unsigned address : {0x00F0UL, window + 1UL, ADDRESS(geometry) + 2, sizeof(nanet_t)}) {
+    CHECK(access(address, 0, false).refused);
+    CHECK(access(address, 0, true).refused);
+  }
+  CHECK(access(ADDRESS(udp_offload.receiver.frames), 0, true).refused);
+  CHECK(access(ADDRESS(geometry), 0, false).refused);
+  CHECK(read(window) == 51);
+  CHECK(geometry.empty());
+}
+
+TEST_CASE_FIXTURE(Bench, "a write to the geometry becomes a tube") {
+  write(ADDRESS(geometry.tube[0]), 0x80051FFF);
+  write(ADDRESS(geometry.tube[kChannels - 1]), 0x10000FFF);
+  const std::vector<Tube> tubes = drain(geometry);
+  REQUIRE(tubes.size() == 2);
+  CHECK((tubes[0].channel == 0 && tubes[0].x == -1 && tubes[0].y == 5 && tubes[0].mapped));
+  CHECK((tubes[1].channel == 2047 && tubes[1].x == 4095 && tubes[1].y == -4096 && !tubes[1].mapped));
+}
+
+TEST_CASE_FIXTURE(Bench, "back-to-back requests each see the writes before them, at one a clock") {
+  size_t cycles_each = 8;
+  SUBCASE("under stalls") {}
+  SUBCASE("at full rate") {
+    dut.set_stalls(0, 0);
+    cycles_each = 1;
+  }
+  MaskLister lister;
+  visit_settings(settings, lister);
+  const std::vector<std::pair<unsigned, unsigned>> registers(lister.masks.begin(), lister.masks.end());
+  std::map<unsigned, unsigned> held;
+  std::vector<unsigned> expected;
+  std::mt19937 random(1);
+  while (expected.size() < 2000) {
+    const auto& chosen = registers[random() % registers.size()];
+    const unsigned data = random();
+    const bool is_write = random() % 2 || held.count(chosen.first) == 0;
+    requests.write({chosen.first, data, is_write});
+    if (is_write) held[chosen.first] = data & chosen.second;
+    expected.push_back(is_write ? 0 : held[chosen.first]);
+  }
+  run(cycles_each * expected.size() + 32);
+  std::vector<unsigned> answered;
+  for (const RegisterResponse& response : drain(responses)) answered.push_back(response.data.to_uint());
+  CHECK(answered == expected);
+}
+
+}  // namespace
+}  // namespace nanet

@@ -1,0 +1,81 @@
+// The C interface of an engine, for nanet_sim/card.py. With NANET_RTL the card is its Verilated model.
+//
+// A call that can fail returns null, or the cause.
+#include <iostream>
+#include <memory>
+#include <string>
+
+#include "driver.hpp"
+
+#ifdef NANET_RTL
+#include "rtl_block.hpp"
+#include "rtl_ports.hpp"
+#endif
+
+#define NANET_API extern "C" __attribute__((visibility("default")))
+
+namespace {
+
+#ifdef NANET_RTL
+using Engine = nanet::sim::Driver<hls2rtl::RtlBlock<RtlPorts>, false>;
+#else
+using Engine = nanet::sim::Driver<nanet::Card, true>;
+#endif
+
+template <class Action>
+const char* attempt(Action action) {
+  thread_local std::string cause;
+  try {
+    action();
+    return nullptr;
+  } catch (const std::exception& error) {
+    cause = error.what();
+    return cause.c_str();
+  }
+}
+
+}  // namespace
+
+NANET_API const char* nanet_open(Engine** engine) {
+  return attempt([&] { *engine = new Engine(); });
+}
+
+NANET_API void nanet_close(Engine* engine) {
+  // After an interrupted run, the vendor's streams would complain of what is left in them.
+  std::streambuf* const out = std::cout.rdbuf(nullptr);
+  delete engine;
+  std::cout.rdbuf(out);
+}
+
+NANET_API const char* nanet_access(Engine* engine, uint32_t address, uint32_t* word, bool write) {
+  return attempt([&] { *word = engine->access(address, *word, write); });
+}
+
+NANET_API void nanet_set_timeout(Engine* engine, uint64_t cycles) { engine->set_timeout(cycles); }
+
+NANET_API const char* nanet_send(Engine* engine, const uint8_t* frame, size_t size, uint64_t due,
+                                 uint64_t* end_cycle) {
+  return attempt([&] { *end_cycle = engine->send(frame, size, due); });
+}
+
+NANET_API const char* nanet_flush(Engine* engine) {
+  return attempt([&] { engine->flush(); });
+}
+
+/// The datagrams (0), events (1) or rings (2) since the last call, valid until the next.
+NANET_API const uint8_t* nanet_take(Engine* engine, unsigned kind, size_t* size) {
+  nanet::sim::Deliveries& all = engine->deliveries;
+  const std::vector<uint8_t>& bytes = (kind == 0 ? all.datagrams : kind == 1 ? all.events : all.rings).take();
+  *size = bytes.size();
+  return bytes.data();
+}
+
+#ifdef NANET_RTL
+
+NANET_API const char* nanet_trace(Engine* engine, const char* vcd_path) {
+  return attempt([&] { engine->device.trace_to(vcd_path); });
+}
+
+NANET_API void nanet_refuse(Engine* engine, unsigned percent) { engine->device.set_stalls(0, percent); }
+
+#endif

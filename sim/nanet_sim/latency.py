@@ -1,0 +1,90 @@
+"""From the end of the frame that let an event close to its rings leaving the card."""
+
+import bisect
+import itertools
+import math
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nanet import mgp
+from nanet.deliveries import Datagram, Deliveries, RingEvent
+from nanet.units import CYCLE_NS, FINE_PER_CLOCK, TIMESTAMPS
+
+TIMES = TIMESTAMPS * FINE_PER_CLOCK
+# More than the card can hold, so only frames and packets that led to nothing are forgotten.
+REMEMBERED = 1 << 14
+
+
+class Progress(NamedTuple):
+    """What a packet showed: its board has nothing more to send before `time`."""
+
+    time: int
+    cycle: int  # in which its frame ended
+
+
+def _later(time: int, than: int) -> bool:
+    return 0 < (time - than) % TIMES < TIMES // 2
+
+
+class LatencyMeter:
+    """Follows each board's progress in the card's raw delivery, which says what frames were accepted."""
+
+    def __init__(self, ports: Sequence[int], window: int) -> None:
+        self._boards = {port: board for board, port in enumerate(ports)}
+        self._window = window
+        self._frames: deque[tuple[bytes, int]] = deque(maxlen=REMEMBERED)
+        self._progress: list[deque[Progress]] = [deque(maxlen=REMEMBERED) for _ in ports]
+        self._histogram: Counter[int] = Counter()
+
+    def sent(self, frame: bytes, end_cycle: int) -> None:
+        self._frames.append((frame, end_cycle))
+
+    def delivered(self, deliveries: Deliveries) -> None:
+        for datagram in deliveries.datagrams:
+            self._accept(datagram)
+        for event in deliveries.rings:
+            self._measure(event)
+
+    def summary(self) -> dict[str, float | None]:
+        """Percentiles by nearest rank, in nanoseconds; None if there was no event."""
+        cycles = sorted(self._histogram)
+        ranks = list(itertools.accumulate(self._histogram[value] for value in cycles))
+        return {
+            name: round(CYCLE_NS * cycles[bisect.bisect_left(ranks, math.ceil(ranks[-1] * percent / 100))], 1)
+            if cycles
+            else None
+            for name, percent in (("p50", 50), ("p99", 99), ("max", 100))
+        }
+
+    def _accept(self, datagram: Datagram) -> None:
+        # Datagrams keep their order, so the frames before this one's were dropped.
+        while self._frames:
+            frame, cycle = self._frames.popleft()
+            if datagram.payload in frame:
+                break
+        else:
+            return
+        board = self._boards.get(datagram.port)
+        if board is None or (packet := mgp.parse(datagram.payload, board)) is None:
+            return
+        time = packet.horizon * FINE_PER_CLOCK
+        for offset, fine, _ in packet.fragments[-1:]:
+            last = (packet.base + offset) * FINE_PER_CLOCK + fine
+            time = last if _later(last, time) else time
+        self._progress[board].append(Progress(time, cycle))
+
+    def _measure(self, event: RingEvent) -> None:
+        start = event.timestamp * FINE_PER_CLOCK + event.fine
+        closing, carrying = [], []
+        for packets in self._progress:
+            while packets and _later(start, packets[0].time):
+                packets.popleft()
+            for packet in itertools.takewhile(lambda packet: packet.cycle <= event.cycle, packets):
+                if _later(packet.time, start + self._window):
+                    closing.append(packet.cycle)
+                    break
+                carrying.append(packet.cycle)
+        # A board that never showed its progress was timed out, and the wait for it counts as latency.
+        if cycles := closing or carrying:
+            self._histogram[event.cycle - max(cycles)] += 1

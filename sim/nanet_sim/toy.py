@@ -1,0 +1,98 @@
+"""A toy RICH detector: Cherenkov rings and noise, with the truth."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nanet.events import Event
+from nanet.geometry import BOARDS_PER_SPOT, PITCH_MM, Geometry
+from nanet.units import CHANNELS_PER_BOARD
+
+RING_COUNT_SHARES = (0.05, 0.50, 0.25, 0.15, 0.05)
+MASSES_GEV = {"e": 0.000511, "mu": 0.105658, "pi": 0.139570}
+MOMENTUM_GEV = (15.0, 45.0)
+FOCAL_LENGTH_MM = 17020.0
+REFRACTIVE_INDEX = 1 + 62.7e-6
+FULL_RADIUS_MM = 190.6
+FULL_RING_PHOTONS = 13.2
+CENTRE_MM = (-110.0, 1.0)
+CENTRE_SPREAD_MM = (79.0, 83.0)
+NOISE_HITS = 1.0
+
+# Events are drawn in batches of a fixed size, so that a longer burst begins with the events of a shorter one.
+BATCH = 1024
+NO_TUBE = -1
+
+
+class Photodetector:
+    """Finds the tube that a photon falls on, from a raster of each spot."""
+
+    PIXEL_MM = 0.5
+    REACH_MM = PITCH_MM / math.sqrt(3)  # to the corner of a tube's hexagonal cell
+
+    def __init__(self, geometry: Geometry) -> None:
+        self.channels = np.array(sorted(geometry))
+        positions = np.array([geometry[channel] for channel in self.channels])
+        _, spots = np.unique(self.channels // (BOARDS_PER_SPOT * CHANNELS_PER_BOARD), return_inverse=True)
+        self.spots = int(spots.max()) + 1
+
+        # The rim of the raster stays empty, and takes all photons that fall beyond it.
+        self._origin = positions.min(axis=0) - PITCH_MM
+        shape = (self.spots, *self._pixel(positions.max(axis=0) + PITCH_MM))
+        self._raster = np.full(shape, NO_TUBE, np.int16)
+        nearest = np.full(shape, self.REACH_MM, np.float32)
+        reach = math.ceil(self.REACH_MM / self.PIXEL_MM)
+        steps = np.arange(-reach, reach + 1) * self.PIXEL_MM
+        distance = np.hypot(steps[:, None], steps)
+        for channel, spot, (x, y) in zip(self.channels, spots, self._pixel(positions), strict=True):
+            patch = np.s_[spot, x - reach : x + reach + 1, y - reach : y + reach + 1]
+            self._raster[patch][distance < nearest[patch]] = channel
+            nearest[patch] = np.minimum(nearest[patch], distance)
+
+    def tubes(self, spots: NDArray[np.int64], positions: NDArray[np.float64]) -> NDArray[np.int16]:
+        x, y = np.clip(self._pixel(positions), 0, np.array(self._raster.shape[1:]) - 1).T
+        return np.asarray(self._raster[spots, x, y])
+
+    def _pixel(self, positions: NDArray[np.float64]) -> NDArray[np.int64]:
+        return np.asarray(np.rint((positions - self._origin) / self.PIXEL_MM), np.int64)
+
+
+def events(geometry: Geometry, rng: np.random.Generator) -> Iterator[Event]:
+    """An endless series of events. A tube fires at most once in each."""
+    detector = Photodetector(geometry)
+    number = 0
+    while True:
+        ring_counts = rng.choice(len(RING_COUNT_SHARES), BATCH, p=RING_COUNT_SHARES)
+        rings = _rings(int(ring_counts.sum()), detector, rng)
+        noise_counts = rng.poisson(NOISE_HITS, BATCH)
+        noise = iter(rng.choice(detector.channels, noise_counts.sum()).tolist())
+        for ring_count, noise_count in zip(ring_counts.tolist(), noise_counts.tolist(), strict=True):
+            truth = [next(rings) for _ in range(ring_count)]
+            hits = {next(noise) for _ in range(noise_count)}.union(*(ring["hits"] for ring in truth))
+            yield Event(number, sorted(hits), truth)
+            number += 1
+
+
+def _rings(count: int, detector: Photodetector, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+    names = list(MASSES_GEV)
+    species = rng.integers(len(names), size=count)
+    masses = np.array(list(MASSES_GEV.values()))[species]
+    beta = 1 / np.hypot(1, masses / rng.uniform(*MOMENTUM_GEV, count))
+    radii = FOCAL_LENGTH_MM * np.arccos(1 / (REFRACTIVE_INDEX * beta))
+    centres = rng.normal(CENTRE_MM, CENTRE_SPREAD_MM, (count, 2))
+
+    photons = rng.poisson(FULL_RING_PHOTONS * (radii / FULL_RADIUS_MM) ** 2)
+    angles = rng.uniform(0, 2 * np.pi, photons.sum())
+    directions = np.column_stack((np.cos(angles), np.sin(angles)))
+    positions = centres.repeat(photons, axis=0) + radii.repeat(photons)[:, None] * directions
+    tubes = detector.tubes(rng.integers(detector.spots, size=len(angles)), positions).tolist()
+
+    ends = np.cumsum(photons).tolist()
+    circles = np.column_stack((centres, radii)).round(2).tolist()
+    return (
+        {"x": x, "y": y, "r": r, "species": names[kind], "hits": sorted(set(tubes[start:end]) - {NO_TUBE})}
+        for (x, y, r), kind, start, end in zip(circles, species.tolist(), [0, *ends], ends, strict=False)
+    )
