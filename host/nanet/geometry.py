@@ -70,7 +70,7 @@ def _rows(path: Path) -> Iterator[tuple[int, list[float]]]:
     delimiter, header = _find_header(path, lines)
     for line, text in lines:
         cells = _cells(text, delimiter)
-        if not any(cells) or cells[0].startswith("#") or [cell.lower() for cell in cells] == header:
+        if not any(cells) or cells[0].startswith("#") or _names(cells) == header:
             continue
         if any(cells[len(header) :]):
             raise NanetError(f"{path}:{line}: {len(cells)} values under {len(header)} column names")
@@ -81,12 +81,17 @@ def _rows(path: Path) -> Iterator[tuple[int, list[float]]]:
 def _find_header(path: Path, lines: Iterator[tuple[int, str]]) -> tuple[str, list[str]]:
     for _, (line, text) in zip(range(MAX_TITLE_LINES), lines, strict=False):
         for delimiter in ",;\t| ":
-            names = [cell.lower() for cell in _cells(text.lstrip("# "), delimiter)]
+            names = _names(_cells(text.lstrip("# "), delimiter))
             if set(COLUMNS) <= set(names):
                 if any(names.count(column) > 1 for column in COLUMNS):
                     raise NanetError(f"{path}:{line}: a column is named twice")
                 return delimiter, names
     raise NanetError(f"{path}: no header with the columns {', '.join(COLUMNS)}")
+
+
+def _names(cells: list[str]) -> list[str]:
+    """`X (mm)` and `x mm` are `x_mm`."""
+    return ["_".join(re.findall(r"[a-z0-9]+", cell.lower())) for cell in cells]
 
 
 def _cells(text: str, delimiter: str) -> list[str]:

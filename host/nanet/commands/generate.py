@@ -78,6 +78,8 @@ def run(args: argparse.Namespace) -> int:
             path = files.enter_context(whole_file(args.truth))
             truth = files.enter_context(path.open("w", encoding="ascii", newline=""))
         frames = capture.write(out, packer.frames(timed(events, truth), registers.default_addresses()))
+        if count == 0 and wanted != 0:
+            raise NanetError(f"{args.source} holds no events")
     if wanted is not None and count < wanted:
         tell(f"warning: {args.source} holds only {count} of the {wanted} events asked for")
     tell(f"wrote {count} events at {args.rate_mhz:g} MHz, in {frames} frames, to {args.out}")

@@ -1,0 +1,180 @@
+"""The whole card against the reference models, and against the figures that it must reach."""
+
+import csv
+import itertools
+import random
+import runpy
+
+import numpy as np
+import pytest
+
+from nanet import geometry, mgp, registers
+from nanet.capture import Frame
+from nanet.events import read_events
+from nanet_sim import merger_model, packer, ring_model, toy
+from nanet_sim.card import Card
+from nanet_sim.replay import Replay
+from nanet_sim.simulation import configure
+from support import ENGINES, FIRST_PORT, nanet, read_jsonl, reference, run, udp_frame
+
+each_engine = pytest.mark.parametrize("engine", ENGINES)
+TUBES = geometry.built_in()
+
+
+def play(engine, mode, frames, back_pressure=0):
+    """Returns the events, the rings and the counters."""
+    with Card(engine, rings=mode == "rings") as card:
+        configure(card, mode, TUBES)
+        if back_pressure:
+            card.set_back_pressure(back_pressure)
+        taken = list(Replay(card, frames))
+        return (
+            [e for t in taken for e in t.events],
+            [r for t in taken for r in t.rings],
+            card.registers.counters(),
+        )
+
+
+def timeouts(counters):
+    return [counters[f"event_merger.sorter.timeouts[{board}]"] for board in range(4)]
+
+
+def toy_burst(count, rate_mhz, seed=1):
+    rng = np.random.default_rng(seed)
+    events = zip(packer.poisson_times(rate_mhz, 51, rng), toy.events(TUBES, rng), strict=True)
+    return [packer.TimedHits(time, event.hits) for time, event in itertools.islice(events, count)]
+
+
+def frames_of(burst):
+    return list(packer.frames(burst, registers.default_addresses()))
+
+
+def piled_up_boards(seed, periods=40):
+    """Fragments so close that windows overlap, across the timestamp's wrap; and the frames that hold them."""
+    rng = random.Random(seed)
+    boards, frames = [[], [], [], []], []
+    for period in range(periods):
+        base = (period - periods // 2) * 256 % 2**32
+        centres = [rng.randrange(2**16) for _ in range(5)] + [0, 2**16]
+        for board in rng.sample(range(4), 4):
+            times = [centre + rng.randint(-60, 60) for centre in centres for _ in range(rng.randrange(3))]
+            fragments = [
+                mgp.Fragment(
+                    *divmod(time, 256), rng.choices(range(512), k=rng.choice((0, 1, 3, 8, 9, 17, 130)))
+                )
+                for time in sorted(time for time in times if 0 <= time < 2**16)
+            ]
+            boards[board] += [(base + o, f, [512 * board + c for c in hits]) for o, f, hits in fragments]
+            horizon = (base + 256 + (period == periods - 1)) % 2**32
+            packet = mgp.MGP(board=board, sequence=period, base=base, horizon=horizon, fragments=fragments)
+            frames.append(Frame(6387 * period, udp_frame(bytes(packet), FIRST_PORT + board).ljust(60, b"\0")))
+    return boards, frames
+
+
+@pytest.mark.parametrize(("engine", "back_pressure"), [("csim", 0), ("verilator", 0), ("verilator", 60)])
+def test_piled_up_fragments_merge_as_in_the_model(engine, back_pressure):
+    boards, frames = piled_up_boards(seed=1)
+    events, _, counters = play(engine, "events", frames, back_pressure)
+    expected = list(merger_model.merge(boards))
+    assert any(event.truncated for event in expected)
+    assert events == [(e.timestamp, e.fine, tuple(e.hits), int(e.truncated)) for e in expected]
+    assert (registers.dropped(counters), timeouts(counters)) == ({}, [0, 0, 0, 0])
+
+
+@pytest.mark.parametrize(("engine", "back_pressure"), [("csim", 0), ("verilator", 70)])
+def test_rings_are_those_of_the_model(engine, back_pressure):
+    burst = toy_burst(150, rate_mhz=0.8)
+    odd = [[], [0], [5] * 20, [511, 1023], sorted(hit for event in burst[:8] for hit in event.hits)]
+    burst += [packer.TimedHits(burst[-1].time + 1000 * n, hits) for n, hits in enumerate(odd, 1)]
+    events, rings, counters = play(engine, "rings", frames_of(burst), back_pressure)
+    assert [(e.timestamp * 256 + e.fine, list(e.hits)) for e in events] == burst
+    assert [r[:2] for r in rings] == [e[:2] for e in events]
+    positions = ring_model.to_units(TUBES)
+    expected = [[(*r.mm, r.hits) for r in ring_model.find_rings(hits, positions)] for _, hits in burst]
+    assert [list(event.rings) for event in rings] == expected
+    assert (registers.dropped(counters), timeouts(counters)) == ({}, [0, 0, 0, 0])
+
+
+@each_engine
+def test_a_silent_board_is_timed_out_and_the_others_go_on(engine):
+    burst = toy_burst(50, rate_mhz=1)
+    frames = [frame for frame in frames_of(burst) if int.from_bytes(frame.data[36:38]) != FIRST_PORT + 2]
+    events, _, counters = play(engine, "events", frames)
+    left = [tuple(hit for hit in hits if hit // 512 != 2) for _, hits in burst]
+    assert [event.hits for event in events if event.hits] == [hits for hits in left if hits]
+    assert timeouts(counters) == [0, 0, 1, 0]
+
+
+@each_engine
+@pytest.mark.parametrize("rate_mhz", [1e-6, 0.003])
+def test_rare_events_close_without_a_time_out(engine, rate_mhz):
+    burst = toy_burst(12, rate_mhz)
+    events, _, counters = play(engine, "events", frames_of(burst))
+    assert [list(event.hits) for event in events] == [event.hits for event in burst]
+    assert timeouts(counters) == [0, 0, 0, 0]
+
+
+@each_engine
+def test_bad_packets_are_counted_and_disturb_nothing(engine):
+    burst = toy_burst(40, rate_mhz=1)
+    frames = frames_of(burst)
+    time = frames[5].time_ns
+    far_ahead = bytes(mgp.MGP(board=1, horizon=2**30, count=1))
+    frames[6:6] = [Frame(time, udp_frame(far_ahead, FIRST_PORT + 1).ljust(60, b"\0")), frames[5]]
+    events, _, counters = play(engine, "events", frames)
+    assert [list(event.hits) for event in events] == [event.hits for event in burst]
+    assert registers.dropped(counters) == {"bad_fragments": 1, "repeated": 1}
+
+
+@each_engine
+def test_the_published_events_pass_unchanged(tmp_path, engine):
+    source = reference("rich/na62_events.m2egp")
+    assert nanet("generate", tmp_path / "in.pcap", "--from", source) == 0
+    run(tmp_path / "in.pcap", tmp_path, "--engine", engine, "--mode", "events")
+    hits = [event["hits"] for event in read_jsonl(tmp_path / "events.jsonl")]
+    assert len(hits) == 64
+    assert hits == [event.hits for event in read_events(source)]
+
+
+def test_the_scoring_sample_at_1_mhz_on_both_engines(tmp_path):
+    sample, tubes = reference("rich/scoring_sample.jsonl"), reference("rich/na62_pmt_map.csv")
+    pcap, truth = tmp_path / "in.pcap", tmp_path / "truth.jsonl"
+    assert nanet("generate", pcap, "--from", sample, "--rate-mhz", 1, "--truth", truth) == 0
+    options = ("--geometry", tubes, "--truth", sample)
+    stats = run(pcap, tmp_path / "c", *options)
+
+    events = read_jsonl(tmp_path / "c" / "events.jsonl")
+    assert [event["hits"] for event in events] == [event["hits"] for event in read_jsonl(sample)]
+    assert events == [{key: line[key] for key in events[0]} for line in read_jsonl(truth)]
+    defining = runpy.run_path(str(reference("rich/score.py")))
+    scores = defining["score"](read_jsonl(sample), defining["read_rings"](tmp_path / "c" / "rings.csv"))
+    assert scores == stats["scores"]
+    assert scores["efficiency"] >= 0.77
+    assert scores["efficiency_single"] >= 0.94
+    with (tmp_path / "c" / "rings.csv").open() as lines:
+        rows = csv.DictReader(lines)
+        assert ",".join(rows.fieldnames) == "event,timestamp,fine,ring,x_mm,y_mm,r_mm,hits"
+        assert all(int(row["timestamp"]) == events[int(row["event"])]["timestamp"] for row in rows)
+
+    on_rtl = run(pcap, tmp_path / "rtl", *options, "--engine", "verilator")
+    for name in ("events.jsonl", "rings.csv"):
+        assert (tmp_path / "rtl" / name).read_bytes() == (tmp_path / "c" / name).read_bytes()
+    assert stats["dropped"] == on_rtl["dropped"] == {}
+    assert on_rtl["cycles"] == pytest.approx(5000 / 6.4e-3, rel=0.05)
+    latency = on_rtl["latency_ns"]
+    assert 0 < latency["p50"] < latency["p99"] <= latency["max"] < 1e6
+
+
+def test_an_overloaded_c_simulation_loses_nothing_and_keeps_its_backlog_bounded():
+    """The card rests every 65,536 beats. Frames for another card bring that to the middle of the burst."""
+    burst = toy_burst(2400, rate_mhz=25)
+    fillers = [Frame(0, udp_frame(bytes(8000 - 42), ip="192.0.2.77"))] * 61
+    frames = fillers + frames_of(burst)
+    with Card("csim") as card:
+        configure(card, "rings", TUBES)
+        taken = Replay(card, frames, back_to_back=True)
+        backlog = list(itertools.accumulate(len(t.events) - len(t.rings) for t in taken))
+        counters = card.registers.counters()
+    assert 300 < max(backlog) < len(burst) / 2
+    assert counters["ring_reco.output.events"] == len(burst)
+    assert (registers.dropped(counters), timeouts(counters)) == ({"other_ip": len(fillers)}, [0, 0, 0, 0])

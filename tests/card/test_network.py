@@ -1,0 +1,99 @@
+"""Frames in, raw datagrams out."""
+
+import json
+import random
+
+import pytest
+
+from nanet import registers
+from nanet.errors import NanetError
+from nanet_sim.card import Card
+from nanet_sim.simulation import configure
+from support import ENGINES, FIRST_PORT, read_jsonl, reference, run, udp_frame, write_capture
+
+each_engine = pytest.mark.parametrize("engine", ENGINES)
+
+
+@each_engine
+def test_real_captures_yield_the_datagrams_that_tshark_finds(tmp_path, engine):
+    for name, expected in json.loads(reference("captures/expected.json").read_text()).items():
+        stats = run(
+            reference(f"captures/{name}"), tmp_path, "--engine", engine, "--mode", "raw", "--promiscuous"
+        )
+        by_port = sorted(expected["datagrams"], key=lambda datagram: datagram["port"])
+        assert read_jsonl(tmp_path / "datagrams.jsonl") == by_port, name
+        assert stats["frames_in"] + sum(stats["skipped"].values()) == expected["frames"], name
+        assert stats["frames_in"] == stats["datagrams"] + sum(stats["dropped"].values()), name
+
+
+@each_engine
+def test_every_size_passes_at_line_rate(tmp_path, engine):
+    rng = random.Random(1)
+    payloads = [rng.randbytes(size) for size in (*range(201), 1472, 8972, 9174, 0)]
+    frames = [udp_frame(payload) for payload in payloads]
+    pcap = write_capture(tmp_path / "in.pcap", frames, gap_ns=10**6)
+    stats = run(pcap, tmp_path, "--engine", engine, "--mode", "raw", "--back-to-back")
+    assert [line["payload"] for line in read_jsonl(tmp_path / "datagrams.jsonl")] == [
+        p.hex() for p in payloads
+    ]
+    if engine == "verilator":
+        wire_bytes = sum(8 + max(len(frame), 60) + 4 + 12 for frame in frames) - 12
+        assert stats["cycles"] == -(-wire_bytes // 8)
+
+
+@each_engine
+def test_frames_keep_their_times_and_a_day_of_silence_is_skipped(engine):
+    frame = udp_frame(bytes(18))
+    with Card(engine, rings=False) as card:
+        configure(card, "raw", {})
+        ends = [card.send(frame, due_ns) for due_ns in (0, 0, 6400, 6400 * 10**10)]
+        card.flush()
+        assert ends == [9, 20, 1009, 10**13 + 9]
+        assert len(card.take().datagrams) == 4
+
+
+@each_engine
+def test_the_card_starts_as_the_map_says(engine):
+    with Card(engine) as card:
+        assert {name: card.registers[name] for name in registers.fields()} == {
+            name: field.reset for name, field in registers.fields().items()
+        }
+        with pytest.raises(NanetError, match="refused register address 240"):
+            card.read_word(0xF0)
+
+
+@each_engine
+def test_the_port_table_is_set_at_run_time(engine):
+    with Card(engine, rings=False) as card:
+        configure(card, "raw", {})
+        card.registers["multistream.table_0.port"] = 4000
+        card.send(udp_frame(b"old", port=FIRST_PORT))
+        card.send(udp_frame(b"new", port=4000))
+        card.flush()
+        assert card.take().datagrams == [(4000, b"new")]
+
+
+def test_a_blocked_delivery_sheds_whole_datagrams_and_never_stalls_the_link():
+    payloads = [bytes([n]) * 1000 for n in range(100)]
+    with Card("verilator", rings=False) as card:
+        configure(card, "raw", {})
+        card.send(udp_frame(payloads[0]))
+        card.set_back_pressure(100)
+        for payload in payloads[1:-1]:
+            card.send(udp_frame(payload))
+        card.set_back_pressure(0)
+        card.flush()
+        card.send(udp_frame(payloads[-1]))
+        card.flush()
+        delivered = [datagram.payload for datagram in card.take().datagrams]
+        assert 30 < len(delivered) < 40
+        assert delivered == [*payloads[: len(delivered) - 1], payloads[-1]]
+        assert registers.dropped(card.registers.counters()) == {"overflow": 100 - len(delivered)}
+
+
+def test_waveforms_show_the_link(tmp_path):
+    pcap, vcd = write_capture(tmp_path / "in.pcap", [udp_frame(b"waveform")]), tmp_path / "a b.vcd"
+    run(pcap, tmp_path / "out", "--engine", "verilator", "--mode", "raw", "--vcd", vcd)
+    text = vcd.read_text()
+    assert "link_valid" in text
+    assert f"{int.from_bytes(b'waveform', 'little'):064b}" in text

@@ -1,0 +1,62 @@
+"""When frames are due, and how latency is measured."""
+
+import pytest
+
+from nanet import mgp
+from nanet.capture import Frame
+from nanet.deliveries import Datagram, Deliveries, RingEvent
+from nanet_sim.latency import LatencyMeter
+from nanet_sim.replay import schedule
+
+HOUR = 3600 * 10**9
+
+
+@pytest.mark.parametrize(
+    ("times", "due"),
+    [
+        ([500, 600, 550, 700], [0, 100, 100, 200]),
+        ([HOUR, HOUR + 5, 0, 30], [0, 5, 5, 35]),
+        ([0, 10**30, 10**30 + 1], [0, HOUR, HOUR + 1]),
+    ],
+)
+def test_schedule(times, due):
+    assert [frame.time_ns for frame in schedule(Frame(time, b"") for time in times)] == due
+
+
+def latency(packets, events):
+    """Packets are (board, horizon, fragments, cycle, accepted); events are (timestamp, fine, cycle)."""
+    meter = LatencyMeter(ports=[10, 11], window=51)
+    datagrams = []
+    for board, horizon, fragments, cycle, accepted in packets:
+        payload = bytes(mgp.MGP(board=board, horizon=horizon, fragments=[(*f, []) for f in fragments]))
+        meter.sent(b"headers" + payload, cycle)
+        datagrams += [Datagram(10 + board, payload)] * accepted
+    meter.delivered(Deliveries(datagrams, [], [RingEvent(t, fine, (), cycle) for t, fine, cycle in events]))
+    return meter.summary()
+
+
+def test_latency_runs_from_the_last_board_to_pass_the_window():
+    packets = [(0, 256, [], 100, 1), (1, 256, [], 200, 1), (1, 512, [], 300, 1), (0, 512, [], 400, 1)]
+    assert latency(packets, [(255, 204, 1000)])["max"] == 800 * 6.4
+    assert latency(packets, [(255, 205, 1000)])["max"] == 600 * 6.4
+
+
+def test_a_later_fragment_closes_an_event_and_a_dropped_frame_does_not():
+    packets = [(0, 99, [], 100, 1), (1, 99, [], 200, 0), (1, 0, [(5, 0), (5, 52)], 300, 1)]
+    assert latency(packets, [(5, 0, 1000)])["max"] == 700 * 6.4
+
+
+def test_a_time_out_counts_as_latency():
+    packets = [(0, 0, [(5, 0)], 100, 1), (1, 99, [], 90_000, 1)]
+    assert latency(packets, [(5, 0, 40_100)])["max"] == 40_000 * 6.4
+
+
+def test_time_wraps():
+    packets = [(0, 2**32 - 256, [], 100, 1), (0, 0, [], 200, 1), (0, 256, [], 300, 1)]
+    assert latency(packets, [(2**32 - 9, 0, 1000)])["max"] == 800 * 6.4
+
+
+def test_percentiles_are_by_nearest_rank():
+    events = [(n, 0, 10 * n) for n in range(1, 201)]
+    assert latency([(0, 999, [], 0, 1)], events) == {"p50": 6400, "p99": 12672, "max": 12800}
+    assert latency([], []) == {"p50": None, "p99": None, "max": None}
