@@ -3,6 +3,7 @@
 import importlib.util
 import shutil
 import subprocess
+import uuid
 from pathlib import Path
 
 from hls2rtl.errors import SynthesisError
@@ -33,3 +34,16 @@ def run(command: list[str], text: str | None = None) -> str:
     if done.returncode:
         raise SynthesisError(f"{Path(command[0]).name} failed:\n{done.stderr.strip() or done.stdout.strip()}")
     return done.stdout
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Leaves an unchanged file alone, so that nothing is rebuilt from it, and never leaves half a file."""
+    if path.is_file() and path.read_bytes() == text.encode():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        partial.write_bytes(text.encode())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,133 @@
+"""What kernels and regions share: arguments as objects, ports, and pragmas."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hls2rtl import bits as b
+from hls2rtl import llvm_types
+from hls2rtl.debug_info import Parameter
+from hls2rtl.design import Block, Claim, Port, Role
+from hls2rtl.errors import SynthesisError
+from hls2rtl.executor import Executor
+from hls2rtl.graph import Node
+from hls2rtl.layout import Leaf, Stream, leaves
+from hls2rtl.llvm_ir import Function
+from hls2rtl.program import Program
+from hls2rtl.storage import Image, Kind, Storage
+from hls2rtl.values import Place, Pointer, Value, as_bits, as_number, as_pointer
+
+HANDSHAKE = ("_data", "_valid", "_ready")
+
+
+@dataclass
+class Call:
+    """A function, and what its arguments hold at power-on."""
+
+    function: Function
+    parameters: list[Parameter]
+    images: list[Image]
+
+
+def argument_places(function: Function, parameters: list[Parameter]) -> Iterator[tuple[int, int]]:
+    """For each LLVM argument, its C++ parameter and its bit offset there. A small struct may be split in two."""
+    numbers = (i for i, parameter in enumerate(parameters) if leaves(parameter.layout) or not parameter.by_value)
+    number = 0
+    for argument in function.arguments:
+        second_half = str(argument.value).endswith(".coerce1")
+        number = number if second_half else next(numbers)
+        yield number, 64 * second_half
+
+
+def word_fields(stream: Leaf) -> tuple[Leaf, ...]:
+    assert isinstance(stream.layout, Stream)
+    return leaves(stream.layout.word)
+
+
+class BlockExecutor(Executor):
+    def __init__(self, program: Program, call: Call) -> None:
+        super().__init__(program)
+        self.function = call.function
+        self.parameters = call.parameters
+        self.sources: dict[tuple[Storage, Leaf], Node] = {}
+        self.arguments = [
+            Storage(p.name, _kind(p), p.layout, image, self.first_value)
+            for p, image in zip(call.parameters, call.images, strict=True)
+        ]
+        self.builtins["@__hls_interval"] = self._interval
+        for pragma in ("dataflow", "latency", "depth", "ram", "registers"):
+            self.builtins[f"@__hls_{pragma}"] = lambda *_: None
+
+    def describe(self) -> tuple[str, str, list[Parameter]]:
+        debug = self.program.debug
+        return debug.function_name(self.function.debug), debug.source_line(self.function.debug), self.parameters
+
+    def run(self) -> None:
+        if self.function.returns != llvm_types.VOID:
+            raise SynthesisError("it must return void; pass results through arguments")
+        values: list[Value] = []
+        places = argument_places(self.function, self.parameters)
+        for argument, (number, offset) in zip(self.function.arguments, places, strict=True):
+            pointer = Pointer.to(self.arguments[number])
+            if isinstance(argument.type, llvm_types.Int):
+                values.append(self.memory.load(pointer, argument.type.width, offset))
+            elif argument.type == llvm_types.POINTER:
+                values.append(pointer)
+            else:
+                raise SynthesisError(f"the argument {self.parameters[number].name} is floating point")
+        self.call(self.function, values)
+
+    def first_value(self, storage: Storage, leaf: Leaf) -> Value:
+        if leaf.offset in storage.image.pointers:
+            return super().first_value(storage, leaf)
+        self.sources[storage, leaf] = self.graph.source(storage.spell(leaf.path), leaf.width)
+        return self.sources[storage, leaf].bits
+
+    def changes(self) -> dict[tuple[Storage, Leaf], b.Bits]:
+        """The fields that outlive the call and that it writes, with their values at its end."""
+        changed = {}
+        for (holder, leaf), value in self.memory.cells.items():
+            if isinstance(holder, Storage) and holder.kind is not Kind.LOCAL and value != holder.initial(leaf):
+                if not isinstance(value, tuple) or (holder, leaf) not in self.sources:
+                    raise SynthesisError(f"a pointer cannot be resolved: {holder.spell(leaf.path)} keeps it between calls")
+                changed[holder, leaf] = value
+        return changed
+
+    def is_input(self, storage: Storage) -> bool:
+        return storage.kind is Kind.REFERENCE or (storage.kind is Kind.LOCAL and storage in self.arguments)
+
+    def add_port(self, block: Block, role: Role, storage: Storage, leaf: Leaf, suffixes: tuple[str, ...] = ("",)) -> Port:
+        spelled = storage.spell(leaf.path)
+        if storage not in self.arguments:
+            raise SynthesisError(f"the stream {spelled} is not an argument; streams join kernels in a DATAFLOW region")
+        for field in word_fields(leaf) if isinstance(leaf.layout, Stream) else (leaf,):
+            if unfit := "a stream" if isinstance(field.layout, Stream) else field.layout.unfit:
+                raise SynthesisError(f"the port {spelled} holds {unfit}")
+        name = block.namer.unique(spelled + "_level" * (role is Role.LEVEL), suffixes)
+        block.ports.append(Port(name, role, self.arguments.index(storage), leaf))
+        return block.ports[-1]
+
+    def stream_at(self, place: Place) -> Leaf:
+        found = leaves(place.storage.layout, place.offset, place.offset + 1)
+        if not found or not isinstance(found[0].layout, Stream):
+            name = place.storage.name or "a stream"
+            if place.storage.kind is Kind.REFERENCE:
+                raise SynthesisError(f"a pointer cannot be resolved: {name} has no size; declare it as T (&{name})[N]")
+            raise SynthesisError(f"{name} is not an argument; streams join kernels in a DATAFLOW region")
+        return found[0]
+
+    def extent(self, variable: Value, size: Value) -> tuple[Storage, int, int]:
+        """The bits that a pragma names."""
+        storage, start, _ = as_pointer(variable).fixed()
+        return storage, start, start + 8 * as_number(as_bits(size), "a size")
+
+    def _interval(self, clocks: Value) -> None:
+        if as_number(clocks, "II") != 1:
+            raise SynthesisError("only II = 1 can be built")
+
+
+def claim(storage: Storage, start: int, size: int, written: bool, path: str) -> Claim:
+    return Claim(storage.symbol, start, start + size, written, storage.spell(path))
+
+
+def _kind(parameter: Parameter) -> Kind:
+    return Kind.LOCAL if parameter.by_value else Kind.THIS if parameter.is_this else Kind.REFERENCE

@@ -1,0 +1,100 @@
+"""From a compiled file to the tree of blocks under its top."""
+
+import sys
+
+from hls2rtl import bits as b
+from hls2rtl.block_executor import Call
+from hls2rtl.design import Block
+from hls2rtl.errors import SynthesisError
+from hls2rtl.executor import MAX_ITERATIONS, Executor, Restart
+from hls2rtl.frontend import ROOT_FUNCTION
+from hls2rtl.kernel import KernelExecutor
+from hls2rtl.llvm_ir import Function
+from hls2rtl.program import Program
+from hls2rtl.rams import Plan
+from hls2rtl.region import RegionExecutor
+from hls2rtl.storage import Image
+from hls2rtl.values import FunctionPointer, Pointer, Value, as_bits
+
+# Selects nest once for each round of a loop that can end early.
+_RECURSION_LIMIT = 20_000
+
+
+class _PowerOn(Executor):
+    """Runs the constructors of globals."""
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        self.builtins["@_ZNSt8ios_base4InitC1Ev"] = lambda *_: None  # from <iostream>, which may be included
+
+    def constructed(self, guard: str) -> None:
+        pass
+
+    def iteration_limit(self) -> int:
+        return 16 * MAX_ITERATIONS
+
+
+def elaborate(ir: str) -> Block:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    program = Program(ir)
+    return _Elaborator(program).block(_top_call(program))
+
+
+def _top_call(program: Program) -> Call:
+    entered: list[Value] = []
+    executor = _PowerOn(program)
+    executor.builtins["@__hls_top"] = lambda *arguments: entered.extend(arguments)
+    for name in [*program.global_constructors(), f"@{ROOT_FUNCTION}"]:
+        executor.call(_defined(program, FunctionPointer(name)), [])
+    executor.keep_as_power_on(executor.memory.cells)
+
+    instance, callee, *base = entered
+    function = _defined(program, callee)
+    parameters = program.debug.parameters(function.debug)
+    images = [Image(bytearray()) for _ in parameters]
+    if isinstance(instance, Pointer) and instance.places and parameters and parameters[0].is_this:
+        offset = 8 * (b.number(as_bits(base[0])) or 0)
+        images[0] = instance.fixed().storage.image.part(offset, parameters[0].layout.size)
+    return Call(function, parameters, images)
+
+
+def _defined(program: Program, callee: Value) -> Function:
+    function = program.module.function(callee.name) if isinstance(callee, FunctionPointer) else None
+    if function is None:
+        raise SynthesisError("the top is not a function with a body in this file")
+    return function
+
+
+class _Elaborator:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._blocks: dict[object, Block] = {}
+        self._open: list[Function] = []
+
+    def block(self, call: Call) -> Block:
+        """Instances that start from the same state share one block."""
+        state = [(bytes(image.data).rstrip(b"\0"), tuple(image.pointers.items())) for image in call.images]
+        key = (call.function, tuple(state), tuple(parameter.layout.size for parameter in call.parameters))
+        if key not in self._blocks:
+            if call.function in self._open:
+                raise SynthesisError("recursion cannot be unrolled")
+            self._open.append(call.function)
+            try:
+                self._blocks[key] = self._new_block(call)
+            except SynthesisError as error:
+                error.kernel = error.kernel or self._program.debug.function_name(call.function.debug)
+                error.location = error.location or self._program.debug.source_line(call.function.debug)
+                raise
+            finally:
+                self._open.pop()
+        return self._blocks[key]
+
+    def _new_block(self, call: Call) -> Block:
+        plan = Plan()
+        while True:
+            try:
+                if self._program.is_region(call.function):
+                    return RegionExecutor(self._program, call, self.block).elaborate()
+                return KernelExecutor(self._program, call, plan).elaborate()
+            except Restart:
+                continue

@@ -1,0 +1,207 @@
+// A Verilated block that is stepped like its C++ source. Include the generated "rtl_ports.hpp" first.
+#pragma once
+
+#include <verilated.h>
+#include <verilated_vcd_c.h>
+
+#include <cstring>
+#include <memory>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ports.hpp"
+#include "signals.hpp"
+
+namespace hls2rtl {
+
+/// One port of the model, and the words on their way through it.
+struct Pins {
+  PortInfo info;
+  void* data;
+  uint8_t* valid;
+  uint8_t* ready;
+  Bits word;               ///< offered to an input, or last taken from an output
+  bool holding = false;    ///< `word` has not been handed on yet
+  bool is_new = false;     ///< `word` came from the caller in this step
+
+  size_t bytes() const { return (info.width + 7) / 8; }
+  void drive(const Bits& bits) const { std::memcpy(data, bits.data(), bytes()); }
+  void sample() { std::memcpy(word.data(), data, bytes()); }
+};
+
+template <class Ports>
+class RtlBlock {
+ public:
+  RtlBlock() : context_(new_context()), model_(context_.get()) {
+    for (const PortInfo& info : Ports::describe()) {
+      const bool is_stream = info.role == Role::kReads || info.role == Role::kWrites;
+      const auto flag = [&](const char* suffix) {
+        return static_cast<uint8_t*>(is_stream ? model_.hls2rtl_signal(info.name + suffix) : nullptr);
+      };
+      void* data = model_.hls2rtl_signal(is_stream ? info.name + "_data" : info.name);
+      pins_.push_back({info, data, flag("_valid"), flag("_ready"), zero_bits(info.width)});
+      if (info.role == Role::kReads || info.role == Role::kInput) {
+        // Verilator rounds a signal's size up, and its spare bits must be zero.
+        const int unit = info.width <= 8 ? 8 : info.width <= 16 ? 16 : 32;
+        std::memset(data, 0, (info.width + unit - 1) / unit * unit / 8);
+      }
+    }
+    reset();
+  }
+
+  ~RtlBlock() { model_.final(); }
+
+  /// The percentage of clocks in which an input word is held back, and in which an output is refused.
+  void set_stalls(unsigned gap_percent, unsigned refusal_percent) {
+    gap_percent_ = gap_percent;
+    refusal_percent_ = refusal_percent;
+  }
+
+  /// One clock of reset. Words on offer are lost, and RAMs keep their contents.
+  void reset() {
+    for (Pins& port : pins_) {
+      port.holding = false;
+      if (port.valid != nullptr) *(port.info.role == Role::kReads ? port.valid : port.ready) = 0;
+    }
+    model_.rst = 1;
+    half_clock(0);
+    half_clock(1);
+    model_.rst = 0;
+  }
+
+  void trace_to(const std::string& path) {
+#if HLS2RTL_TRACE
+    trace_ = std::make_unique<VerilatedVcdC>();
+    model_.trace(trace_.get(), kAllLevels);
+    trace_->open(path.c_str());
+    if (!trace_->isOpen()) throw std::runtime_error("cannot write " + path);
+#else
+    throw std::runtime_error("cannot write " + path + ": this model was built without tracing");
+#endif
+  }
+
+  /// One clock. A word leaves an input stream when the RTL has taken the one before.
+  template <class... Arguments>
+  void step(Arguments&&... arguments) {
+    Feeder feeder{pins_};
+    Ports::visit(feeder, arguments...);
+    clock();
+    Collector collector{pins_};
+    Ports::visit(collector, arguments...);
+  }
+
+  /// After a step, `holding` marks the outputs that gave a word, and `is_new` the inputs that got one.
+  const std::vector<Pins>& pins() const { return pins_; }
+
+ private:
+  static constexpr int kAllLevels = 99;
+  static constexpr uint64_t kHalfPeriodPs = 3200;
+
+  struct Feeder {
+    std::vector<Pins>& pins;
+
+    template <class Word, class Fields>
+    void reads(int index, hls::stream<Word>& stream, Fields fields) {
+      Pins& port = pins[index];
+      port.is_new = !port.holding && !stream.empty();
+      if (port.is_new) port.word = pack(stream.read(), fields, port.info.width);
+      port.holding = port.holding || port.is_new;
+    }
+    template <class Value, class Fields>
+    void input(int index, Value& value, Fields fields) {
+      pins[index].word = pack(value, fields, pins[index].info.width);
+      pins[index].drive(pins[index].word);
+    }
+    template <class... Unused>
+    void writes(Unused&&... /*port*/) {}
+    template <class... Unused>
+    void output(Unused&&... /*port*/) {}
+  };
+
+  struct Collector {
+    std::vector<Pins>& pins;
+
+    template <class Word, class Fields>
+    void writes(int index, hls::stream<Word>& stream, Fields fields) {
+      if (!pins[index].holding) return;
+      Word word{};
+      unpack(pins[index].word, word, fields);
+      stream.write(word);
+    }
+    template <class Value, class Fields>
+    void output(int index, Value& value, Fields fields) {
+      pins[index].sample();
+      unpack(pins[index].word, value, fields);
+    }
+    template <class... Unused>
+    void reads(Unused&&... /*port*/) {}
+    template <class... Unused>
+    void input(Unused&&... /*port*/) {}
+  };
+
+  /// Registers without a reset start at random, so that nothing can depend on them.
+  static std::unique_ptr<VerilatedContext> new_context() {
+    auto context = std::make_unique<VerilatedContext>();
+    context->randReset(2);
+    context->randSeed(1);
+    context->traceEverOn(HLS2RTL_TRACE != 0);
+    return context;
+  }
+
+  bool chance(unsigned percent) { return percent != 0 && random_() % 100 < percent; }
+
+  void offer(Pins& port) {
+    if (*port.valid != 0) return;  // a word on offer stays on offer
+    *port.valid = port.holding && !chance(gap_percent_);
+    if (*port.valid != 0) {
+      port.drive(port.word);
+    } else if (gap_percent_ != 0) {
+      Bits junk = zero_bits(port.info.width);
+      for (uint64_t& part : junk) part = random_();
+      junk.back() &= low_mask((port.info.width - 1) % 64 + 1);
+      port.drive(junk);
+    }
+  }
+
+  void clock() {
+    for (Pins& port : pins_) {
+      if (port.info.role == Role::kReads) offer(port);
+      if (port.info.role == Role::kWrites) *port.ready = !chance(refusal_percent_);
+    }
+    half_clock(0);
+    for (Pins& port : pins_) {
+      if (port.valid == nullptr) continue;
+      const bool moves = *port.valid != 0 && *port.ready != 0;
+      port.holding = port.info.role == Role::kWrites ? moves : port.holding && !moves;
+      if (moves && port.info.role == Role::kWrites) port.sample();
+    }
+    half_clock(1);
+    for (Pins& port : pins_) {
+      if (port.info.role == Role::kReads && !port.holding) *port.valid = 0;
+    }
+  }
+
+  void half_clock(uint8_t level) {
+    model_.clk = level;
+    model_.eval();
+#if HLS2RTL_TRACE
+    if (trace_) trace_->dump(context_->time());
+    context_->timeInc(kHalfPeriodPs);
+#endif
+  }
+
+  std::unique_ptr<VerilatedContext> context_;
+  typename Ports::Model model_;
+#if HLS2RTL_TRACE
+  std::unique_ptr<VerilatedVcdC> trace_;
+#endif
+  std::vector<Pins> pins_;
+  std::mt19937_64 random_;
+  unsigned gap_percent_ = 0;
+  unsigned refusal_percent_ = 0;
+};
+
+}  // namespace hls2rtl

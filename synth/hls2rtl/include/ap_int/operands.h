@@ -1,0 +1,162 @@
+// What can stand beside an operator: its kind, width and signedness.
+#pragma once
+
+#include <type_traits>
+
+using ap_slong = long long;
+using ap_ulong = unsigned long long;
+
+template <int W, bool S>
+struct ap_int_base;
+template <int W>
+struct ap_int;
+template <int W>
+struct ap_uint;
+template <int W, bool S>
+struct ap_range_ref;
+template <int W, bool S>
+struct ap_bit_ref;
+template <class High, class Low>
+struct ap_concat_ref;
+
+namespace ap_detail {
+
+constexpr int max(int a, int b) { return a > b ? a : b; }
+constexpr int min(int a, int b) { return a < b ? a : b; }
+
+template <int W>
+using Unsigned = unsigned _BitInt(W);
+template <int W>
+using Signed = signed _BitInt(max(W, 2));
+template <int W, bool S>
+using Value = std::conditional_t<S, ap_int<W>, ap_uint<W>>;
+
+enum Kind { kNative, kValue, kRange, kBit, kConcat };
+
+template <Kind K, int W, bool S, bool BaseSigned = S>
+struct Shape {
+  static constexpr Kind kind = K;
+  static constexpr int width = W;
+  static constexpr bool is_signed = S;
+  static constexpr bool base_signed = BaseSigned;  ///< of the value that a range was cut from
+};
+
+// One overload a C type, so that enums are promoted as the vendor's overloads promote them.
+#define AP_NATIVE(Type) Shape<kNative, 8 * sizeof(Type), std::is_signed<Type>::value> native_shape(Type);
+AP_NATIVE(char)
+AP_NATIVE(signed char)
+AP_NATIVE(unsigned char)
+AP_NATIVE(short)
+AP_NATIVE(unsigned short)
+AP_NATIVE(int)
+AP_NATIVE(unsigned)
+AP_NATIVE(long)
+AP_NATIVE(unsigned long)
+AP_NATIVE(long long)
+AP_NATIVE(unsigned long long)
+#undef AP_NATIVE
+Shape<kNative, 1, false> native_shape(bool);
+
+template <class T, class = std::enable_if_t<std::is_integral<T>::value || std::is_enum<T>::value>>
+auto shape(const T*) -> decltype(native_shape(T()));
+template <int W, bool S>
+Shape<kValue, W, S> shape(const ap_int_base<W, S>*);
+template <int W, bool S>
+Shape<kRange, W, false, S> shape(const ap_range_ref<W, S>*);
+template <int W, bool S>
+Shape<kBit, 1, false> shape(const ap_bit_ref<W, S>*);
+template <class High, class Low>
+Shape<kConcat, ap_concat_ref<High, Low>::width, false> shape(const ap_concat_ref<High, Low>*);
+
+template <class T>
+using ShapeOf = decltype(ap_detail::shape(static_cast<const T*>(nullptr)));
+
+/// The operand, cut or extended to W bits.
+template <int W, class T>
+constexpr Unsigned<W> bits(const T& operand) {
+  using Of = ShapeOf<T>;
+  if constexpr (Of::kind == kNative) {
+    return static_cast<Unsigned<W>>(operand);
+  } else if constexpr (Of::kind != kValue) {
+    return static_cast<Unsigned<W>>(operand.raw());
+  } else if constexpr (!Of::is_signed) {
+    return static_cast<Unsigned<W>>(operand.V);
+  } else if constexpr (Of::width == 1) {
+    return -static_cast<Unsigned<W>>(operand.V);
+  } else {
+    return static_cast<Unsigned<W>>(static_cast<Signed<Of::width>>(operand.V));
+  }
+}
+
+template <class T>
+constexpr int index(const T& operand) {
+  return static_cast<int>(bits<32>(operand));
+}
+
+template <int W, bool S>
+constexpr Value<W, S> make(Unsigned<W> raw) {
+  Value<W, S> value;
+  value.V = raw;
+  return value;
+}
+
+template <int W>
+constexpr Unsigned<W> shift_left(Unsigned<W> raw, ap_ulong count) {
+  if constexpr (W == 1) {
+    return count == 0 ? raw : Unsigned<W>(0);
+  } else {
+    return count < W ? raw << count : Unsigned<W>(0);
+  }
+}
+
+template <int W, bool S>
+constexpr Unsigned<W> shift_right(Unsigned<W> raw, ap_ulong count) {
+  if constexpr (W == 1) {
+    return S || count == 0 ? raw : Unsigned<W>(0);
+  } else if constexpr (S) {
+    return static_cast<Unsigned<W>>(static_cast<Signed<W>>(raw) >> (count < W ? count : W - 1));
+  } else {
+    return count < W ? raw >> count : Unsigned<W>(0);
+  }
+}
+
+/// The lowest `count` bits set.
+template <int W>
+constexpr Unsigned<W> ones(int count) {
+  return ~shift_left<W>(~Unsigned<W>(0), static_cast<unsigned>(count));
+}
+
+template <int W>
+constexpr Unsigned<W> reversed(Unsigned<W> raw) {
+  if constexpr (W == 1) {
+    return raw;
+  } else {
+    return __builtin_elementwise_bitreverse(raw);
+  }
+}
+
+template <int W>
+constexpr bool parity(Unsigned<W> raw) {
+  return (__builtin_popcountg(raw) & 1) != 0;
+}
+
+/// The named conversions, for values and for references alike.
+template <class Self>
+struct Conversions {
+#define AP_CONVERSION(Type, name) \
+  constexpr Type name() const { return static_cast<Type>(bits<64>(*static_cast<const Self*>(this))); }
+  AP_CONVERSION(char, to_char)
+  AP_CONVERSION(signed char, to_schar)
+  AP_CONVERSION(unsigned char, to_uchar)
+  AP_CONVERSION(short, to_short)
+  AP_CONVERSION(unsigned short, to_ushort)
+  AP_CONVERSION(int, to_int)
+  AP_CONVERSION(unsigned, to_uint)
+  AP_CONVERSION(long, to_long)
+  AP_CONVERSION(unsigned long, to_ulong)
+  AP_CONVERSION(ap_slong, to_int64)
+  AP_CONVERSION(ap_ulong, to_uint64)
+#undef AP_CONVERSION
+};
+
+}  // namespace ap_detail

@@ -1,0 +1,148 @@
+// The integer types themselves.
+#pragma once
+
+#include "operators.h"
+#include "references.h"
+
+template <int W, bool S>
+struct ap_int_base : ap_detail::Conversions<ap_int_base<W, S>> {
+  static_assert(W >= 1, "an ap_int needs at least one bit");
+  static constexpr int width = W;
+  using Same = ap_detail::Value<W, S>;
+  using Raw = ap_detail::Unsigned<W>;
+
+  Raw V = 0;
+
+  constexpr ap_int_base() = default;
+  template <class T, class = ap_detail::ShapeOf<T>>
+  constexpr ap_int_base(const T& value) : V(ap_detail::bits<W>(value)) {}
+  /// For constants; the fraction is dropped.
+  template <class T, std::enable_if_t<std::is_floating_point<T>::value, int> = 0>
+  constexpr ap_int_base(T value) : V(static_cast<Raw>(static_cast<ap_slong>(value))) {}
+
+  /// Digits with an optional sign and an optional 0x, 0o or 0b.
+  constexpr ap_int_base(const char* text, signed char radix = 0) {
+    const bool negative = *text == '-';
+    if (negative || *text == '+') ++text;
+    const char mark = text[0] == '0' ? text[1] | 0x20 : '\0';
+    const int marked = mark == 'x' ? 16 : mark == 'o' ? 8 : mark == 'b' ? 2 : 0;
+    const int base = radix != 0 ? radix : marked != 0 ? marked : 10;
+    for (text += marked == base ? 2 : 0; *text != '\0'; ++text) {
+      V = V * static_cast<Raw>(base) + static_cast<Raw>(*text <= '9' ? *text - '0' : (*text | 0x20) - 'a' + 10);
+    }
+    if (negative) V = -V;
+  }
+
+  constexpr operator std::conditional_t<S, ap_slong, ap_ulong>() const { return this->to_uint64(); }
+  constexpr bool to_bool() const { return V != 0; }
+  constexpr int length() const { return W; }
+  constexpr bool iszero() const { return V == 0; }
+  constexpr bool is_zero() const { return V == 0; }
+  constexpr bool sign() const { return S && test(W - 1); }
+
+  constexpr bool operator!() const { return V == 0; }
+  constexpr Same operator+() const { return *this; }
+  constexpr auto operator-() const { return ap_int_base<1, false>() - *this; }
+  constexpr Same operator~() const { return ap_detail::make<W, S>(~V); }
+
+  constexpr ap_int_base& operator++() { return *this += true; }
+  constexpr ap_int_base& operator--() { return *this -= true; }
+  constexpr Same operator++(int) { return ap_detail::make<W, S>(V++); }
+  constexpr Same operator--(int) { return ap_detail::make<W, S>(V--); }
+
+  // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators
+#define AP_ASSIGNMENT(assign, op)                          \
+  template <class T, class = ap_detail::ShapeOf<T>>        \
+  constexpr ap_int_base& operator assign(const T& other) { \
+    V = ap_detail::bits<W>(*this op other);                \
+    return *this;                                          \
+  }
+  AP_ASSIGNMENT(+=, +)
+  AP_ASSIGNMENT(-=, -)
+  AP_ASSIGNMENT(*=, *)
+  AP_ASSIGNMENT(/=, /)
+  AP_ASSIGNMENT(%=, %)
+  AP_ASSIGNMENT(&=, &)
+  AP_ASSIGNMENT(|=, |)
+  AP_ASSIGNMENT(^=, ^)
+  AP_ASSIGNMENT(<<=, <<)
+  AP_ASSIGNMENT(>>=, >>)
+#undef AP_ASSIGNMENT
+  // NOLINTEND(bugprone-macro-parentheses)
+
+  template <class High, class Low>
+  ap_range_ref<W, S> range(const High& high, const Low& low) const {
+    return {const_cast<Raw*>(&V), ap_detail::index(high), ap_detail::index(low)};
+  }
+  ap_range_ref<W, S> range() const { return range(W - 1, 0); }
+  template <class High, class Low>
+  ap_range_ref<W, S> operator()(const High& high, const Low& low) const {
+    return range(high, low);
+  }
+
+  template <class T>
+  constexpr ap_bit_ref<W, S> bit(const T& position) {
+    return {&V, ap_detail::index(position)};
+  }
+  template <class T>
+  constexpr bool bit(const T& position) const {
+    return test(ap_detail::index(position));
+  }
+  template <class T>
+  constexpr ap_bit_ref<W, S> operator[](const T& position) {
+    return bit(position);
+  }
+  template <class T>
+  constexpr bool operator[](const T& position) const {
+    return bit(position);
+  }
+
+  constexpr bool test(int position) const { return ap_bit_ref<W, S>(const_cast<Raw*>(&V), position); }
+  constexpr bool get_bit(int position) const { return test(position); }
+  constexpr void set(int position, bool value = true) { bit(position) = value; }
+  constexpr void set_bit(int position, bool value) { set(position, value); }
+  constexpr void clear(int position) { set(position, false); }
+  constexpr void invert(int position) { set(position, !test(position)); }
+  constexpr void b_not() { V = ~V; }
+
+  constexpr ap_int_base& reverse() {
+    V = ap_detail::reversed<W>(V);
+    return *this;
+  }
+  constexpr ap_int_base& lrotate(int count) {
+    V = ap_detail::shift_left<W>(V, count) | ap_detail::shift_right<W, false>(V, W - count);
+    return *this;
+  }
+  constexpr ap_int_base& rrotate(int count) { return lrotate(W - count); }
+  constexpr int countLeadingZeros() const {  // NOLINT(readability-identifier-naming)
+    return __builtin_clzg(V, W);
+  }
+  template <int W2, bool S2>
+  constexpr auto concat(const ap_int_base<W2, S2>& low) const {
+    return (*this, low);
+  }
+
+  constexpr bool and_reduce() const { return V == ~Raw(0); }
+  constexpr bool or_reduce() const { return V != 0; }
+  constexpr bool xor_reduce() const { return ap_detail::parity<W>(V); }
+  constexpr bool nand_reduce() const { return !and_reduce(); }
+  constexpr bool nor_reduce() const { return !or_reduce(); }
+  constexpr bool xnor_reduce() const { return !xor_reduce(); }
+};
+
+// The constructors are forwarded: inherited ones would not be inlined.
+template <int W>
+struct ap_int : ap_int_base<W, true> {
+  constexpr ap_int() = default;
+  template <class T, class = std::enable_if_t<std::is_constructible<ap_int_base<W, true>, const T&>::value>>
+  constexpr ap_int(const T& value) : ap_int_base<W, true>(value) {}
+  constexpr ap_int(const char* text, signed char radix) : ap_int_base<W, true>(text, radix) {}
+};
+
+template <int W>
+struct ap_uint : ap_int_base<W, false> {
+  constexpr ap_uint() = default;
+  template <class T, class = std::enable_if_t<std::is_constructible<ap_int_base<W, false>, const T&>::value>>
+  constexpr ap_uint(const T& value) : ap_int_base<W, false>(value) {}
+  constexpr ap_uint(const char* text, signed char radix) : ap_int_base<W, false>(text, radix) {}
+};

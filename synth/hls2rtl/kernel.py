@@ -1,0 +1,115 @@
+"""Elaborates a kernel: its logic, its state, its ports, and the feedback that must fit in one clock."""
+
+import networkx as nx
+
+from hls2rtl import bits as b
+from hls2rtl.bits import Bits
+from hls2rtl.block_executor import BlockExecutor, Call, claim
+from hls2rtl.design import Kernel, Output, RamArray, Register, Role
+from hls2rtl.errors import SynthesisError
+from hls2rtl.graph import Node
+from hls2rtl.program import Program
+from hls2rtl.rams import Plan, Ram, Rams
+from hls2rtl.rules import Rules
+from hls2rtl.storage import Kind, Storage
+from hls2rtl.streams import Streams
+from hls2rtl.values import Value, as_number
+
+_RAM_CHANNELS = tuple(f"_{use}{part}" for use in ("read", "words", "write") for part in ("", "_valid", "_ready"))
+
+
+class KernelExecutor(BlockExecutor):
+    def __init__(self, program: Program, call: Call, plan: Plan) -> None:
+        super().__init__(program, call)
+        self._kernel = Kernel(*self.describe(), self.graph)
+        self._rules = Rules(self)
+        self._streams = Streams(self, self._rules)
+        self._rams = Rams(self, self._rules, plan)
+        self.builtins["@__hls_latency"] = self._limit_latency
+
+    def ram_at(self, storage: Storage, offset: int) -> Ram | None:
+        return self._rams.at(storage, offset)
+
+    def _limit_latency(self, clocks: Value) -> None:
+        self._kernel.most_clocks = as_number(clocks, "a latency")
+
+    def elaborate(self) -> Kernel:
+        self.run()
+        self._rules.prove()
+        kernel, changes = self._kernel, self.changes()
+        self._streams.add_ports(kernel)
+        outputs = {key: value for key, value in changes.items() if key[0].kind is Kind.REFERENCE}
+
+        needs: dict[Node, list[Bits]] = {self.sources[key]: [value] for key, value in changes.items()}
+        for ram in self._rams.found.values():
+            needs.update(ram.needs())
+        effects = [*outputs.values(), *((reader.take,) for reader in kernel.readers)]
+        live = self._reach([*effects, *((*writer.word, writer.valid) for writer in kernel.writers)], needs)
+        kernel.logic = sorted((node for node in live if node.op != "source"), key=lambda node: node.bits[0])
+
+        for (storage, leaf), node in self.sources.items():
+            written, reset = (storage, leaf) in changes, storage.image.read(leaf.offset, leaf.width)
+            if (storage, leaf) in outputs:
+                port = self.add_port(kernel, Role.OUTPUT, storage, leaf, ("", "_next", "_next_valid", "_next_ready"))
+                port.holds = node in live
+                kernel.outputs.append(Output(port, outputs[storage, leaf], reset))
+            if node in live and written:
+                kernel.registers.append(Register(node, b.defined(changes[storage, leaf]), reset))
+            elif node in live and self.is_input(storage):
+                kernel.inputs[self.add_port(kernel, Role.INPUT, storage, leaf)] = node
+            elif node in live:
+                kernel.constants[node] = reset
+            if storage.kind in (Kind.THIS, Kind.STATIC) and (written or node in live):
+                kernel.claims.append(claim(storage, leaf.offset, leaf.width, written, leaf.path))
+        self._streams.add_levels(kernel, live)
+        self._find_loops(self._add_rams(live))
+        kernel.ports.sort(key=lambda port: (port.parameter, port.leaf.offset))
+        return kernel
+
+    def _reach(self, roots: list[Bits], needs: dict[Node, list[Bits]]) -> set[Node]:
+        live = set(waiting := self.graph.nodes_of(roots))
+        while waiting:
+            node = waiting.pop()
+            fresh = [found for found in self.graph.nodes_of(needs.get(node, node.operands)) if found not in live]
+            live.update(fresh)
+            waiting += fresh
+        return live
+
+    def _add_rams(self, live: set[Node]) -> list[tuple[Ram, RamArray]]:
+        built = []
+        for ram in self._rams.found.values():
+            if ram.storage.kind is not Kind.CONSTANT:
+                self._kernel.claims.append(claim(ram.storage, ram.start, ram.depth * ram.stride, ram.written, ram.path))
+            if array := ram.build(live):
+                array.name = self._kernel.namer.unique(array.name, ("", *_RAM_CHANNELS))
+                self._kernel.rams.append(array)
+                built.append((ram, array))
+        return built
+
+    def _find_loops(self, rams: list[tuple[Ram, RamArray]]) -> None:
+        kernel = self._kernel
+        flow: nx.DiGraph[Node] = nx.DiGraph()
+
+        def feed(values: list[Bits] | tuple[Bits, ...], targets: list[Node]) -> None:
+            flow.add_nodes_from(targets)
+            flow.add_edges_from((source, target) for source in self.graph.nodes_of(values) for target in targets)
+
+        for node in kernel.logic:
+            feed(node.operands, [node])
+        for register in kernel.registers:
+            feed([register.next], [register.now])
+        for reader in kernel.readers:
+            feed([(reader.take,)], reader.head)
+        for _, array in rams:
+            feed([*array.addresses, *array.written], array.read_nodes)
+
+        cyclic = (group for group in nx.strongly_connected_components(flow) if len(group) > 1)
+        kernel.loops = sorted(cyclic, key=lambda group: (-len(group), min(node.bits[0] for node in group)))
+        kernel.lines = {node: self.program.debug.source_line(node.location) for loop in kernel.loops for node in loop}
+        for ram, array in rams:
+            fed = set(array.read_nodes).union(*(nx.descendants(flow, node) for node in array.read_nodes))
+            if fed.intersection(self.graph.nodes_of(array.addresses)):
+                reason = f"II = 1 is missed: the RAM {ram.name} answers a clock late, but its next address needs the answer"
+                ram.give_up(SynthesisError(reason, self.program.debug.source_line(array.read_nodes[0].location)))
+            if fed.intersection(self.graph.nodes_of(array.written)):
+                array.writes_late, array.latency = True, 1

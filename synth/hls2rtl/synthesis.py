@@ -1,0 +1,108 @@
+"""The whole route: a C++ file in, one self-contained Verilog file out."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from hls2rtl import frontend, tools
+from hls2rtl.design import Block, Kernel, Region
+from hls2rtl.elaborate import elaborate
+from hls2rtl.kernel_verilog import kernel_modules
+from hls2rtl.names import Namer, identifier
+from hls2rtl.port_header import port_header
+from hls2rtl.region_verilog import region_module
+from hls2rtl.schedule import Timing, schedule
+from hls2rtl.top import top_module, top_ports
+from hls2rtl.verilog_text import FIFO
+from hls2rtl.xls_ir import MULTIPLIER, PROC, write_proc
+
+_PARTS = {FIFO: "fifo.v", MULTIPLIER: "multiplier.v"}
+# One file holds many modules, and a word's fields need not all be used.
+_QUIET = ("DECLFILENAME", "UNUSED", "PINCONNECTEMPTY", "SYMRSVDWORD", "VARHIDDEN")
+
+
+@dataclass(frozen=True)
+class KernelReport:
+    name: str
+    module: str
+    stages: int
+    period_ps: int
+    state_bits: int
+    ram_bits: int
+    multipliers: int
+    cached: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    verilog: Path
+    kernels: list[KernelReport]
+    sources: list[str]
+
+
+def synthesise(
+    source: Path,
+    top: str,
+    out: Path,
+    *,
+    name: str | None = None,
+    include_dirs: Sequence[Path] = (),
+    defines: Sequence[str] = (),
+    timing: Timing | None = None,
+    cache: Path | None = None,
+) -> Result:
+    """Writes out/NAME.v and out/rtl_ports.hpp. NAME is the top's own name unless given."""
+    preprocessed = frontend.preprocess(source, include_dirs, defines)
+    root = elaborate(frontend.compile_to_ir(preprocessed, top))
+    ports = top_ports(root)
+    own_name = re.sub(r"^(\w*::)+", "", top)
+    name = identifier(name or own_name) if name or not own_name.isidentifier() else own_name
+
+    blocks = list(dict.fromkeys(_walk(root)))
+    kernels = [block for block in blocks if isinstance(block, Kernel)]
+    procs = [write_proc(kernel) for kernel in kernels]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        jobs = [pool.submit(schedule, *pair, timing or Timing(), cache or out / "cache") for pair in zip(kernels, procs, strict=True)]
+        pipelines = [job.result() for job in jobs]
+
+    namer = Namer([name, f"{name}_fifo", f"{name}_multiplier"])
+    names = {block: namer.unique(f"{name}_{_label(block, name)}", ("", f"_{PROC}")) for block in blocks}
+    modules = [top_module(name, names[root], ports)]
+    modules += [region_module(block, names) for block in blocks if isinstance(block, Region)]
+    reports = []
+    for kernel, proc, pipeline in zip(kernels, procs, pipelines, strict=True):
+        modules.append(kernel_modules(kernel, names[kernel], proc, pipeline))
+        state_bits = sum(len(register.next) for register in kernel.registers)
+        ram_bits = sum(ram.depth * bank.width * len(bank.words) for ram in kernel.rams for bank in ram.banks)
+        figures = (pipeline.stages, pipeline.period_ps, state_bits, ram_bits, proc.multipliers)
+        reports.append(KernelReport(kernel.name, names[kernel], *figures, pipeline.cached))
+
+    verilog = out / f"{name}.v"
+    tools.write_whole(verilog, _one_file(name, top, modules))
+    tools.write_whole(out / "rtl_ports.hpp", port_header(root, ports))
+    return Result(verilog, reports, frontend.included_files(preprocessed))
+
+
+def _walk(block: Block) -> Iterator[Block]:
+    yield block
+    if isinstance(block, Region):
+        for instance in block.instances:
+            yield from _walk(instance.block)
+
+
+def _label(block: Block, top: str) -> str:
+    label = block.name.split("<")[0]
+    return "body" if label == top else label
+
+
+def _one_file(name: str, top: str, modules: list[str]) -> str:
+    """Shared parts take the top's name, so that several generated files can stand in one project."""
+    text = "\n".join(modules)
+    for part, file in _PARTS.items():
+        if part in text:
+            text = f"{text}\n{(tools.PACKAGE / 'rtl' / file).read_text()}".replace(part, part.replace("hls2rtl", name))
+    off, on = ("".join(f"/* verilator lint_{state} {warning} */\n" for warning in _QUIET) for state in ("off", "on"))
+    return f"// Generated from {top} by hls2rtl (clang and XLS). Edit the C++, not this.\n{off}\n{text}{on}"
