@@ -61,9 +61,7 @@ def _with_clock_enable(kernel: Kernel, verilog: str, name: str) -> str:
     if not header or verilog.count(_CLOCK_EDGE) != len(re.findall(r"\balways\b", verilog)):
         raise SynthesisError("XLS's Verilog has an unexpected form; is xls-python the pinned release?", kernel=kernel.name)
     gated = verilog.replace(_CLOCK_EDGE, "always @ (posedge clk) if (enable) begin")
-    gated = gated.replace(header[0], f"module {name}(\n  input wire clk,\n  input wire enable,\n")
-    # Widths are right by construction, but XLS leaves some extensions to the language.
-    return f"/* verilator lint_off WIDTH */\n{gated}/* verilator lint_on WIDTH */\n"
+    return gated.replace(header[0], f"module {name}(\n  input wire clk,\n  input wire enable,\n")
 
 
 def _ram(kernel: Kernel, ram: RamArray) -> list[str]:

@@ -212,6 +212,8 @@ def _covered(storage: Storage, at: int, width: int) -> list[Leaf]:
 def _in_ram(ram: Ram, leaf: Leaf, address: Bits | None) -> tuple[Bits, Leaf]:
     row, within = divmod(leaf.offset - ram.start, ram.stride)
     width = b.index_width(ram.depth)
+    if row and address is not None:
+        raise SynthesisError("a pointer cannot be resolved: one access spans several words of a RAM")
     return b.constant(row, width) if address is None else address[:width], ram.columns(within, within + 1)[0]
 
 

@@ -174,14 +174,16 @@ class Rams:
             return None
         latency = None
         if asked := next(filter(covers, self.plan.rams), None):
+            # The variable's longest dimension is the address; of equal ones, the first.
             inside = [placed for placed in arrays if placed.array.size <= asked[2] - asked[1]]
-            arrays, latency = sorted(inside, key=lambda placed: placed.array.count), self.plan.rams[asked]
+            dimensions = [placed for placed in inside if "." not in placed.path.removeprefix(inside[0].path)]
+            arrays, latency = sorted(dimensions, key=lambda placed: -placed.array.count), self.plan.rams[asked]
         else:
             least = MIN_ROM_DEPTH if storage.kind is Kind.CONSTANT else MIN_RAM_DEPTH
             arrays = [placed for placed in arrays if placed.array.count >= least]
-        if not arrays or _family(storage, arrays[-1].path) in self.plan.unfit:
+        if not arrays or _family(storage, arrays[0].path) in self.plan.unfit:
             return None
-        return self.found.setdefault((storage, arrays[-1].start), Ram(self, storage, arrays[-1], latency))
+        return self.found.setdefault((storage, arrays[0].start), Ram(self, storage, arrays[0], latency))
 
 
 _KEPT = (Kind.THIS, Kind.STATIC, Kind.CONSTANT)
