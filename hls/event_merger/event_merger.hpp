@@ -9,6 +9,7 @@
 #include "event_merger/intake.hpp"
 #include "event_merger/registers.hpp"
 #include "event_merger/sorter.hpp"
+#include "event_merger/wait.hpp"
 #include "event_merger/windower.hpp"
 
 namespace nanet {
@@ -42,8 +43,8 @@ struct EventMerger {
 
   bool crowded[kBoards] = {};
   BoardMask heard = 0;
-  merger::Wait wait = {false, 0, false, {0, false, 0}};
-  merger::Overdue overdue = {false, {0, false, 0}};
+  merger::Wait wait = {};
+  merger::Wait overdue = {};
 
   void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<EventWord>& out,
             const EventMergerSettings& settings, const Cycles& now, EventMergerCounters& counters) {

@@ -93,6 +93,7 @@ TEST_CASE_FIXTURE(MergerBench, "an event keeps its first 255 hits") {
 }
 
 TEST_CASE_FIXTURE(MergerBench, "an event larger than the queues passes") {
+  settings.timeout = 31250;
   for (unsigned board = 0; board < kBoards; ++board) {
     send_some(board, 1000, board == 2 ? 5000 : 300, 1);
     send_some(board, 2000, 3);

@@ -4,17 +4,10 @@
 #include <hls_stream.h>
 
 #include "event_merger/intake.hpp"
+#include "event_merger/wait.hpp"
 
 namespace nanet {
 namespace merger {
-
-/// How far a board has come: it will send nothing earlier than `time`. Until it is heard it may send
-/// anything.
-struct Progress {
-  Board board;
-  bool heard;
-  Instant time;
-};
 
 enum class News : unsigned char {
   kFragment,  ///< the earliest word of all boards
@@ -28,12 +21,6 @@ struct Sorted {
   ap_uint<4> hits;    ///< with kFragment
   bool last;          ///< with kFragment
   bool holding_back;  ///< with kWaiting: other boards have fragments queued
-};
-
-/// Tells the sorter to stop waiting for a board. It is void once that board has come further.
-struct Overdue {
-  bool valid;
-  Progress from;
 };
 
 /// Passes on the earliest word, one a clock, as soon as no board can still send an earlier one.
@@ -51,7 +38,7 @@ struct Sorter {
   SorterCounters counts = {{0, 0, 0, 0}};
 
   void step(hls::stream<Entry> (&queues)[kBoards], hls::stream<Sorted>& out, const BoardMask& enable,
-            const Overdue& overdue, BoardMask& heard_boards, SorterCounters& counters) {
+            const Wait& overdue, BoardMask& heard_boards, SorterCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
     heard_boards = heard;
@@ -61,7 +48,8 @@ struct Sorter {
     const BoardMask passed = first & holding;
     if (changed) out.write(news(first, passed != 0));
 
-    const BoardMask late = overdue.valid ? still_at(overdue.from) : BoardMask(0);
+    // The watchdog's word takes some clocks to come, so it is void if the board has moved since.
+    const BoardMask late = overdue.blocked() ? still_at(overdue.from()) : BoardMask(0);
     BoardMask received = 0;
     BoardMask fragments = 0;
     for (unsigned board = 0; board < kBoards; ++board) {

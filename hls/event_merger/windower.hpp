@@ -1,4 +1,4 @@
-// The merge rule: which words make an event, and how long an event waits.
+// The merge rule: which words make an event.
 #pragma once
 
 #include <hls_stream.h>
@@ -19,14 +19,6 @@ struct Decision {
   bool last;
 };
 
-/// What the front event waits for.
-struct Wait {
-  bool started;      ///< it has had to wait, now or before
-  ap_uint<1> event;  ///< flips from one event to the next
-  bool blocked;      ///< it waits now, for this board:
-  Progress from;
-};
-
 /// Cuts the sorted words into events. One word a clock.
 struct Windower {
   bool open = false;
@@ -35,7 +27,9 @@ struct Windower {
   Instant end = 0;     ///< the first time outside its window
   bool has_closed = false;
   Instant closed_end = 0;  ///< of the last event that closed
-  Wait wait = {false, 0, false, {0, false, 0}};
+  bool waited = false;     ///< the front event has had to wait
+  bool parity = false;
+  Wait wait = {};
 
   void step(hls::stream<Sorted>& in, hls::stream<Decision>& out, const ap_uint<16>& window, Wait& waiting) {
 #pragma HLS PIPELINE II = 1 style = flp
@@ -62,7 +56,7 @@ struct Windower {
     if (close) {
       has_closed = true;
       closed_end = end;
-      wait.event = ~wait.event;
+      parity = !parity;
     }
     if (join && !(stays_open && behind(time, latest))) latest = time;
     if (join && (early || !stays_open)) {
@@ -71,34 +65,10 @@ struct Windower {
     }
     open = stays_open || join;
 
-    wait.blocked = word.news == News::kWaiting && (open || word.holding_back);
-    wait.started = wait.blocked || (wait.started && !close && (open || word.holding_back));
-    wait.from = word.from;
-  }
-};
-
-/// Times the front event's wait. It has no streams, so that back-pressure never stops it.
-struct Watchdog {
-  /// Even a crowded queue allows this wait: a board in mid-packet leaves gaps of a few clocks.
-  static constexpr unsigned kShortestWait = 128;
-
-  Cycles since = 0;
-  bool running = false;
-  ap_uint<1> event = 0;
-  Overdue verdict = {false, {0, false, 0}};
-
-  void step(const Wait& wait, const bool (&crowded)[kBoards], const Cycles& timeout, const Cycles& now,
-            Overdue& overdue) {
-#pragma HLS PIPELINE II = 1 style = flp
-    overdue = verdict;
-    if (!running || wait.event != event) since = now;
-    running = wait.started;
-    event = wait.event;
-
-    bool any_crowded = false;
-    for (const bool queue : crowded) any_crowded |= queue;
-    const Cycles waited = now - since;
-    verdict = {wait.blocked && (waited >= timeout || (any_crowded && waited >= kShortestWait)), wait.from};
+    const bool pending = open || word.holding_back;
+    const bool blocked = pending && word.news == News::kWaiting;
+    waited = blocked || (waited && pending && !close);
+    wait = Wait(waited, parity, blocked, word.from);
   }
 };
 
