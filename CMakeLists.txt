@@ -19,6 +19,8 @@ execute_process(
 add_library(kernels INTERFACE)
 target_include_directories(kernels INTERFACE hls)
 target_include_directories(kernels SYSTEM INTERFACE ${AP_TYPES_DIR})
+# ap_uint does not zero itself. A block starts from zeroed memory, like a static, and GCC must not skip that.
+target_compile_options(kernels INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-lifetime-dse>)
 target_compile_options(kernels INTERFACE -O1 -Wall -Wextra -Wno-unknown-pragmas
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from hls2rtl import bits as b
 from hls2rtl.bits import Bits
-from hls2rtl.design import Kernel
+from hls2rtl.design import Kernel, Role
 from hls2rtl.graph import Node, Run
 from hls2rtl.names import Namer
 
@@ -72,6 +72,7 @@ class _Writer:
         for node in kernel.logic:
             self._names[node] = self._operation(node)
         self._send_all()
+        self._keep_arguments_whole()
         for register in kernel.registers:
             self._emit("()", "next_value", f"param={self._names[register.now]}", f"value={self._value(register.next)}")
 
@@ -110,6 +111,15 @@ class _Writer:
             if ram.written:
                 self._send(f"{ram.name}_write", sum(ram.written, ()))
                 self._constraints.append(f"{ram.name}_read:send:{ram.name}_write:send:{ram.writes_late:d}:{ram.writes_late:d}")
+
+    def _keep_arguments_whole(self) -> None:
+        """A plain argument's fields cross in one clock, so that nobody sees half of a change."""
+        first: dict[tuple[int, Role], str] = {}
+        for port in self._kernel.ports:
+            if port.role in (Role.INPUT, Role.OUTPUT):
+                access = f"{port.name}:recv" if port.role is Role.INPUT else f"{port.name}_next:send"
+                if (leader := first.setdefault((port.parameter, port.role), access)) != access:
+                    self._constraints.append(f"{leader}:{access}:0:0")
 
     def _receive(self, channel: str, fields: Sequence[Node], is_plain: bool = False) -> None:
         width = sum(len(node.bits) for node in fields)

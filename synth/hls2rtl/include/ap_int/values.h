@@ -122,10 +122,16 @@ struct ap_int_base : ap_detail::Conversions<ap_int_base<W, S>> {
     return (*this, low);
   }
 
-  constexpr bool and_reduce() const { return V == ~Raw(0); }
+  constexpr bool and_reduce() const {
+    static_assert(W <= 64 || !S, "the vendor's and_reduce() is wrong on a wide signed value; use x == -1");
+    return V == ~Raw(0);
+  }
   constexpr bool or_reduce() const { return V != 0; }
   constexpr bool xor_reduce() const { return ap_detail::parity<W>(V); }
-  constexpr bool nand_reduce() const { return !and_reduce(); }
+  constexpr bool nand_reduce() const {
+    static_assert(W <= 64, "the vendor's nand_reduce() is wrong beyond 64 bits; use !x.and_reduce()");
+    return !and_reduce();
+  }
   constexpr bool nor_reduce() const { return !or_reduce(); }
   constexpr bool xnor_reduce() const { return !xor_reduce(); }
 };
