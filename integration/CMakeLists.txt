@@ -13,8 +13,6 @@ add_dependencies(card register_headers)
 target_include_directories(card INTERFACE .)
 target_include_directories(card SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(card INTERFACE kernels)
-# `= {}` leaves an ap_uint as it is, so the zeros of a value-initialised card must not be optimised away.
-target_compile_options(card INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-lifetime-dse>)
 
 set(with_registers INCLUDES ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR} DEPENDS register_headers)
 
