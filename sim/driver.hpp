@@ -25,8 +25,9 @@ constexpr uint64_t kBeatsBetweenRests = 1 << 16;
 /// Far longer than any backlog takes to drain. A card that still delivers then has run wild.
 constexpr uint64_t kMaxDrainCycles = 1 << 28;
 
-/// `Device` has Card's step(). If its streams are `Unbounded`, as in C simulation, nothing in it pushes back.
-template <class Device, bool Unbounded>
+/// `Device` has Card's step(), and says whether it `holds_beat()` that the card has not accepted. If its
+/// streams are `kUnbounded`, nothing in it pushes back.
+template <class Device>
 class Driver {
  public:
   Device device;
@@ -64,10 +65,12 @@ class Driver {
       link_.write(beat(frame + sent, size - sent));
       quiet_ = 0;
       advance();
-      if (!link_.empty()) throw std::runtime_error("the card refused a beat, but a link cannot be stalled");
+      if (!link_.empty() || device.holds_beat()) {
+        throw std::runtime_error("the card refused a beat, but a link cannot be stalled");
+      }
       ++beats_since_rest_;
     }
-    if (Unbounded && beats_since_rest_ >= kBeatsBetweenRests) rest();
+    if (Device::kUnbounded && beats_since_rest_ >= kBeatsBetweenRests) rest();
     return (end + kBeatBytes - 1) / kBeatBytes;
   }
 

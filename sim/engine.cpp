@@ -8,8 +8,9 @@
 #include "driver.hpp"
 
 #ifdef NANET_RTL
-#include "rtl_block.hpp"
 #include "rtl_ports.hpp"
+// The ports come first.
+#include "rtl_block.hpp"
 #endif
 
 #define NANET_API extern "C" __attribute__((visibility("default")))
@@ -17,10 +18,18 @@
 namespace {
 
 #ifdef NANET_RTL
-using Engine = nanet::sim::Driver<hls2rtl::RtlBlock<RtlPorts>, false>;
+struct Device : hls2rtl::RtlBlock<RtlPorts> {
+  static constexpr bool kUnbounded = false;
+  bool holds_beat() const { return pins().front().holding; }  // the link is the card's first port
+};
 #else
-using Engine = nanet::sim::Driver<nanet::Card, true>;
+struct Device : nanet::Card {
+  static constexpr bool kUnbounded = true;
+  static bool holds_beat() { return false; }
+};
 #endif
+
+using Engine = nanet::sim::Driver<Device>;
 
 template <class Action>
 const char* attempt(Action action) {

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
+from scapy.utils import checksum
 
 from nanet import mgp
 from nanet.capture import Frame
@@ -49,6 +50,25 @@ def poisson_times(rate_mhz: float, window: int, rng: np.random.Generator) -> Ite
             yield time
 
 
+class Sender:
+    """Puts a board's payloads in frames. scapy is slow, so it builds the headers once for each size."""
+
+    def __init__(self, board: int, card: Addresses) -> None:
+        self._ether = Ether(src=f"02:4e:41:00:01:{board:02x}", dst=card.mac.hex(":"))
+        self._ip = IP(src=f"192.0.2.{16 + board}", dst=str(card.ip), flags="DF")
+        self._udp = UDP(sport=card.ports[board], dport=card.ports[board])
+        self._headers: dict[int, bytes] = {}
+
+    def frame(self, payload: bytes) -> bytes:
+        size = len(payload)
+        if size not in self._headers:
+            self._headers[size] = bytes(self._ether / self._ip / self._udp / bytes(size))[:-size]
+        # The headers end in the UDP checksum for a payload of zeros. Adding the payload to it is RFC 1624.
+        headers, of_zeros = self._headers[size][:-2], self._headers[size][-2:]
+        total = checksum(bytes(byte ^ 0xFF for byte in of_zeros) + payload) or 0xFFFF
+        return (headers + total.to_bytes(2) + payload).ljust(MIN_FRAME_BYTES, b"\0")
+
+
 class Board:
     """Gathers one board's fragments, and packs those of a period."""
 
@@ -56,13 +76,7 @@ class Board:
         self._sequences = itertools.count()
         self._waiting: list[mgp.Fragment] = []
         self._packet = mgp.MGP(board=number)
-        port = card.ports[number]
-        self._frame = (
-            Ether(src=f"02:4e:41:00:01:{number:02x}", dst=card.mac.hex(":"))
-            / IP(src=f"192.0.2.{16 + number}", dst=str(card.ip), flags="DF")
-            / UDP(sport=port, dport=port)
-        )
-        self._frame.add_payload(self._packet)
+        self._sender = Sender(number, card)
 
     def add(self, offset: int, fine: int, channels: list[int]) -> None:
         for start in range(0, len(channels) or 1, mgp.MAX_FRAGMENT_HITS):
@@ -87,7 +101,7 @@ class Board:
         self._packet.base = base % TIMESTAMPS
         self._packet.horizon = horizon % TIMESTAMPS
         self._packet.fragments = fragments
-        return Frame(math.ceil(horizon * CLOCK_NS), self._frame.build().ljust(MIN_FRAME_BYTES, b"\0"))
+        return Frame(math.ceil(horizon * CLOCK_NS), self._sender.frame(self._packet.self_build()))
 
 
 def frames(events: Iterable[TimedHits], card: Addresses) -> Iterator[Frame]:

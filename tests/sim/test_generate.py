@@ -95,6 +95,12 @@ def test_frames_are_for_the_card_and_their_checksums_hold():
         assert bytes(packet) == frame.data
 
 
+def test_a_udp_checksum_that_computes_to_zero_is_sent_as_ones():
+    sender = packer.Sender(0, registers.default_addresses())
+    cancelling = sender.frame(bytes(2))[40:42]
+    assert sender.frame(cancelling)[40:42] == b"\xff\xff"
+
+
 def test_every_board_reports_every_period_until_one_after_the_last_event():
     boards = packets([TimedHits(PERIOD + 0x0305, [1537, 2, 1536]), TimedHits(4 * PERIOD - 1, [])])
     for board in boards:
