@@ -56,6 +56,7 @@ struct Multistream {
             hls::stream<PayloadBeat>& raw, const MultistreamSettings& settings,
             MultistreamCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS LATENCY max = 1
     counters = counts;
     PayloadBeat beat;
     if (!in.read_nb(beat)) return;

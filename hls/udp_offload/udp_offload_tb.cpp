@@ -76,6 +76,16 @@ TEST_CASE_FIXTURE(OffloadBench, "line rate with no loss, from empty datagrams to
   check_same(finish(), due);
 }
 
+TEST_CASE_FIXTURE(OffloadBench, "a datagram starts to leave within ten clocks of its frame's last beat") {
+  dut.set_stalls(0, 0);
+  for (const unsigned length : {0, 18, 22, 1472}) {
+    const Datagram datagram = send(length);
+    run(in.size() + 10);
+    CHECK(!out.empty());
+    check_same(finish(), {datagram});
+  }
+}
+
 TEST_CASE_FIXTURE(OffloadBench, "a frame larger than the buffer is dropped, and the link recovers") {
   send(kReceiveBufferBytes + 1000);
   const Datagram next = send(100);

@@ -18,7 +18,7 @@ namespace nanet {
 /// beat, which waits for the frame's end and carries the verdict.
 ///
 /// The four stages (slice, inspect, deliver, count) are parts of one kernel, with plain registers between
-/// them: streams there would cost a clock each and an ALUT a bit.
+/// them: streams there would cost an ALUT a bit. The LATENCY pragma keeps synthesis from adding more stages.
 struct UdpReceiver {
   udp_receiver::FrameSlicer slicer;
   udp_receiver::FrameInspector inspector;
@@ -42,6 +42,7 @@ struct UdpReceiver {
   void step(hls::stream<Beat>& in, hls::stream<Tentative<PayloadBeat>>& out,
             const UdpReceiverSettings& settings, UdpReceiverCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS LATENCY max = 0
     counters = counts;
     // Last stage first, so that each sees what the one before it left in the previous clock.
     count();
