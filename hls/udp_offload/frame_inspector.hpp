@@ -64,8 +64,9 @@ struct FrameInspector {
       is_ipv4 =
           (one_tag ? big_endian<2>(slice.data, 2) : big_endian<2>(slice.data, 6)) == ethernet::kTypeIpv4;
     }
-    if (slice.in_ip_sum[0] || slice.in_ip_sum[1]) inspect_ip(slice, settings);
+    // No slice is both. In this order, the logic for one does not wait for the other's.
     if (slice.section == Section::kUdpHeader) inspect_udp(slice.data);
+    if (slice.in_ip_sum[0] || slice.in_ip_sum[1]) inspect_ip(slice, settings);
   }
 
   /// Whether the payload is worth passing on. Known from the UDP header on.
