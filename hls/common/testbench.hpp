@@ -38,7 +38,8 @@ constexpr bool kOnRtl = false;
 template <class Block>
 struct Dut {
   /// On RTL: the percentage of clocks in which an input word is held back, and an output refused.
-  /// Both start at 30. Set them to 0 to measure rates and latencies, or the second to 100 to block the outputs.
+  /// Both start at 30. Set them to 0 to measure rates and latencies, or the second to 100 to block the
+  /// outputs.
   void set_stalls(unsigned /*gap_percent*/, unsigned /*refusal_percent*/) {}
 
   /// On RTL: do not compare with the C++, because the outcome depends on timing (overflow, say).

@@ -71,7 +71,9 @@ def multiply(graph: Graph, left: Bits, right: Bits) -> Bits:
     signed = sum(b.significant(f, True) - b.significant(f) for f in (left, right)) < 0
     left, right = b.trimmed(left, signed), b.trimmed(right, signed)
     exact = "" if len(left) + len(right) > kept else "signed" if signed else "unsigned"
-    product = graph.node("smul" if signed else "umul", (left, right), min(kept, len(left) + len(right)), exact)
+    product = graph.node(
+        "smul" if signed else "umul", (left, right), min(kept, len(left) + len(right)), exact
+    )
     return (0,) * zeros + b.resize(product, kept, signed)
 
 
@@ -165,7 +167,7 @@ def _weigh(weights: Counter[int], value: Bits, scale: int, signed: bool) -> None
 
 
 def _expand(weights: Counter[int], node: Node, modulus: int) -> bool:
-    """Replaces a sum's or a scaled value's wires by its operands' wires, if all of it is used as one number."""
+    """Replaces a sum's or a multiple's wires by its operands', if all of it is used as one number."""
     signed = node.exact == "signed" or node.op == "smul"
     scale = weights[node.bits[0]]
     _weigh(weights, node.bits, -scale, signed)
@@ -176,7 +178,9 @@ def _expand(weights: Counter[int], node: Node, modulus: int) -> bool:
         _weigh(weights, node.operands[0], scale, signed)
         _weigh(weights, node.operands[1], scale if node.op == "add" else -scale, signed)
         return True
-    if node.op in ("umul", "smul") and (factor := (b.signed_number if signed else b.number)(node.operands[1])):
+    if node.op in ("umul", "smul") and (
+        factor := (b.signed_number if signed else b.number)(node.operands[1])
+    ):
         _weigh(weights, node.operands[0], scale * factor, signed)
         return True
     return False

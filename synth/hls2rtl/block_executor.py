@@ -14,7 +14,7 @@ from hls2rtl.layout import Leaf, Stream, leaves
 from hls2rtl.llvm_ir import Function
 from hls2rtl.program import Program
 from hls2rtl.storage import Image, Kind, Storage
-from hls2rtl.values import Place, Pointer, Value, as_bits, as_number, as_pointer
+from hls2rtl.values import Place, Pointer, Value, as_number
 
 HANDSHAKE = ("_data", "_valid", "_ready")
 
@@ -29,13 +29,20 @@ class Call:
 
 
 def argument_places(function: Function, parameters: list[Parameter]) -> Iterator[tuple[int, int]]:
-    """For each LLVM argument, its C++ parameter and its bit offset there. A small struct may be split in two."""
-    numbers = (i for i, parameter in enumerate(parameters) if leaves(parameter.layout) or not parameter.by_value)
+    """Each LLVM argument's C++ parameter, and its bit offset there: a small struct may come in two."""
+    numbers = (
+        i for i, parameter in enumerate(parameters) if leaves(parameter.layout) or not parameter.by_value
+    )
     number = 0
     for argument in function.arguments:
         second_half = str(argument.value).endswith(".coerce1")
         number = number if second_half else next(numbers)
         yield number, 64 * second_half
+
+
+def channel_suffixes(*channels: str) -> tuple[str, ...]:
+    """The names that XLS's ports will take, after a port's own."""
+    return tuple(channel + signal for channel in channels for signal in ("", "_valid", "_ready"))
 
 
 def word_fields(stream: Leaf) -> tuple[Leaf, ...]:
@@ -54,12 +61,14 @@ class BlockExecutor(Executor):
             for p, image in zip(call.parameters, call.images, strict=True)
         ]
         self.builtins["@__hls_interval"] = self._interval
-        for pragma in ("dataflow", "latency", "depth", "ram", "registers"):
-            self.builtins[f"@__hls_{pragma}"] = lambda *_: None
 
     def describe(self) -> tuple[str, str, list[Parameter]]:
         debug = self.program.debug
-        return debug.function_name(self.function.debug), debug.source_line(self.function.debug), self.parameters
+        return (
+            debug.function_name(self.function.debug),
+            debug.source_line(self.function.debug),
+            self.parameters,
+        )
 
     def run(self) -> None:
         if self.function.returns != llvm_types.VOID:
@@ -86,19 +95,29 @@ class BlockExecutor(Executor):
         """The fields that outlive the call and that it writes, with their values at its end."""
         changed = {}
         for (holder, leaf), value in self.memory.cells.items():
-            if isinstance(holder, Storage) and holder.kind is not Kind.LOCAL and value != holder.initial(leaf):
+            if (
+                isinstance(holder, Storage)
+                and holder.kind is not Kind.LOCAL
+                and value != holder.initial(leaf)
+            ):
                 if not isinstance(value, tuple) or (holder, leaf) not in self.sources:
-                    raise SynthesisError(f"a pointer cannot be resolved: {holder.spell(leaf.path)} keeps it between calls")
+                    raise SynthesisError(
+                        f"a pointer cannot be resolved: {holder.spell(leaf.path)} keeps it between calls"
+                    )
                 changed[holder, leaf] = value
         return changed
 
     def is_input(self, storage: Storage) -> bool:
         return storage.kind is Kind.REFERENCE or (storage.kind is Kind.LOCAL and storage in self.arguments)
 
-    def add_port(self, block: Block, role: Role, storage: Storage, leaf: Leaf, suffixes: tuple[str, ...] = ("",)) -> Port:
+    def add_port(
+        self, block: Block, role: Role, storage: Storage, leaf: Leaf, suffixes: tuple[str, ...] = ("",)
+    ) -> Port:
         spelled = storage.spell(leaf.path)
         if storage not in self.arguments:
-            raise SynthesisError(f"the stream {spelled} is not an argument; streams join kernels in a DATAFLOW region")
+            raise SynthesisError(
+                f"the stream {spelled} is not an argument; streams join kernels in a DATAFLOW region"
+            )
         for field in word_fields(leaf) if isinstance(leaf.layout, Stream) else (leaf,):
             if unfit := "a stream" if isinstance(field.layout, Stream) else field.layout.unfit:
                 raise SynthesisError(f"the port {spelled} holds {unfit}")
@@ -111,14 +130,11 @@ class BlockExecutor(Executor):
         if not found or not isinstance(found[0].layout, Stream):
             name = place.storage.name or "a stream"
             if place.storage.kind is Kind.REFERENCE:
-                raise SynthesisError(f"a pointer cannot be resolved: {name} has no size; declare it as T (&{name})[N]")
+                raise SynthesisError(
+                    f"a pointer cannot be resolved: {name} has no size; declare it as T (&{name})[N]"
+                )
             raise SynthesisError(f"{name} is not an argument; streams join kernels in a DATAFLOW region")
         return found[0]
-
-    def extent(self, variable: Value, size: Value) -> tuple[Storage, int, int]:
-        """The bits that a pragma names."""
-        storage, start, _ = as_pointer(variable).fixed()
-        return storage, start, start + 8 * as_number(as_bits(size), "a size")
 
     def _interval(self, clocks: Value) -> None:
         if as_number(clocks, "II") != 1:

@@ -16,11 +16,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--top", required=True, metavar="FUNCTION", help="a function, or a struct with a step()")
     add("--out", required=True, type=Path, metavar="DIR", help="where FUNCTION.v is written")
     add("--name", help="another name for the top module and its file")
-    add("-I", dest="include_dirs", action="append", type=Path, default=[], metavar="DIR", help="search DIR for headers")
+    add(
+        "-I",
+        dest="include_dirs",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="DIR",
+        help="search DIR for headers",
+    )
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     add("--stage-ps", type=_picoseconds, help="logic a pipeline stage, in XLS's delay model (default 1600)")
     add("--max-stage-ps", type=_picoseconds, help="refuse a kernel whose feedback needs more (default 6000)")
-    add("--cache", type=Path, metavar="DIR", help="where built kernels are kept (default: cache, inside --out)")
+    add(
+        "--cache",
+        type=Path,
+        metavar="DIR",
+        help="where built kernels are kept (default: cache, inside --out)",
+    )
     add("--depfile", type=Path, metavar="FILE", help="list the files that were read, for make or ninja")
 
 
@@ -35,22 +48,34 @@ def run(args: argparse.Namespace) -> int:
         from hls2rtl.schedule import Timing
         from hls2rtl.synthesis import synthesise
     except ModuleNotFoundError as error:
-        raise SynthesisError(f"{error.name} is not installed; run `make setup`, or install the rtl extra") from None
+        raise SynthesisError(
+            f"{error.name} is not installed; run `make setup`, or install the rtl extra"
+        ) from None
 
     timing = Timing(args.stage_ps or Timing.period_ps, args.max_stage_ps or Timing.longest_period_ps)
-    options = {"name": args.name, "include_dirs": args.include_dirs, "defines": args.defines, "cache": args.cache}
+    options = {
+        "name": args.name,
+        "include_dirs": args.include_dirs,
+        "defines": args.defines,
+        "cache": args.cache,
+    }
     result = synthesise(args.source, args.top, args.out, timing=timing, **options)
     if args.depfile:
         files = [str(result.verilog), *result.sources]
         target, *sources = (file.replace("$", "$$").replace("#", r"\#").replace(" ", r"\ ") for file in files)
         tools.write_whole(args.depfile, f"{target}: {' '.join(sources)}\n")
 
-    names = [kernel.name if len(kernel.name) <= 40 else kernel.name.split("<")[0] for kernel in result.kernels]
+    names = [
+        kernel.name if len(kernel.name) <= 40 else kernel.name.split("<")[0] for kernel in result.kernels
+    ]
     column = max(map(len, ["kernel", *names]))
     print(f"{'kernel':{column}}  stages  ps a stage  state bits  RAM bits  multipliers")
     for name, k in zip(names, result.kernels, strict=True):
         notes = "  (unchanged)" * k.cached + "  (may miss 156.25 MHz)" * (k.period_ps > _COMFORTABLE_PS)
-        print(f"{name:{column}}  {k.stages:6}  {k.period_ps:10}  {k.state_bits:10}  {k.ram_bits:8}  {k.multipliers:11}{notes}")
+        print(
+            f"{name:{column}}  {k.stages:6}  {k.period_ps:10}  "
+            f"{k.state_bits:10}  {k.ram_bits:8}  {k.multipliers:11}{notes}"
+        )
     print(f"wrote {result.verilog}")
     return 0
 

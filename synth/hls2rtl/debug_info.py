@@ -135,5 +135,7 @@ class DebugInfo:
 def _unquote(value: str) -> str:
     if not value.startswith('"'):
         return value
-    escaped = re.sub(rb"\\(\\|..)", lambda m: m[1] if len(m[1]) == 1 else bytes([int(m[1], 16)]), value[1:-1].encode())
+    escaped = re.sub(
+        rb"\\(\\|..)", lambda m: m[1] if len(m[1]) == 1 else bytes([int(m[1], 16)]), value[1:-1].encode()
+    )
     return escaped.decode(errors="replace")

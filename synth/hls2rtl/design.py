@@ -41,11 +41,15 @@ class Port:
     def width(self) -> int:
         if self.role is Role.LEVEL:
             return LEVEL_WIDTH
-        return max(1, packed_width(self.leaf.layout.word)) if isinstance(self.leaf.layout, Stream) else self.leaf.width
+        return (
+            max(1, packed_width(self.leaf.layout.word))
+            if isinstance(self.leaf.layout, Stream)
+            else self.leaf.width
+        )
 
 
 class Claim(NamedTuple):
-    """State that a block uses without a port: part of a global, or of its own struct if the symbol is empty."""
+    """State that a block uses without a port: part of a global, or of its own struct if no symbol."""
 
     symbol: str
     start: int
@@ -123,7 +127,9 @@ class RamArray:
 
     @property
     def written(self) -> list[Bits]:
-        return [(*bank.write.word, *bank.write.address, bank.write.enable) for bank in self.banks if bank.write]
+        return [
+            (*bank.write.word, *bank.write.address, bank.write.enable) for bank in self.banks if bank.write
+        ]
 
 
 @dataclass(eq=False)

@@ -11,7 +11,7 @@ from hls2rtl.frontend import ROOT_FUNCTION
 from hls2rtl.kernel import KernelExecutor
 from hls2rtl.llvm_ir import Function
 from hls2rtl.program import Program
-from hls2rtl.rams import Plan
+from hls2rtl.rams import Unfit
 from hls2rtl.region import RegionExecutor
 from hls2rtl.storage import Image
 from hls2rtl.values import FunctionPointer, Pointer, Value, as_bits
@@ -73,7 +73,9 @@ class _Elaborator:
 
     def block(self, call: Call) -> Block:
         """Instances that start from the same state share one block."""
-        state = [(bytes(image.data).rstrip(b"\0"), tuple(image.pointers.items())) for image in call.images]
+        state = [
+            (bytes(i.data).rstrip(b"\0"), tuple(i.pointers.items()), tuple(i.pragmas)) for i in call.images
+        ]
         key = (call.function, tuple(state), tuple(parameter.layout.size for parameter in call.parameters))
         if key not in self._blocks:
             if call.function in self._open:
@@ -90,11 +92,11 @@ class _Elaborator:
         return self._blocks[key]
 
     def _new_block(self, call: Call) -> Block:
-        plan = Plan()
+        unfit: Unfit = set()
         while True:
             try:
                 if self._program.is_region(call.function):
                     return RegionExecutor(self._program, call, self.block).elaborate()
-                return KernelExecutor(self._program, call, plan).elaborate()
+                return KernelExecutor(self._program, call, unfit).elaborate()
             except Restart:
                 continue

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from hls2rtl import arithmetic, intrinsics, layout, llvm_types
 from hls2rtl import bits as b
 from hls2rtl.bits import Bits
+from hls2rtl.design import MAX_DEPTH
 from hls2rtl.errors import SynthesisError
 from hls2rtl.graph import Graph
 from hls2rtl.layout import Leaf
@@ -14,8 +16,17 @@ from hls2rtl.llvm_ir import BINARY, CASTS, Function, Instruction, Operand
 from hls2rtl.memory import Cells, Memory, Ram
 from hls2rtl.paths import Join, Path
 from hls2rtl.program import GUARD_PREFIX, Loop, Program
-from hls2rtl.storage import Kind, Storage
-from hls2rtl.values import NULL, POINTER_WIDTH, FunctionPointer, Pointer, Value, as_bits, as_pointer
+from hls2rtl.storage import Kind, Pragma, Storage
+from hls2rtl.values import (
+    NULL,
+    POINTER_WIDTH,
+    FunctionPointer,
+    Pointer,
+    Value,
+    as_bits,
+    as_number,
+    as_pointer,
+)
 
 MAX_ITERATIONS = 1 << 16
 MAX_UNDECIDED_ITERATIONS = 512  # those whose end depends on data
@@ -49,7 +60,13 @@ class Executor:
         self.graph = Graph()
         self.memory = Memory(self.graph, self.ram_at)
         self.globals: dict[str, Storage] = {}
-        self.builtins: dict[str, Callable[..., Value | None]] = {"@__cxa_atexit": lambda *_: b.constant(0, 32)}
+        self.builtins: dict[str, Callable[..., Value | None]] = {
+            "@__cxa_atexit": lambda *_: b.constant(0, 32)
+        }
+        for kind in ("depth", "ram", "registers"):
+            self.builtins[f"@__hls_{kind}"] = partial(self._note_pragma, kind)
+        for kind in ("dataflow", "interval", "latency"):
+            self.builtins[f"@__hls_{kind}"] = lambda *_: None
         self._frames: list[_Frame] = []
         self._before_constructor: Cells = {}
 
@@ -61,6 +78,20 @@ class Executor:
 
     def ram_at(self, storage: Storage, offset: int) -> Ram | None:
         return None
+
+    def _note_pragma(self, kind: str, variable: Value, size: Value, value: Value = (0,)) -> None:
+        storage, start, _ = as_pointer(variable).fixed()
+        pragma = Pragma(
+            kind, start, start + 8 * as_number(size, "a size"), as_number(value, "a pragma's value")
+        )
+        if kind == "depth" and not 1 <= pragma.value <= MAX_DEPTH:
+            raise SynthesisError(f"a stream's depth must be from 1 to {MAX_DEPTH}, not {pragma.value}")
+        if pragma not in storage.image.pragmas:
+            storage.image.pragmas.append(pragma)
+            self.pragma_noted(storage, pragma)
+
+    def pragma_noted(self, storage: Storage, pragma: Pragma) -> None:
+        pass
 
     def source_line(self) -> str:
         return self.program.debug.source_line(self.graph.location)
@@ -84,7 +115,9 @@ class Executor:
     def call(self, function: Function, arguments: list[Value]) -> Value | None:
         if len(self._frames) >= MAX_CALL_DEPTH:
             raise SynthesisError("recursion cannot be unrolled")
-        frame = _Frame(function, {str(a.value): v for a, v in zip(function.arguments, arguments, strict=False)})
+        frame = _Frame(
+            function, {str(a.value): v for a, v in zip(function.arguments, arguments, strict=False)}
+        )
         frame.waiting[next(iter(function.blocks))] = [_Arrival(self.memory.path, self.memory.cells, [])]
         self._frames.append(frame)
         try:
@@ -92,7 +125,9 @@ class Executor:
             if _RETURN not in frame.waiting:
                 raise SynthesisError("a function never returns")
         except SynthesisError as error:
-            error.location = error.location or self.source_line() or self.program.debug.source_line(function.debug)
+            error.location = (
+                error.location or self.source_line() or self.program.debug.source_line(function.debug)
+            )
             raise
         self._frames.pop()
         result = self._arrive(frame.waiting[_RETURN])
@@ -113,8 +148,12 @@ class Executor:
             iterations += 1
             paths.add(frame.waiting[loop.header][0].path)
             if iterations > self.iteration_limit() or len(paths) > MAX_UNDECIDED_ITERATIONS:
-                self.graph.location = frame.function.blocks[loop.header].body[-1].location or self.graph.location
-                raise SynthesisError(f"a loop cannot be unrolled: it has not ended after {iterations - 1} rounds")
+                self.graph.location = (
+                    frame.function.blocks[loop.header].body[-1].location or self.graph.location
+                )
+                raise SynthesisError(
+                    f"a loop cannot be unrolled: it has not ended after {iterations - 1} rounds"
+                )
             self._run(frame, loop.body)
 
     def iteration_limit(self) -> int:
@@ -144,7 +183,9 @@ class Executor:
     def _leave(self, frame: _Frame, label: str, last: Instruction) -> None:
         operands = [self._value(operand) for operand in last.operands]
         if last.opcode == "ret":
-            frame.waiting.setdefault(_RETURN, []).append(_Arrival(self.memory.path, self.memory.cells, operands))
+            frame.waiting.setdefault(_RETURN, []).append(
+                _Arrival(self.memory.path, self.memory.cells, operands)
+            )
             return
         if last.opcode == "unreachable":
             return
@@ -193,7 +234,11 @@ class Executor:
         operands = [self._value(operand) for operand in instruction.operands]
         if opcode in CASTS:
             source = operands[0]
-            return b.resize(source, _width(instruction.type), opcode == "sext") if isinstance(source, tuple) else source
+            return (
+                b.resize(source, _width(instruction.type), opcode == "sext")
+                if isinstance(source, tuple)
+                else source
+            )
         if opcode in BINARY:
             return intrinsics.binary(self.graph, opcode, *operands)
         match opcode:
@@ -220,7 +265,9 @@ class Executor:
             case "call":
                 return self._call(operands[0], operands[1:])
         if opcode.startswith("f") or opcode.endswith("fp"):
-            raise SynthesisError("floating point cannot be synthesised; use integers, or make the value constexpr")
+            raise SynthesisError(
+                "floating point cannot be synthesised; use integers, or make the value constexpr"
+            )
         raise SynthesisError(f"LLVM's {opcode} cannot be synthesised")
 
     def _name(self, record: Instruction) -> None:
@@ -228,7 +275,8 @@ class Executor:
         if isinstance(value, tuple):
             self.graph.name(value, self.program.debug.variable_name(record.detail))
         elif record.opcode == "dbg_declare" and isinstance(value, Pointer) and len(value.places) == 1:
-            if (local := value.places[0][1].storage) in self._frames[-1].locals:
+            local = value.places[0][1].storage
+            if local in self._frames[-1].locals:
                 self.declare(local, record.detail)
 
     def declare(self, local: Storage, variable: str) -> None:
@@ -262,7 +310,9 @@ class Executor:
 
     def constructed(self, guard: str) -> None:
         """A static's constructor has run: what it stored is the static's value at power-on."""
-        cells = {key: new for key, new in self.memory.cells.items() if self._before_constructor.get(key) is not new}
+        cells = {
+            key: new for key, new in self.memory.cells.items() if self._before_constructor.get(key) is not new
+        }
         self.keep_as_power_on(cells, only=(guard, guard.replace(GUARD_PREFIX, "@_Z", 1)))
         raise Restart
 
@@ -277,7 +327,9 @@ class Executor:
             elif isinstance(value, tuple) and (known := b.number(b.defined(value))) is not None:
                 holder.image.write(leaf.offset, leaf.width, known)
             else:
-                raise SynthesisError(f"the first value of the static {holder.spell(leaf.path)} must be a constant")
+                raise SynthesisError(
+                    f"the first value of the static {holder.spell(leaf.path)} must be a constant"
+                )
 
     def _call(self, callee: Value, arguments: list[Value]) -> Value | None:
         if not isinstance(callee, FunctionPointer):
@@ -320,7 +372,9 @@ def _width(of: llvm_types.Type) -> int:
     if isinstance(of, llvm_types.Int):
         return of.width
     if of != llvm_types.POINTER:
-        raise SynthesisError("floating point cannot be synthesised; use integers, or make the value constexpr")
+        raise SynthesisError(
+            "floating point cannot be synthesised; use integers, or make the value constexpr"
+        )
     return POINTER_WIDTH
 
 
@@ -339,4 +393,6 @@ def _with_member(aggregate: Value, indices: list[int], member: Value) -> Value:
     if not indices:
         return member
     assert isinstance(aggregate, list)
-    return [_with_member(old, indices[1:], member) if i == indices[0] else old for i, old in enumerate(aggregate)]
+    return [
+        _with_member(old, indices[1:], member) if i == indices[0] else old for i, old in enumerate(aggregate)
+    ]

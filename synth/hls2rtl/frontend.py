@@ -65,13 +65,15 @@ def compile_to_ir(preprocessed: str, top: str) -> str:
         raise SynthesisError(f"{top!r} is not the name of a function or a struct")
     text = _PRELUDE + _PRAGMA.sub(_pragma_as_call, preprocessed) + _ROOT.format(root=ROOT_FUNCTION, top=top)
     flags = "-O1 -Xclang -disable-llvm-passes -g -fstandalone-debug -fno-discard-value-names -fno-exceptions"
-    flags += " -fno-rtti -fno-threadsafe-statics -fno-strict-aliasing -fno-pic -fbracket-depth=4096"
+    flags += " -fno-threadsafe-statics -fno-strict-aliasing -fno-pic -fbracket-depth=4096"
     flags += " -fconstexpr-steps=100000000 -fno-caret-diagnostics -ferror-limit=5 -S -emit-llvm -o -"
     try:
         ir = tools.run([*_clang(), *flags.split(), "-xc++-cpp-output", "-"], text)
     except SynthesisError as error:
         if re.match(r"<top>:\d+:\d+: error", error.reason.split("\n", 1)[-1]):
-            raise SynthesisError(f"{top} is not one function, nor a struct with one step(): {error}") from None
+            raise SynthesisError(
+                f"{top} is not one function, nor a struct with one step(): {error}"
+            ) from None
         raise SynthesisError(error.reason, kernel=top) from None
     optimiser = tools.find(f"opt-{tools.LLVM_VERSION}", f"llvm-{tools.LLVM_VERSION}")
     return tools.run([optimiser, "-S", f"-passes={_PASSES}"], ir)
@@ -96,7 +98,11 @@ def _pragma_as_call(pragma: re.Match[str]) -> str:
         return f"__hls_latency({options['max']});"
     if kind == "STREAM" and variable and "depth" in options:
         return f"__hls_depth({extent}, {options['depth']});"
-    if kind in ("BIND_STORAGE", "RESOURCE") and variable and re.search("r[ao]m", pragma[2].replace(variable, "", 1), re.I):
+    if (
+        kind in ("BIND_STORAGE", "RESOURCE")
+        and variable
+        and re.search("r[ao]m", pragma[2].replace(variable, "", 1), re.I)
+    ):
         return f"__hls_ram({extent}, {options.get('latency', 0)});"
     if kind == "ARRAY_PARTITION" and variable and not re.search(r"\b(cyclic|block)\b", pragma[2]):
         # Along one dimension only, an array of arrays is split into RAMs, as it is by default.

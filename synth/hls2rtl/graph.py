@@ -3,6 +3,7 @@
 Constants are folded here, because loops are unrolled by running them. Optimising is left to XLS.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -64,7 +65,12 @@ class Graph:
 
     def name(self, bits: Bits, name: str) -> None:
         """Gives a variable's name to the node that makes its lowest bit."""
-        if bits and bits[0] >= FIRST_WIRE and not (node := self.owner(bits[0])).name and bits[0] == node.bits[0]:
+        if (
+            bits
+            and bits[0] >= FIRST_WIRE
+            and not (node := self.owner(bits[0])).name
+            and bits[0] == node.bits[0]
+        ):
             node.name = name
 
     def _columnwise(self, op: str, fixed: tuple[Bits, ...], columns: Sequence[int | Bits]) -> Bits:
@@ -96,7 +102,9 @@ class Graph:
 
     def bit_xor(self, left: Bits, right: Bits) -> Bits:
         pairs = zip(b.defined(left), b.defined(right), strict=True)
-        return self._columnwise("xor", (), [x ^ y if min(x, y) <= 1 or x ^ y <= 1 else (x, y) for x, y in pairs])
+        return self._columnwise(
+            "xor", (), [x ^ y if min(x, y) <= 1 or x ^ y <= 1 else (x, y) for x, y in pairs]
+        )
 
     def both(self, x: int, y: int) -> int:
         return self.bit_and((x,), (y,))[0]
@@ -135,7 +143,9 @@ class Graph:
         return self._columnwise("array_index", (index,), [c if len(set(c)) > 1 else c[0] for c in columns])
 
     def equal(self, left: Bits, right: Bits) -> int:
-        pairs = dict.fromkeys((x, y) for x, y in zip(b.defined(left), b.defined(right), strict=True) if x != y)
+        pairs = dict.fromkeys(
+            (x, y) for x, y in zip(b.defined(left), b.defined(right), strict=True) if x != y
+        )
         if any(x == y ^ 1 for x, y in pairs):
             return 0
         if not pairs:
@@ -165,7 +175,11 @@ class Graph:
         count = b.trimmed(b.defined(count))
         if (known := b.number(count)) is not None:
             known = min(known, width)
-            return ((0,) * known + value)[:width] if op == "shll" else b.resize(value, width + known, signed)[known:]
+            return (
+                ((0,) * known + value)[:width]
+                if op == "shll"
+                else b.resize(value, width + known, signed)[known:]
+            )
         value = b.trimmed(b.defined(value), signed)
         if b.number(value) == 0:
             return b.constant(0, width)
@@ -175,12 +189,16 @@ class Graph:
 
     def parity(self, value: Bits) -> int:
         value = b.defined(value)
-        wires = tuple(wire for wire in value if wire > 1)
-        return (value.count(1) & 1) ^ (self.node("xor_reduce", (wires,), 1)[0] if len(wires) > 1 else sum(wires))
+        wires = tuple(wire for wire, copies in Counter(value).items() if wire > 1 and copies % 2)
+        return (value.count(1) & 1) ^ (
+            self.node("xor_reduce", (wires,), 1)[0] if len(wires) > 1 else sum(wires)
+        )
 
     def nodes_of(self, values: Iterable[Bits]) -> list[Node]:
         """The nodes that these wires come from, each once."""
-        return list(dict.fromkeys(self.owner(wire) for value in values for wire in value if wire >= FIRST_WIRE))
+        return list(
+            dict.fromkeys(self.owner(wire) for value in values for wire in value if wire >= FIRST_WIRE)
+        )
 
     def cone(self, values: Iterable[Bits]) -> list[Node]:
         """Every node that the values depend on, operands first."""

@@ -15,15 +15,18 @@ _WITHOUT_EFFECT = {"assume", "invariant"}
 
 def binary(graph: Graph, opcode: str, left: Value, right: Value) -> Bits:
     if opcode == "sub" and isinstance(left, Pointer) and isinstance(right, Pointer):
-        if left.fixed().storage is right.fixed().storage:
-            return arithmetic.subtract(graph, _position(graph, left.fixed()), _position(graph, right.fixed()))
+        end, start = left.fixed(), right.fixed()
+        if end.storage is start.storage:
+            return arithmetic.subtract(graph, _position(graph, end), _position(graph, start))
     x, y = as_bits(left), as_bits(right)
     if opcode in _SHIFTS:
         return graph.shift(_SHIFTS[opcode], x, y)
     if opcode in ("and", "or", "xor"):
         return {"and": graph.bit_and, "or": graph.bit_or, "xor": graph.bit_xor}[opcode](x, y)
     if opcode in ("add", "sub", "mul"):
-        return {"add": arithmetic.add, "sub": arithmetic.subtract, "mul": arithmetic.multiply}[opcode](graph, x, y)
+        return {"add": arithmetic.add, "sub": arithmetic.subtract, "mul": arithmetic.multiply}[opcode](
+            graph, x, y
+        )
     return arithmetic.divide(graph, x, y, signed=opcode[0] == "s")[opcode.endswith("rem")]
 
 
@@ -52,7 +55,9 @@ def _compare_pointers(graph: Graph, predicate: str, left: Pointer, right: Pointe
 
 def _position(graph: Graph, place: Place) -> Bits:
     """Bytes from the start of the object."""
-    steps = [arithmetic.multiply(graph, i.value, b.constant(i.stride // 8, POINTER_WIDTH)) for i in place.indices]
+    steps = [
+        arithmetic.multiply(graph, i.value, b.constant(i.stride // 8, POINTER_WIDTH)) for i in place.indices
+    ]
     return arithmetic.total(graph, [b.constant(place.offset // 8, POINTER_WIDTH), *steps])
 
 

@@ -4,31 +4,32 @@ import networkx as nx
 
 from hls2rtl import bits as b
 from hls2rtl.bits import Bits
-from hls2rtl.block_executor import BlockExecutor, Call, claim
+from hls2rtl.block_executor import BlockExecutor, Call, channel_suffixes, claim
 from hls2rtl.design import Kernel, Output, RamArray, Register, Role
 from hls2rtl.errors import SynthesisError
 from hls2rtl.graph import Node
 from hls2rtl.program import Program
-from hls2rtl.rams import Plan, Ram, Rams
+from hls2rtl.rams import Ram, Rams, Unfit
 from hls2rtl.rules import Rules
-from hls2rtl.storage import Kind, Storage
+from hls2rtl.storage import Kind, Pragma, Storage
 from hls2rtl.streams import Streams
 from hls2rtl.values import Value, as_number
 
-_RAM_CHANNELS = tuple(f"_{use}{part}" for use in ("read", "words", "write") for part in ("", "_valid", "_ready"))
-
 
 class KernelExecutor(BlockExecutor):
-    def __init__(self, program: Program, call: Call, plan: Plan) -> None:
+    def __init__(self, program: Program, call: Call, unfit: Unfit) -> None:
         super().__init__(program, call)
         self._kernel = Kernel(*self.describe(), self.graph)
         self._rules = Rules(self)
         self._streams = Streams(self, self._rules)
-        self._rams = Rams(self, self._rules, plan)
+        self._rams = Rams(self, self._rules, unfit)
         self.builtins["@__hls_latency"] = self._limit_latency
 
     def ram_at(self, storage: Storage, offset: int) -> Ram | None:
         return self._rams.at(storage, offset)
+
+    def pragma_noted(self, storage: Storage, pragma: Pragma) -> None:
+        self._rams.reconsider(storage, pragma)
 
     def _limit_latency(self, clocks: Value) -> None:
         self._kernel.most_clocks = as_number(clocks, "a latency")
@@ -50,7 +51,7 @@ class KernelExecutor(BlockExecutor):
         for (storage, leaf), node in self.sources.items():
             written, reset = (storage, leaf) in changes, storage.image.read(leaf.offset, leaf.width)
             if (storage, leaf) in outputs:
-                port = self.add_port(kernel, Role.OUTPUT, storage, leaf, ("", "_next", "_next_valid", "_next_ready"))
+                port = self.add_port(kernel, Role.OUTPUT, storage, leaf, ("", *channel_suffixes("_next")))
                 port.holds = node in live
                 kernel.outputs.append(Output(port, outputs[storage, leaf], reset))
             if node in live and written:
@@ -70,7 +71,9 @@ class KernelExecutor(BlockExecutor):
         live = set(waiting := self.graph.nodes_of(roots))
         while waiting:
             node = waiting.pop()
-            fresh = [found for found in self.graph.nodes_of(needs.get(node, node.operands)) if found not in live]
+            fresh = [
+                found for found in self.graph.nodes_of(needs.get(node, node.operands)) if found not in live
+            ]
             live.update(fresh)
             waiting += fresh
         return live
@@ -79,9 +82,13 @@ class KernelExecutor(BlockExecutor):
         built = []
         for ram in self._rams.found.values():
             if ram.storage.kind is not Kind.CONSTANT:
-                self._kernel.claims.append(claim(ram.storage, ram.start, ram.depth * ram.stride, ram.written, ram.path))
+                self._kernel.claims.append(
+                    claim(ram.storage, ram.start, ram.depth * ram.stride, ram.written, ram.path)
+                )
             if array := ram.build(live):
-                array.name = self._kernel.namer.unique(array.name, ("", *_RAM_CHANNELS))
+                array.name = self._kernel.namer.unique(
+                    array.name, ("", *channel_suffixes("_read", "_words", "_write"))
+                )
                 self._kernel.rams.append(array)
                 built.append((ram, array))
         return built
@@ -92,7 +99,9 @@ class KernelExecutor(BlockExecutor):
 
         def feed(values: list[Bits] | tuple[Bits, ...], targets: list[Node]) -> None:
             flow.add_nodes_from(targets)
-            flow.add_edges_from((source, target) for source in self.graph.nodes_of(values) for target in targets)
+            flow.add_edges_from(
+                (source, target) for source in self.graph.nodes_of(values) for target in targets
+            )
 
         for node in kernel.logic:
             feed(node.operands, [node])
@@ -105,11 +114,15 @@ class KernelExecutor(BlockExecutor):
 
         cyclic = (group for group in nx.strongly_connected_components(flow) if len(group) > 1)
         kernel.loops = sorted(cyclic, key=lambda group: (-len(group), min(node.bits[0] for node in group)))
-        kernel.lines = {node: self.program.debug.source_line(node.location) for loop in kernel.loops for node in loop}
+        kernel.lines = {
+            node: self.program.debug.source_line(node.location) for loop in kernel.loops for node in loop
+        }
         for ram, array in rams:
             fed = set(array.read_nodes).union(*(nx.descendants(flow, node) for node in array.read_nodes))
             if fed.intersection(self.graph.nodes_of(array.addresses)):
-                reason = f"II = 1 is missed: the RAM {ram.name} answers a clock late, but its next address needs the answer"
-                ram.give_up(SynthesisError(reason, self.program.debug.source_line(array.read_nodes[0].location)))
+                reason = f"II = 1 is missed: the RAM {ram.name} answers late, yet its address needs an answer"
+                ram.give_up(
+                    SynthesisError(reason, self.program.debug.source_line(array.read_nodes[0].location))
+                )
             if fed.intersection(self.graph.nodes_of(array.written)):
                 array.writes_late, array.latency = True, 1

@@ -1,8 +1,8 @@
 """The wrapper round a kernel's pipeline: its stall, its RAMs and its plain outputs.
 
-One wire, `go`, is true when every output stream has room. It is the clock enable of the pipeline, the RAMs and
-the plain outputs alike. Between two such clocks nothing moves, so a stall can neither lose a RAM's answer nor let
-one call see two different inputs.
+One wire, `go`, is true when every output stream has room. It is the clock enable of the pipeline, the RAMs
+and the plain outputs alike. Between two such clocks nothing moves, so a stall can neither lose a RAM's answer
+nor let one call see two different inputs.
 """
 
 import re
@@ -29,7 +29,9 @@ def kernel_modules(kernel: Kernel, name: str, proc: Proc, pipeline: Pipeline) ->
         body.append(f"assign {port.name}_ready = go && {port.name}_take_valid && {port.name}_take;")
     for port, word, _ in kernel.writers:
         body.append(f"assign {port.name}_data = {v.part(f'{port.name}_word', 0, len(word))};")
-        body.append(f"assign {port.name}_valid = go && {port.name}_word_valid && {port.name}_word[{len(word)}];")
+        body.append(
+            f"assign {port.name}_valid = go && {port.name}_word_valid && {port.name}_word[{len(word)}];"
+        )
     for port, _, reset in kernel.outputs:
         body += [
             "always @(posedge clk)",
@@ -39,7 +41,8 @@ def kernel_modules(kernel: Kernel, name: str, proc: Proc, pipeline: Pipeline) ->
     for ram in kernel.rams:
         body += _ram(kernel, ram)
     summary = f"{kernel.name}: {pipeline.stages} stage{'s' * (pipeline.stages > 1)}, one call a clock."
-    return f"{v.module(summary, name, ports, body)}\n{_with_clock_enable(kernel, pipeline.verilog, f'{name}_{PROC}')}"
+    core = _with_clock_enable(kernel, pipeline.verilog, f"{name}_{PROC}")
+    return f"{v.module(summary, name, ports, body)}\n{core}"
 
 
 def _core(name: str, proc: Proc) -> list[str]:
@@ -59,21 +62,28 @@ def _with_clock_enable(kernel: Kernel, verilog: str, name: str) -> str:
     """XLS has no option for a clock enable, so it is added to the text."""
     header = re.search(rf"^module {PROC}\(\n  input wire clk,\n", verilog, re.MULTILINE)
     if not header or verilog.count(_CLOCK_EDGE) != len(re.findall(r"\balways\b", verilog)):
-        raise SynthesisError("XLS's Verilog has an unexpected form; is xls-python the pinned release?", kernel=kernel.name)
+        raise SynthesisError(
+            "XLS's Verilog has an unexpected form; is xls-python the pinned release?", kernel=kernel.name
+        )
     gated = verilog.replace(_CLOCK_EDGE, "always @ (posedge clk) if (enable) begin")
     return gated.replace(header[0], f"module {name}(\n  input wire clk,\n  input wire enable,\n")
 
 
 def _ram(kernel: Kernel, ram: RamArray) -> list[str]:
     size = b.index_width(ram.depth)
-    addresses = {address: v.part(f"{ram.name}_read", i * size, size) for i, address in enumerate(ram.addresses)}
+    addresses = {
+        address: v.part(f"{ram.name}_read", i * size, size) for i, address in enumerate(ram.addresses)
+    }
     lines, answers, written = [""], [], 0
     for bank in ram.banks:
         name = ram.name if len(ram.banks) == 1 else kernel.namer.unique(f"{ram.name}_bank")
         lines += [f"reg {v.span(bank.width)}{name}[0:{ram.depth - 1}];", *_contents(kernel, name, bank)]
         clocked, write = [], None
         if bank.write:
-            word, address = (v.part(f"{ram.name}_write", written + at, n) for at, n in ((0, bank.width), (bank.width, size)))
+            word, address = (
+                v.part(f"{ram.name}_write", written + at, n)
+                for at, n in ((0, bank.width), (bank.width, size))
+            )
             written += bank.width + size + 1
             write = f"{ram.name}_write_valid && {ram.name}_write[{written - 1}] && !rst"
             clocked.append(f"if ({write}) {name}[{address}] <= {word};")
@@ -93,7 +103,9 @@ def _ram(kernel: Kernel, ram: RamArray) -> list[str]:
 
 def _contents(kernel: Kernel, name: str, bank: RamBank) -> list[str]:
     if any(bank.contents):
-        words = (f"  {name}[{row}] = {v.literal(word, bank.width)};" for row, word in enumerate(bank.contents))
+        words = (
+            f"  {name}[{row}] = {v.literal(word, bank.width)};" for row, word in enumerate(bank.contents)
+        )
         return ["initial begin", *words, "end"]
     # An FPGA's RAM powers up as zeros, and some tools build a RAM with an initial block from flip-flops.
     row = kernel.namer.unique(f"{name}_row")

@@ -61,7 +61,7 @@ def _children(layout: Layout, start: int, end: int) -> Iterator[tuple[str, int, 
 def leaves(layout: Layout, start: int = 0, end: int = 1 << 62) -> tuple[Leaf, ...]:
     """The scalars and streams that overlap the range, in order."""
     if isinstance(layout, Stream):
-        return (Leaf(0, 0, "", layout),)
+        return (Leaf(0, 0, "", layout),) if start < layout.size and end > 0 else ()
     if isinstance(layout, Scalar):
         return (Leaf(0, layout.width, "", layout),) if start < layout.width and end > 0 else ()
     return tuple(
@@ -83,7 +83,9 @@ class PlacedArray(NamedTuple):
 
 def arrays_around(layout: Layout, offset: int, start: int = 0, path: str = "") -> list[PlacedArray]:
     """The arrays that hold this bit, outermost first."""
-    found = [PlacedArray(start, layout, path)] if isinstance(layout, Array) and 0 <= offset < layout.size else []
+    found = (
+        [PlacedArray(start, layout, path)] if isinstance(layout, Array) and 0 <= offset < layout.size else []
+    )
     for step, at, child in _children(layout, offset, offset + 1):
         found += arrays_around(child, offset - at, start + at, path + step)
     return found

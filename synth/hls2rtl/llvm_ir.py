@@ -16,17 +16,19 @@ _NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _TYPE_START = re.compile(r"i\d+$|ptr$|void$|half$|float$|double$|x86_fp80$|fp128$|[%\[{<]")
 _CONSTANT_WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "undef": None, "poison": None}
 _VALUE_START = re.compile(r'[%@\[{]|<\{|c"|-?\d|(true|false|null|zeroinitializer|undef|poison)$')
-_FLAGS = frozenset("nuw nsw nusw exact disjoint nneg inbounds volatile".split())
-BINARY = frozenset("add sub mul udiv sdiv urem srem shl lshr ashr and or xor".split())
-CASTS = frozenset("trunc zext sext ptrtoint inttoptr bitcast".split())
+_FLAGS = frozenset(["nuw", "nsw", "nusw", "exact", "disjoint", "nneg", "inbounds", "volatile"])
+BINARY = frozenset(
+    ["add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"]
+)
+CASTS = frozenset(["trunc", "zext", "sext", "ptrtoint", "inttoptr", "bitcast"])
 
 
 @dataclass(slots=True)
 class Operand:
-    """A local's or a global's name, a number, None for undefined, a list of members, or an expression."""
+    """A name, a number, a list of members, an expression, or None for undefined."""
 
     type: Type
-    value: "str | int | None | list[Operand] | Instruction"
+    value: "str | int | list[Operand] | Instruction | None"
 
 
 @dataclass(slots=True)
@@ -94,7 +96,7 @@ class Module:
 
     def global_variable(self, name: str) -> Global:
         line = _Line(self, self._global_text[name])
-        words = []
+        words: list[str] = []
         while not words or words[-1] not in ("global", "constant"):
             words.append(line.take())
         initial = None if "external" in words else line.operand()
@@ -114,7 +116,12 @@ class Module:
 
     def _parse_function(self, name: str) -> Function:
         # A switch is the one instruction that spans lines.
-        text = re.sub(r"\[\n(.*?)\n  \]", lambda m: f"[ {' '.join(m[1].split())} ]", self._function_text[name], flags=re.S)
+        text = re.sub(
+            r"\[\n(.*?)\n  \]",
+            lambda m: f"[ {' '.join(m[1].split())} ]",
+            self._function_text[name],
+            flags=re.S,
+        )
         first, *lines = text.splitlines()
         header = _Line(self, first)
         returns = header.next_type()

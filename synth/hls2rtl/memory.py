@@ -1,6 +1,7 @@
 """Loads, stores and address arithmetic. Each path through the code has its own view of memory."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Protocol
 
 from hls2rtl import arithmetic, llvm_types, values
@@ -57,7 +58,9 @@ class Memory:
     def join(self, join: Join, views: Sequence[Cells]) -> None:
         self.path, self.cells = join.path, dict(views[0])
         first = views[0]
-        changed = dict.fromkeys(key for view in views[1:] for key, new in view.items() if first.get(key) is not new)
+        changed = dict.fromkeys(
+            key for view in views[1:] for key, new in view.items() if first.get(key) is not new
+        )
         changed.update(dict.fromkeys(key for view in views[1:] for key in first if key not in view))
         for holder, leaf in changed:
             arriving = [view.get((holder, leaf)) or holder.initial(leaf) for view in views]
@@ -76,7 +79,10 @@ class Memory:
                 offset, of = offset + 8 * of.offsets[known], of.fields[known]
             elif isinstance(of, llvm_types.Array):
                 if known is None:
-                    dynamic = (*dynamic, Index(b.resize(index, 64, signed=True), 8 * of.element.size, of.count))
+                    dynamic = (
+                        *dynamic,
+                        Index(b.resize(index, 64, signed=True), 8 * of.element.size, of.count),
+                    )
                 offset, of = offset + 8 * (known or 0) * of.element.size, of.element
         return Place(storage, offset, dynamic)
 
@@ -95,10 +101,14 @@ class Memory:
             spans.append(_span(storage, offset - stride, stride, reach))
         found = [span for span in spans if span]
         if not found:
-            raise SynthesisError(f"a pointer cannot be resolved: it moves at run time outside any array of {storage.name}")
+            raise SynthesisError(
+                f"a pointer cannot be resolved: it moves at run time outside any array of {storage.name}"
+            )
         start, end = min(span[0] for span in found), max(span[1] for span in found)
         before = (offset - start) // stride
-        index = Index(arithmetic.add(self.graph, steps, b.constant(before, 64)), stride, (end - start) // stride)
+        index = Index(
+            arithmetic.add(self.graph, steps, b.constant(before, 64)), stride, (end - start) // stride
+        )
         return Place(storage, offset - before * stride, (*indices, index))
 
     def each_place(self, pointer: Pointer) -> Iterator[tuple[int, Place]]:
@@ -125,13 +135,17 @@ class Memory:
             loaded = self.select(guard, here, loaded) if i else here
         return loaded
 
-    def _load(self, storage: Storage, at: int, indices: tuple[Index, ...], width: int, address: Bits | None) -> Value:
+    def _load(
+        self, storage: Storage, at: int, indices: tuple[Index, ...], width: int, address: Bits | None
+    ) -> Value:
         if indices:
             index, rest = indices[0], indices[1:]
             if self._addresses_ram(storage, at, index):
                 return self._load(storage, at, rest, width, index.value)
             reachable = min(index.elements, b.highest(index.value) + 1)
-            cases = [self._load(storage, at + k * index.stride, rest, width, address) for k in range(reachable)]
+            cases = [
+                self._load(storage, at + k * index.stride, rest, width, address) for k in range(reachable)
+            ]
             if all(isinstance(case, tuple) for case in cases):
                 return self.graph.choose(index.value, list(map(as_bits, cases)))
             chosen = cases[0]
@@ -156,7 +170,13 @@ class Memory:
             self._store(place.storage, place.offset + offset, place.indices, value, sure, None)
 
     def _store(
-        self, storage: Storage, at: int, indices: tuple[Index, ...], value: Value, guard: int, address: Bits | None
+        self,
+        storage: Storage,
+        at: int,
+        indices: tuple[Index, ...],
+        value: Value,
+        guard: int,
+        address: Bits | None,
     ) -> None:
         if indices:
             index, rest = indices[0], indices[1:]
@@ -164,7 +184,9 @@ class Memory:
                 self._store(storage, at, rest, value, guard, index.value)
                 return
             for k, chosen in self._choices(index):
-                self._store(storage, at + k * index.stride, rest, value, self.graph.both(guard, chosen), address)
+                self._store(
+                    storage, at + k * index.stride, rest, value, self.graph.both(guard, chosen), address
+                )
             return
         width = len(value) if isinstance(value, tuple) else values.POINTER_WIDTH
         for leaf in _covered(storage, at, width):
@@ -191,20 +213,24 @@ class Memory:
                     found = leaves(storage.layout, at, at + width)
                     cuts.update(leaf.offset - at for leaf in found if leaf.offset > at)
         edges = sorted(cuts)
-        pieces = [(start, self.load(source, end - start, start)) for start, end in zip(edges, edges[1:], strict=False)]
+        pieces = [(start, self.load(source, end - start, start)) for start, end in pairwise(edges)]
         for start, piece in pieces:
             self.store(target, piece, start)
 
     def _addresses_ram(self, storage: Storage, at: int, index: Index) -> bool:
         ram = self._ram_at(storage, at)
-        return bool(ram and index.stride == ram.stride and index.elements <= ram.depth and at < ram.start + ram.stride)
+        return bool(
+            ram and index.stride == ram.stride and index.elements <= ram.depth and at < ram.start + ram.stride
+        )
 
 
 def _covered(storage: Storage, at: int, width: int) -> list[Leaf]:
     if at < 0 or at + width > storage.layout.size:
         if storage.kind is Kind.REFERENCE and at >= storage.layout.size:
             name = storage.name
-            raise SynthesisError(f"a pointer cannot be resolved: {name} has no size; declare it as T (&{name})[N]")
+            raise SynthesisError(
+                f"a pointer cannot be resolved: {name} has no size; declare it as T (&{name})[N]"
+            )
         at, width = max(at, 0), width + min(at, 0)
     return [leaf for leaf in leaves(storage.layout, at, at + width) if leaf.width]
 

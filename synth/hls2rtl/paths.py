@@ -14,11 +14,13 @@ _serials = count()
 class Path:
     """Its parent's condition, and one more.
 
-    A branch divides a path's share among its arms. Paths that together hold all of an ancestor's share are that
-    ancestor again, so the code after an `if` has no trace of it.
+    A branch divides a path's share among its arms. Paths that together hold all of an ancestor's share are
+    that ancestor again, so the code after an `if` has no trace of it.
     """
 
-    def __init__(self, parent: "Path | None" = None, condition: int = 1, share: Fraction = Fraction(1)) -> None:
+    def __init__(
+        self, parent: "Path | None" = None, condition: int = 1, share: Fraction = Fraction(1)
+    ) -> None:
         self.parent = parent
         self.condition = condition
         self.share = share
@@ -46,7 +48,10 @@ class Join:
 
     def __init__(self, graph: Graph, paths: Sequence[Path]) -> None:
         depth = 0
-        while all(len(path.lineage) > depth + 1 and path.lineage[depth + 1] is paths[0].lineage[depth + 1] for path in paths):
+        while all(
+            len(path.lineage) > depth + 1 and path.lineage[depth + 1] is paths[0].lineage[depth + 1]
+            for path in paths
+        ):
             depth += 1
         ancestor = paths[0].lineage[depth]
         self._tree = _grow(list(enumerate(paths)), depth + 1)

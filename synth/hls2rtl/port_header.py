@@ -8,7 +8,9 @@ _ROLES = {Role.READS: "kReads", Role.WRITES: "kWrites", Role.INPUT: "kInput", Ro
 
 def port_header(block: Block, ports: list[TopPort]) -> str:
     numbers = [i for i, parameter in enumerate(block.parameters) if not parameter.is_this]
-    described = "".join(f'        {{"{p.name}", hls2rtl::Role::{_ROLES[p.role]}, {p.width}}},\n' for p in ports)
+    described = "".join(
+        f'        {{"{p.name}", hls2rtl::Role::{_ROLES[p.role]}, {p.width}}},\n' for p in ports
+    )
     types = "".join(f", class A{i}" for i in numbers)
     arguments = "".join(f", A{i}& a{i}" for i in numbers)
     visits = "".join(_visit(block, i, port) for i, port in enumerate(ports))
@@ -41,5 +43,5 @@ def _visit(block: Block, index: int, port: TopPort) -> str:
     for field in port.fields:
         fields.append(f"      HLS2RTL_FIELD(word{field.path}, {start}, {field.width});\n")
         start += field.width
-    method = port.role.value
-    return f"    visitor.{method}({index}, {argument}{port.path}, [](auto& word, auto bits) {{\n{''.join(fields)}    }});\n"
+    call = f"visitor.{port.role.value}({index}, {argument}{port.path}, [](auto& word, auto bits)"
+    return f"    {call} {{\n{''.join(fields)}    }});\n"

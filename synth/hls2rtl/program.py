@@ -51,7 +51,11 @@ class Program:
 
     def awaits_constructor(self, symbol: str) -> bool:
         guard = symbol.replace("@_Z", GUARD_PREFIX, 1)
-        return guard != symbol and self.module.has_global(guard) and not any(self.global_object(guard).image.data)
+        return (
+            guard != symbol
+            and self.module.has_global(guard)
+            and not any(self.global_object(guard).image.data)
+        )
 
     def global_constructors(self) -> list[str]:
         if not self.module.has_global("@llvm.global_ctors"):
@@ -88,7 +92,9 @@ def _nest(flow: "nx.DiGraph[str]", position: dict[str, int]) -> list[str | Loop]
         if len(labels) == 1 and not flow.has_edge(labels[0], labels[0]):
             order.append(labels[0])
             continue
-        headers = [label for label in labels if not set(flow.predecessors(label)).issubset(labels)] or labels[:1]
+        headers = [label for label in labels if not set(flow.predecessors(label)).issubset(labels)] or labels[
+            :1
+        ]
         if len(headers) > 1:
             raise SynthesisError("a loop cannot be unrolled: something jumps into the middle of it")
         body = flow.subgraph(labels).copy()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NoReturn
 
 from hls2rtl import bits as b
@@ -14,8 +13,8 @@ from hls2rtl.executor import Restart
 from hls2rtl.graph import Node
 from hls2rtl.layout import Leaf, PlacedArray, Scalar, arrays_around, leaves
 from hls2rtl.rules import Rules
-from hls2rtl.storage import Kind, Storage
-from hls2rtl.values import Value, as_bits, as_number
+from hls2rtl.storage import Kind, Pragma, Storage
+from hls2rtl.values import Value, as_bits
 
 MIN_RAM_DEPTH = 64
 MIN_ROM_DEPTH = 512
@@ -24,13 +23,8 @@ MAX_REGISTER_BITS = 1 << 15  # for an array that cannot be a RAM
 MAX_SHALLOW_DEPTH = 64  # deeper, it is block RAM, which is too slow to be followed by logic
 
 
-@dataclass
-class Plan:
-    """What one run of a kernel learns about its arrays, for the next. Extents are (symbol, start, end)."""
-
-    rams: dict[tuple[str, int, int], int] = field(default_factory=dict)  # asked for, with their latency
-    registers: set[tuple[str, int, int]] = field(default_factory=set)
-    unfit: set[tuple[str, str]] = field(default_factory=set)  # tried as RAM, by symbol and path
+# The arrays that were tried as RAM and must be registers, by symbol and path.
+Unfit = set[tuple[str, str]]
 
 
 class Ram:
@@ -66,12 +60,16 @@ class Ram:
         if self.storage.kind is Kind.CONSTANT and (row := b.number(address)) is not None:
             return b.constant(self._content(row, column), column.width)
         write = self.pending(column)
-        just_written = write.enable and self._graph.both(write.enable, self._graph.equal(write.address, address))
+        just_written = write.enable and self._graph.both(
+            write.enable, self._graph.equal(write.address, address)
+        )
         if just_written == 1:
             return write.word
         words = self._reads.setdefault(address, {})
         if len(self._reads) > MAX_READ_PORTS:
-            self.give_up(SynthesisError(f"it reads the RAM {self.name} at more than {MAX_READ_PORTS} addresses"))
+            self.give_up(
+                SynthesisError(f"it reads the RAM {self.name} at more than {MAX_READ_PORTS} addresses")
+            )
         if column not in words:
             words[column] = self._graph.source(f"{self.name}{column.path}.read", column.width)
         return self._graph.select(just_written, write.word, words[column].bits)
@@ -93,7 +91,7 @@ class Ram:
         size = self.depth * sum(column.width for column in leaves(self._word))
         if self._asked_latency is not None or (self.written and size > MAX_REGISTER_BITS):
             raise error
-        self._rams.plan.unfit.add(_family(self.storage, self.path))
+        self._rams.unfit.add(_family(self.storage, self.path))
         raise Restart
 
     def needs(self) -> dict[Node, list[Bits]]:
@@ -110,7 +108,9 @@ class Ram:
         for column in leaves(self._word):
             if any(words.get(column) in live for words in self._reads.values()):
                 together.setdefault(self.pending(column)[:2], []).append(column)
-        banks = [self._bank(enable, address, columns, live) for (enable, address), columns in together.items()]
+        banks = [
+            self._bank(enable, address, columns, live) for (enable, address), columns in together.items()
+        ]
         latency = self._asked_latency or (2 if self.depth > MAX_SHALLOW_DEPTH else 1)
         return RamArray(self.name, self.depth, banks, latency) if banks else None
 
@@ -131,27 +131,14 @@ class Ram:
 
 
 class Rams:
-    def __init__(self, executor: BlockExecutor, rules: Rules, plan: Plan) -> None:
-        self.executor, self.rules, self.plan = executor, rules, plan
+    def __init__(self, executor: BlockExecutor, rules: Rules, unfit: Unfit) -> None:
+        self.executor, self.rules, self.unfit = executor, rules, unfit
         self.found: dict[tuple[Storage, int], Ram] = {}
         self._by_offset: dict[tuple[Storage, int], Ram | None] = {}
-        executor.builtins["@__hls_ram"] = self._ask_for_ram
-        executor.builtins["@__hls_registers"] = self._ask_for_registers
 
-    def _ask_for_ram(self, variable: Value, size: Value, latency: Value) -> None:
-        storage, start, end = self.executor.extent(variable, size)
-        if (storage.symbol, start, end) not in self.plan.rams and storage.kind in _KEPT:
-            self.plan.rams[storage.symbol, start, end] = max(0, as_number(latency, "a latency"))
-            self._restart_if_used(storage, start, end)
-
-    def _ask_for_registers(self, variable: Value, size: Value) -> None:
-        storage, start, end = self.executor.extent(variable, size)
-        if (storage.symbol, start, end) not in self.plan.registers and storage.kind in _KEPT:
-            self.plan.registers.add((storage.symbol, start, end))
-            self._restart_if_used(storage, start, end)
-
-    def _restart_if_used(self, storage: Storage, start: int, end: int) -> None:
-        if any(used is storage and start <= offset < end for used, offset in self._by_offset):
+    def reconsider(self, storage: Storage, pragma: Pragma) -> None:
+        """A pragma may come after its array's first use."""
+        if any(used is storage and pragma.start <= offset < pragma.end for used, offset in self._by_offset):
             raise Restart
 
     def at(self, storage: Storage, offset: int) -> Ram | None:
@@ -162,26 +149,31 @@ class Rams:
         return self._by_offset[storage, offset]
 
     def _decide(self, storage: Storage, offset: int) -> Ram | None:
-        def covers(extent: tuple[str, int, int]) -> bool:
-            return extent[0] == storage.symbol and extent[1] <= offset < extent[2]
-
         arrays = [
             placed
             for placed in arrays_around(storage.layout, offset)
-            if all(isinstance(f.layout, Scalar) and f.layout.unfit != "a pointer" for f in leaves(placed.array.element))
+            if all(
+                isinstance(f.layout, Scalar) and f.layout.unfit != "a pointer"
+                for f in leaves(placed.array.element)
+            )
         ]
-        if any(map(covers, self.plan.registers)) or self.executor.program.awaits_constructor(storage.symbol):
+        if storage.image.pragma("registers", offset) or self.executor.program.awaits_constructor(
+            storage.symbol
+        ):
             return None
         latency = None
-        if asked := next(filter(covers, self.plan.rams), None):
+        if asked := storage.image.pragma("ram", offset):
             # The variable's longest dimension is the address; of equal ones, the first.
-            inside = [placed for placed in arrays if placed.array.size <= asked[2] - asked[1]]
+            inside = [placed for placed in arrays if placed.array.size <= asked.end - asked.start]
             dimensions = [placed for placed in inside if "." not in placed.path.removeprefix(inside[0].path)]
-            arrays, latency = sorted(dimensions, key=lambda placed: -placed.array.count), self.plan.rams[asked]
+            arrays, latency = (
+                sorted(dimensions, key=lambda placed: -placed.array.count),
+                max(0, asked.value),
+            )
         else:
             least = MIN_ROM_DEPTH if storage.kind is Kind.CONSTANT else MIN_RAM_DEPTH
             arrays = [placed for placed in arrays if placed.array.count >= least]
-        if not arrays or _family(storage, arrays[0].path) in self.plan.unfit:
+        if not arrays or _family(storage, arrays[0].path) in self.unfit:
             return None
         return self.found.setdefault((storage, arrays[0].start), Ram(self, storage, arrays[0], latency))
 

@@ -8,14 +8,14 @@ from hls2rtl import llvm_types
 from hls2rtl.bits import FIRST_WIRE, Bits
 from hls2rtl.block_executor import HANDSHAKE, BlockExecutor, Call, argument_places, claim
 from hls2rtl.debug_info import Parameter
-from hls2rtl.design import LEVEL_WIDTH, MAX_DEPTH, Block, Claim, Instance, Link, Port, Region, Role
+from hls2rtl.design import DEFAULT_DEPTH, LEVEL_WIDTH, Block, Claim, Instance, Link, Port, Region, Role
 from hls2rtl.errors import SynthesisError
 from hls2rtl.graph import Node
 from hls2rtl.layout import Array, Leaf, Record, Stream, arrays_around, leaves
 from hls2rtl.llvm_ir import Function
 from hls2rtl.program import Program
 from hls2rtl.storage import Image, Kind, Storage
-from hls2rtl.values import Place, Pointer, Value, as_bits, as_number, as_pointer
+from hls2rtl.values import Place, Pointer, Value, as_bits, as_pointer
 
 FIFO_WIRES = ("", *(f"_{side}{part}" for side in ("in", "out") for part in HANDSHAKE))
 _LOGIC = "a DATAFLOW region only wires kernels together; move this logic into a kernel"
@@ -30,7 +30,6 @@ class RegionExecutor(BlockExecutor):
         self._drivers: dict[tuple[Storage, Leaf], str] = {}
         self._holding: set[Node] = set()
         self._claims: list[tuple[Storage, Claim, str]] = []
-        self.builtins["@__hls_depth"] = self._set_depth
         self.builtins["@__hls_size"] = self._size
         for access in ("read_nb", "read", "write", "empty"):
             self.builtins[f"@__hls_{access}"] = _refuse_logic
@@ -44,15 +43,6 @@ class RegionExecutor(BlockExecutor):
     def _link(self, place: Place) -> Link:
         leaf = self.stream_at(place)
         return self._links.setdefault((place.storage, leaf), Link(place.storage.spell(leaf.path)))
-
-    def _set_depth(self, streams: Value, size: Value, depth: Value) -> None:
-        storage, start, end = self.extent(streams, size)
-        words = as_number(depth, "a depth")
-        if not 1 <= words <= MAX_DEPTH:
-            raise SynthesisError(f"a stream's depth must be from 1 to {MAX_DEPTH}, not {words}")
-        for leaf in leaves(storage.layout, start, end):
-            if isinstance(leaf.layout, Stream):
-                self._link(Place(storage, leaf.offset)).depth = words
 
     def _level(self, link: Link) -> Bits:
         link.level = link.level or self.graph.source(f"{link.name}.level", LEVEL_WIDTH)
@@ -69,10 +59,14 @@ class RegionExecutor(BlockExecutor):
         if not is_process or building or self.depth > 1 or debug.is_special_member(function.debug):
             return super().call_defined(function, arguments)
         if self.memory.path.wire(self.graph) != 1:
-            raise SynthesisError("a DATAFLOW region must call each kernel every clock; move the condition into a kernel")
+            raise SynthesisError(
+                "a DATAFLOW region must call each kernel every clock; move the condition into a kernel"
+            )
         parameters = debug.parameters(function.debug)
         places = self._places(function, parameters, arguments)
-        parameters = [_with_extent(parameter, place) for parameter, place in zip(parameters, places, strict=True)]
+        parameters = [
+            _with_extent(parameter, place) for parameter, place in zip(parameters, places, strict=True)
+        ]
         images = [_power_on(parameter, place) for parameter, place in zip(parameters, places, strict=True)]
         self._connect(self._elaborate(Call(function, parameters, images)), places)
         return None
@@ -99,15 +93,21 @@ class RegionExecutor(BlockExecutor):
             if port.is_stream:
                 link = instance.links[port] = self._link(place)
                 if port.role in link.ends:
-                    raise SynthesisError(f"{link.ends[port.role]} {port.role.value} {link.name}, and so does {who}")
+                    raise SynthesisError(
+                        f"{link.ends[port.role]} {port.role.value} {link.name}, and so does {who}"
+                    )
                 link.ends[port.role], link.width = who, port.width
             elif port.role is Role.LEVEL:
                 instance.wires[port] = self._level(self._link(place))
             elif port.role is Role.INPUT:
-                instance.wires[port] = as_bits(self.memory.load(Pointer.to(storage), port.width, place.offset))
+                instance.wires[port] = as_bits(
+                    self.memory.load(Pointer.to(storage), port.width, place.offset)
+                )
                 read.add((storage, place.offset))
             elif (storage, place.offset) in read:
-                raise SynthesisError(f"{who} gets one variable both as an input and as its output {port.name}")
+                raise SynthesisError(
+                    f"{who} gets one variable both as an input and as its output {port.name}"
+                )
             else:
                 instance.wires[port] = self._drive(place, port, who)
         for used in block.claims:
@@ -123,7 +123,9 @@ class RegionExecutor(BlockExecutor):
         if (place.storage, leaf) in self._drivers and place.storage.kind is not Kind.LOCAL:
             raise SynthesisError(f"both {self._drivers[place.storage, leaf]} and {who} write {name}")
         if port.holds and (place.storage.kind is Kind.LOCAL or (place.storage, leaf) in self.memory.cells):
-            raise SynthesisError(f"{who} relies on {name} keeping its value, but the region sets it afresh every call")
+            raise SynthesisError(
+                f"{who} relies on {name} keeping its value, but the region sets it afresh every call"
+            )
         self._drivers[place.storage, leaf] = who
         net = self.graph.source(name, port.width)
         self._region.nets.append(net)
@@ -145,8 +147,14 @@ class RegionExecutor(BlockExecutor):
                 self._claims.append((storage, used, "the region"))
         for (storage, leaf), value in changes.items():
             resolved = self._resolve(value, meaning)
-            if (storage, leaf) in self._drivers and self._holding and not set(self.graph.nodes_of([value])) <= set(region.nets):
-                raise SynthesisError(f"both the region and {self._drivers[storage, leaf]} write {storage.spell(leaf.path)}")
+            if (
+                (storage, leaf) in self._drivers
+                and self._holding
+                and not set(self.graph.nodes_of([value])) <= set(region.nets)
+            ):
+                raise SynthesisError(
+                    f"both the region and {self._drivers[storage, leaf]} write {storage.spell(leaf.path)}"
+                )
             if storage.kind is Kind.REFERENCE:
                 port = self.add_port(region, Role.OUTPUT, storage, leaf)
                 port.holds = not self._holding.isdisjoint(self.graph.nodes_of([resolved]))
@@ -174,6 +182,8 @@ class RegionExecutor(BlockExecutor):
     def _add_links(self) -> None:
         for (storage, leaf), link in self._links.items():
             if link.is_fifo:
+                asked = storage.image.pragma("depth", leaf.offset)
+                link.depth = asked.value if asked else DEFAULT_DEPTH
                 self._region.fifos.append(link)
                 continue
             if storage not in self.arguments and (link.ends or link.level):
@@ -186,7 +196,10 @@ class RegionExecutor(BlockExecutor):
 
     def _add_inputs(self) -> None:
         region = self._region
-        wired = [*region.outputs.values(), *(value for each in region.instances for value in each.wires.values())]
+        wired = [
+            *region.outputs.values(),
+            *(value for each in region.instances for value in each.wires.values()),
+        ]
         used = set(self.graph.nodes_of(wired))
         for (storage, leaf), node in self.sources.items():
             if node in used:
@@ -209,10 +222,14 @@ class RegionExecutor(BlockExecutor):
         """In C++ two kernels can share a variable; in hardware each would get a copy."""
         open_claims: list[tuple[Storage, Claim, str]] = []
         for storage, used, who in sorted(self._claims, key=lambda entry: (entry[1].symbol, entry[1].start)):
-            open_claims = [entry for entry in open_claims if entry[0] is storage and entry[1].end > used.start]
+            open_claims = [
+                entry for entry in open_claims if entry[0] is storage and entry[1].end > used.start
+            ]
             for _, other, other_who in open_claims:
                 if other_who != who and (used.written or other.written):
-                    raise SynthesisError(f"{other_who} and {who} share the state {used.name}; pass it as a plain output")
+                    raise SynthesisError(
+                        f"{other_who} and {who} share the state {used.name}; pass it as a plain output"
+                    )
             open_claims.append((storage, used, who))
         self._region.claims = [used for _, used, _ in self._claims]
 

@@ -16,7 +16,8 @@ def region_module(region: Region, module_names: Mapping[Block, str]) -> str:
     for instance in region.instances:
         connections = {}
         for port in instance.block.ports:
-            if link := instance.links.get(port):
+            if port.is_stream:
+                link = instance.links[port]
                 side = "_in" if port.role is Role.WRITES else "_out"
                 connections.update(v.handshake(port.name, link.name + side * link.is_fifo))
             else:
@@ -24,4 +25,6 @@ def region_module(region: Region, module_names: Mapping[Block, str]) -> str:
         body += ["", *v.instance(module_names[instance.block], instance.name, connections)]
     wired = ((port.name, v.wiring(region.graph, value)) for port, value in region.outputs.items())
     body += [f"assign {name} = {value};" for name, value in wired if name != value]
-    return v.module(f"{region.name}: a dataflow region.", module_names[region], v.declarations(region.ports), body)
+    return v.module(
+        f"{region.name}: a dataflow region.", module_names[region], v.declarations(region.ports), body
+    )

@@ -18,7 +18,9 @@ class Rules:
         self._executor = executor
         self._duties: list[tuple[int, Callable[[SynthesisError], None] | None, str, str]] = []
 
-    def never(self, wire: int, breach: str, otherwise: Callable[[SynthesisError], None] | None = None) -> None:
+    def never(
+        self, wire: int, breach: str, otherwise: Callable[[SynthesisError], None] | None = None
+    ) -> None:
         """The wire must be false wherever the running path is taken. `otherwise` may find a way round."""
         graph = self._executor.graph
         if wire and (wire := graph.both(self._executor.memory.path.wire(graph), wire)):
@@ -78,7 +80,9 @@ class _Solver:
             return z3.If(test(*terms), z3.BitVecVal(1, 1), z3.BitVecVal(0, 1))
         wide = max(width, *(term.size() for term in terms))
         signs = {"smul": (True, True), "shra": (True, False)}.get(node.op, (False, False))
-        left, right = ((z3.SignExt if s else z3.ZeroExt)(wide - t.size(), t) for t, s in zip(terms, signs, strict=True))
+        left, right = (
+            (z3.SignExt if s else z3.ZeroExt)(wide - t.size(), t) for t, s in zip(terms, signs, strict=True)
+        )
         named = {"umul": "mul", "smul": "mul", "shll": "lshift", "shra": "rshift"}.get(node.op, node.op)
         apply = z3.LShR if node.op == "shrl" else getattr(operator, f"__{named}__")
         return z3.Extract(width - 1, 0, apply(left, right))

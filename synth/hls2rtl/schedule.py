@@ -44,7 +44,10 @@ def schedule(kernel: Kernel, proc: Proc, timing: Timing, cache: Path) -> Pipelin
             "longest_period_ps": max(timing.period_ps, timing.longest_period_ps),
         }
     )
-    entry = cache / f"{hashlib.sha256((_xls_version() + _WORKER.read_text() + job).encode()).hexdigest()[:32]}.json"
+    entry = (
+        cache
+        / f"{hashlib.sha256((_xls_version() + _WORKER.read_text() + job).encode()).hexdigest()[:32]}.json"
+    )
     try:
         return Pipeline(**json.loads(entry.read_text()), cached=True)
     except (OSError, ValueError, TypeError):
@@ -52,7 +55,9 @@ def schedule(kernel: Kernel, proc: Proc, timing: Timing, cache: Path) -> Pipelin
     try:
         answer = tools.run([sys.executable, "-P", str(_WORKER)], job)
     except SynthesisError as error:
-        raise SynthesisError(f"XLS failed on it: {error.reason[-2000:]}", kernel.location, kernel.name) from None
+        raise SynthesisError(
+            f"XLS failed on it: {error.reason[-2000:]}", kernel.location, kernel.name
+        ) from None
     result = json.loads(answer)
     if "complaint" in result:
         raise _explain(kernel, result["complaint"], timing)
@@ -64,19 +69,27 @@ def _xls_version() -> str:
     try:
         return importlib.metadata.version("xls-python")
     except importlib.metadata.PackageNotFoundError:
-        raise SynthesisError("xls-python is not installed; run `make setup`, or install the rtl extra") from None
+        raise SynthesisError(
+            "xls-python is not installed; run `make setup`, or install the rtl extra"
+        ) from None
 
 
 def _explain(kernel: Kernel, complaint: str, timing: Timing) -> SynthesisError:
     limit = f"even at {timing.longest_period_ps} ps a stage"
     if complaint == "latency":
-        return SynthesisError(f"a latency of {kernel.most_clocks} is missed, {limit}", kernel.location, kernel.name)
+        return SynthesisError(
+            f"a latency of {kernel.most_clocks} is missed, {limit}", kernel.location, kernel.name
+        )
     if not kernel.loops:
-        return SynthesisError(f"II = 1 is missed, {limit}; XLS says: {complaint}", kernel.location, kernel.name)
+        return SynthesisError(
+            f"II = 1 is missed, {limit}; XLS says: {complaint}", kernel.location, kernel.name
+        )
     weights = {"umul": 16, "smul": 16, "add": 4, "sub": 4, "ult": 3, "slt": 3, "source": 0}
-    loop = sorted(max(kernel.loops, key=lambda nodes: sum(weights.get(n.op, 1) for n in nodes)), key=lambda n: n.bits)
+    loop = sorted(
+        max(kernel.loops, key=lambda nodes: sum(weights.get(n.op, 1) for n in nodes)), key=lambda n: n.bits
+    )
     state = [node.name for node in loop if node.op == "source" and node.name]
     slowest = max(loop, key=lambda node: (bool(kernel.lines[node]), weights.get(node.op, 1)))
     names = ", ".join(state[:4]) + (", ..." if len(state) > 4 else "")
-    reason = f"II = 1 is missed: its feedback does not fit in one clock, {limit}; the heaviest loop is through {names}"
+    reason = f"II = 1 is missed: the feedback through {names} does not fit in one clock, {limit}"
     return SynthesisError(reason, kernel.lines[slowest] or kernel.location, kernel.name)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from hls2rtl import bits as b
 from hls2rtl.bits import Bits
@@ -18,12 +19,28 @@ class Kind(Enum):
     REFERENCE = auto()
 
 
+class Pragma(NamedTuple):
+    """A depth, ram or registers pragma, and the bits of its variable."""
+
+    kind: str
+    start: int
+    end: int
+    value: int
+
+
 @dataclass
 class Image:
-    """An object's bytes at power-on. A pointer is kept by the name of the global that it points at."""
+    """An object's bytes at power-on. A pointer is kept by the name of the global that it points at.
+
+    Pragmas travel with the object, so that one in a constructor or in an outer region is not lost.
+    """
 
     data: bytearray
     pointers: dict[int, tuple[str, int]] = field(default_factory=dict)
+    pragmas: list[Pragma] = field(default_factory=list)
+
+    def pragma(self, kind: str, offset: int) -> Pragma | None:
+        return next((p for p in self.pragmas if p.kind == kind and p.start <= offset < p.end), None)
 
     def read(self, offset: int, width: int) -> int:
         covering = self.data[offset // 8 : (offset + width + 7) // 8]
@@ -37,7 +54,9 @@ class Image:
 
     def part(self, offset: int, size: int) -> "Image":
         pointers = {at - offset: to for at, to in self.pointers.items() if offset <= at < offset + size}
-        return Image(self.data[offset // 8 : (offset + size) // 8], pointers)
+        inside = (p for p in self.pragmas if p.start < offset + size and p.end > offset)
+        pragmas = [p._replace(start=p.start - offset, end=p.end - offset) for p in inside]
+        return Image(self.data[offset // 8 : (offset + size) // 8], pointers, pragmas)
 
 
 def _undefined(_storage: "Storage", leaf: Leaf) -> Value:

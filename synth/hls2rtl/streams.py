@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hls2rtl import bits as b
-from hls2rtl.block_executor import HANDSHAKE, BlockExecutor, word_fields
+from hls2rtl.block_executor import HANDSHAKE, BlockExecutor, channel_suffixes, word_fields
 from hls2rtl.design import LEVEL_WIDTH, Kernel, Reader, Role, Writer
 from hls2rtl.errors import SynthesisError
 from hls2rtl.graph import Graph, Node
@@ -31,7 +31,9 @@ class _End:
 
     def use_as(self, role: Role) -> None:
         if self.role not in (None, role):
-            raise SynthesisError(f"it both reads and writes {self.name}; a stream has one writer and another reader")
+            raise SynthesisError(
+                f"it both reads and writes {self.name}; a stream has one writer and another reader"
+            )
         self.role = role
 
 
@@ -55,7 +57,9 @@ class Streams:
 
     def _use(self, end: _End, guard: int, role: Role) -> None:
         end.use_as(role)
-        breach = f"it {role.value} {end.name} twice in one call, or may do; II = 1 allows once, so use if and else"
+        breach = (
+            f"it {role.value} {end.name} twice in one call, or may do; II = 1 allows once, so use if and else"
+        )
         self._rules.never(self._graph.both(guard, self._used(end)), breach)
         self._memory.set(end, _USED, (1,), guard)
 
@@ -64,7 +68,9 @@ class Streams:
         for guard, end in meant:
             self._use(end, guard, Role.READS)
         for i, field in enumerate(meant[0][1].fields):
-            self._memory.store(as_pointer(word), self._among(meant, [end.head[i] for _, end in meant]), field.offset)
+            self._memory.store(
+                as_pointer(word), self._among(meant, [end.head[i] for _, end in meant]), field.offset
+            )
         self._clear_padding(word, meant[0][1])
         return self._among(meant, [end.present for _, end in meant])
 
@@ -81,7 +87,9 @@ class Streams:
 
     def _read(self, stream: Value, word: Value) -> None:
         found = as_bits(self._read_nb(stream, word))[0]
-        self._rules.never(found ^ 1, "read() may find its stream empty and block; use read_nb(), or test empty() first")
+        self._rules.never(
+            found ^ 1, "read() may find its stream empty and block; use read_nb(), or test empty() first"
+        )
 
     def _write(self, stream: Value, word: Value) -> None:
         for guard, end in self._meant(stream):
@@ -95,7 +103,9 @@ class Streams:
         meant = list(self._meant(stream))
         for guard, end in meant:
             end.use_as(Role.READS)
-            self._rules.never(self._graph.both(guard, self._used(end)), f"it tests {end.name}.empty() after reading it")
+            self._rules.never(
+                self._graph.both(guard, self._used(end)), f"it tests {end.name}.empty() after reading it"
+            )
         return b.invert(self._among(meant, [end.present for _, end in meant]))
 
     def _size(self, stream: Value) -> Value:
@@ -105,11 +115,11 @@ class Streams:
     def add_ports(self, kernel: Kernel) -> None:
         for end in self._ends.values():
             if end.role is Role.READS:
-                inner = ("_head", "_take", "_take_valid", "_head_valid", "_head_ready", "_take_ready")
+                inner = channel_suffixes("_head", "_take")
                 port = self._executor.add_port(kernel, end.role, end.storage, end.leaf, HANDSHAKE + inner)
                 kernel.readers.append(Reader(port, [*end.head, end.present], self._used(end)))
             elif end.role is Role.WRITES:
-                inner = ("_word", "_word_valid", "_word_ready")
+                inner = channel_suffixes("_word")
                 port = self._executor.add_port(kernel, end.role, end.storage, end.leaf, HANDSHAKE + inner)
                 word = tuple(wire for field in end.fields for wire in as_bits(self._memory.get(end, field)))
                 kernel.writers.append(Writer(port, word or (0,), self._used(end)))

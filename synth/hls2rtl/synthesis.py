@@ -65,7 +65,10 @@ def synthesise(
     kernels = [block for block in blocks if isinstance(block, Kernel)]
     procs = [write_proc(kernel) for kernel in kernels]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        jobs = [pool.submit(schedule, *pair, timing or Timing(), cache or out / "cache") for pair in zip(kernels, procs, strict=True)]
+        jobs = [
+            pool.submit(schedule, *pair, timing or Timing(), cache or out / "cache")
+            for pair in zip(kernels, procs, strict=True)
+        ]
         pipelines = [job.result() for job in jobs]
 
     namer = Namer([name, f"{name}_fifo", f"{name}_multiplier"])
@@ -103,6 +106,10 @@ def _one_file(name: str, top: str, modules: list[str]) -> str:
     text = "\n".join(modules)
     for part, file in _PARTS.items():
         if part in text:
-            text = f"{text}\n{(tools.PACKAGE / 'rtl' / file).read_text()}".replace(part, part.replace("hls2rtl", name))
-    off, on = ("".join(f"/* verilator lint_{state} {warning} */\n" for warning in _QUIET) for state in ("off", "on"))
+            text = f"{text}\n{(tools.PACKAGE / 'rtl' / file).read_text()}".replace(
+                part, part.replace("hls2rtl", name)
+            )
+    off, on = (
+        "".join(f"/* verilator lint_{state} {warning} */\n" for warning in _QUIET) for state in ("off", "on")
+    )
     return f"// Generated from {top} by hls2rtl (clang and XLS). Edit the C++, not this.\n{off}\n{text}{on}"

@@ -24,7 +24,9 @@ def simulation_headers() -> Path:
 def find(program: str, package: str) -> str:
     path = shutil.which(program)
     if path is None:
-        raise SynthesisError(f"{program} is not on the path; install the package {package}, or run `make setup`")
+        raise SynthesisError(
+            f"{program} is not on the path; install the package {package}, or run `make setup`"
+        )
     return path
 
 

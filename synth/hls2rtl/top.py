@@ -46,9 +46,13 @@ def top_ports(block: Block) -> list[TopPort]:
             ports.append(TopPort(name, role, number, stream.path, word_fields(stream), ends))
         if plain := tuple(leaf for leaf in fields if leaf.width):
             ends = [port for port in inner if port.role in (Role.INPUT, Role.OUTPUT)]
-            roles = {port.role for port in ends} or {Role.INPUT if parameter.is_const or parameter.by_value else Role.OUTPUT}
+            roles = {port.role for port in ends} or {
+                Role.INPUT if parameter.is_const or parameter.by_value else Role.OUTPUT
+            }
             if len(roles) > 1:
-                raise _refusal(block, f"some of the argument {parameter.name} is input and some output; split it in two")
+                raise _refusal(
+                    block, f"some of the argument {parameter.name} is input and some output; split it in two"
+                )
             ports.append(TopPort(parameter.name, roles.pop(), number, "", plain, ends))
     for name, uses in Counter(["clk", "rst", *_signals(ports)]).items():
         if uses > 1:

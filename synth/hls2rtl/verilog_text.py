@@ -42,7 +42,11 @@ def wiring(graph: Graph, bits: Bits) -> str:
 
 def stream_declarations(name: str, width: int, is_output: bool) -> list[str]:
     forward, back = ("output", "input") if is_output else ("input", "output")
-    return [f"{forward} wire {span(width)}{name}_data", f"{forward} wire {name}_valid", f"{back} wire {name}_ready"]
+    return [
+        f"{forward} wire {span(width)}{name}_data",
+        f"{forward} wire {name}_valid",
+        f"{back} wire {name}_ready",
+    ]
 
 
 def declarations(ports: Iterable[Port], outputs_as: str = "wire") -> list[str]:

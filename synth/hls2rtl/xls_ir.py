@@ -65,7 +65,9 @@ class _Writer:
         kernel = self._kernel
         state = {register.now: self._namer.unique(register.now.name) for register in kernel.registers}
         for node, element in state.items():
-            self._names[node] = self._emit(len(node.bits), "state_read", f"state_element={element}", name=f"{element}_now")
+            self._names[node] = self._emit(
+                len(node.bits), "state_read", f"state_element={element}", name=f"{element}_now"
+            )
         for node, value in kernel.constants.items():
             self._names[node] = self._value(b.constant(value, len(node.bits)))
         self._receive_all()
@@ -74,7 +76,12 @@ class _Writer:
         self._send_all()
         self._keep_arguments_whole()
         for register in kernel.registers:
-            self._emit("()", "next_value", f"param={self._names[register.now]}", f"value={self._value(register.next)}")
+            self._emit(
+                "()",
+                "next_value",
+                f"param={self._names[register.now]}",
+                f"value={self._value(register.next)}",
+            )
 
         elements = [f"{element}: bits[{len(node.bits)}]" for node, element in state.items()]
         resets = f"init={{{', '.join(str(register.reset) for register in kernel.registers)}}}"
@@ -107,10 +114,14 @@ class _Writer:
             self._send(f"{port.name}_next", value)
         for ram in kernel.rams:
             self._send(f"{ram.name}_read", sum(ram.addresses, ()))
-            self._constraints.append(f"{ram.name}_read:send:{ram.name}_words:recv:{ram.latency}:{ram.latency}")
+            self._constraints.append(
+                f"{ram.name}_read:send:{ram.name}_words:recv:{ram.latency}:{ram.latency}"
+            )
             if ram.written:
                 self._send(f"{ram.name}_write", sum(ram.written, ()))
-                self._constraints.append(f"{ram.name}_read:send:{ram.name}_write:send:{ram.writes_late:d}:{ram.writes_late:d}")
+                self._constraints.append(
+                    f"{ram.name}_read:send:{ram.name}_write:send:{ram.writes_late:d}:{ram.writes_late:d}"
+                )
 
     def _keep_arguments_whole(self) -> None:
         """A plain argument's fields cross in one clock, so that nobody sees half of a change."""
@@ -128,7 +139,9 @@ class _Writer:
         word, start = self._emit(width, "tuple_index", received, "index=1", name=f"{channel}_now"), 0
         for node in fields:
             size = len(node.bits)
-            self._names[node] = self._emit(size, "bit_slice", word, f"start={start}", f"width={size}", name=node.name)
+            self._names[node] = self._emit(
+                size, "bit_slice", word, f"start={start}", f"width={size}", name=node.name
+            )
             start += size
 
     def _send(self, channel: str, value: Bits) -> None:
@@ -148,12 +161,16 @@ class _Writer:
             return self._emit(width, node.op, array, f"indices=[{self._value(index)}]", name=node.name)
         operands = list(map(self._value, node.operands))
         if node.op == "sel":
-            return self._emit(width, node.op, operands[0], f"cases=[{operands[1]}, {operands[2]}]", name=node.name)
+            return self._emit(
+                width, node.op, operands[0], f"cases=[{operands[1]}, {operands[2]}]", name=node.name
+            )
         if node.op in ("umul", "smul") and node not in self._in_loops:
             left, right = map(len, node.operands)
             if left * right > MAX_LOGIC_PRODUCT:
                 callee = self._multiplier(node.op, left, right, width)
-                return self._emit(width, "invoke", *operands, f"to_apply={callee}", name=node.name or "product")
+                return self._emit(
+                    width, "invoke", *operands, f"to_apply={callee}", name=node.name or "product"
+                )
         return self._emit(width, node.op, *operands, name=node.name)
 
     def _multiplier(self, op: str, left: int, right: int, width: int) -> str:
@@ -161,7 +178,8 @@ class _Writer:
         name = f"{op}_{left}x{right}_to_{width}"
         parameters = f".A({left}), .B({right}), .P({width}), .SIGNED({op == 'smul':d})"
         self._multipliers[name] = (
-            f'#[ffi_proto("""code_template: "{MULTIPLIER} #({parameters}) {{fn}} (.a({{a}}), .b({{b}}), .p({{return}}))"\n'
+            f'#[ffi_proto("""code_template: "{MULTIPLIER} #({parameters}) {{fn}} '
+            '(.a({a}), .b({b}), .p({return}))"\n'
             f'""")]\nfn {name}(a: bits[{left}], b: bits[{right}]) -> bits[{width}] {{\n'
             f"  ret p: bits[{width}] = {op}(a, b)\n}}"
         )
@@ -171,7 +189,9 @@ class _Writer:
     def _value(self, bits: Bits) -> str:
         if bits not in self._values:
             pieces = [self._piece(run) for run in self._graph.runs(bits)]
-            self._values[bits] = self._emit(len(bits), "concat", *reversed(pieces)) if len(pieces) > 1 else pieces[0]
+            self._values[bits] = (
+                self._emit(len(bits), "concat", *reversed(pieces)) if len(pieces) > 1 else pieces[0]
+            )
         return self._values[bits]
 
     def _piece(self, run: Run) -> str:
@@ -179,12 +199,16 @@ class _Writer:
             if run.node is None:
                 name = self._emit(run.width, "literal", f"value={run.start:#x}")
             elif run.copies > 1:
-                name = self._emit(run.copies, "sign_ext", self._piece(run._replace(copies=1)), f"new_bit_count={run.copies}")
+                name = self._emit(
+                    run.copies, "sign_ext", self._piece(run._replace(copies=1)), f"new_bit_count={run.copies}"
+                )
             elif run.inverted:
                 name = self._emit(run.width, "not", self._piece(run._replace(inverted=False)))
             elif run.width == len(run.node.bits):
                 name = self._names[run.node]
             else:
-                name = self._emit(run.width, "bit_slice", self._names[run.node], f"start={run.start}", f"width={run.width}")
+                name = self._emit(
+                    run.width, "bit_slice", self._names[run.node], f"start={run.start}", f"width={run.width}"
+                )
             self._values[run] = name
         return self._values[run]

@@ -1,4 +1,4 @@
-"""Optimises, schedules and generates one proc. A process of its own, because XLS aborts on what it cannot take.
+"""Optimises, schedules and generates one proc, in a process of its own because XLS can abort.
 
 Reads a job as JSON, and prints the result as JSON.
 """

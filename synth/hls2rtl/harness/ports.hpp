@@ -94,4 +94,5 @@ T& pointee(T& value) {
 }  // namespace hls2rtl
 
 // Assigns through a lambda, because a bit-field has no address.
-#define HLS2RTL_FIELD(member, start, width) bits.field(member, [&](auto value) { (member) = value; }, start, width)
+#define HLS2RTL_FIELD(member, start, width) \
+  bits.field(member, [&](auto value) { (member) = value; }, start, width)

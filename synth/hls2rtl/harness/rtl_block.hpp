@@ -23,9 +23,9 @@ struct Pins {
   void* data;
   uint8_t* valid;
   uint8_t* ready;
-  Bits word;               ///< offered to an input, or last taken from an output
-  bool holding = false;    ///< `word` has not been handed on yet
-  bool is_new = false;     ///< `word` came from the caller in this step
+  Bits word;             ///< offered to an input, or last taken from an output
+  bool holding = false;  ///< `word` has not been handed on yet
+  bool is_new = false;   ///< `word` came from the caller in this step
 
   size_t bytes() const { return (info.width + 7) / 8; }
   void drive(const Bits& bits) const { std::memcpy(data, bits.data(), bytes()); }

@@ -22,7 +22,9 @@ class Twin {
 
   Twin() : backlog_(rtl_.pins().size()) { set_stalls(kDefaultStallPercent, kDefaultStallPercent); }
 
-  void set_stalls(unsigned gap_percent, unsigned refusal_percent) { rtl_.set_stalls(gap_percent, refusal_percent); }
+  void set_stalls(unsigned gap_percent, unsigned refusal_percent) {
+    rtl_.set_stalls(gap_percent, refusal_percent);
+  }
 
   /// For a test whose outcome depends on timing.
   void skip_comparison() { comparing_ = false; }
@@ -105,7 +107,8 @@ class Twin {
 
     template <class Word, class Fields>
     void writes(int index, hls::stream<Word>& stream, Fields fields) {
-      while (!stream.empty()) backlog[index].cpp.push_back(pack(stream.read(), fields, pins[index].info.width));
+      while (!stream.empty())
+        backlog[index].cpp.push_back(pack(stream.read(), fields, pins[index].info.width));
       if (pins[index].holding) backlog[index].rtl.push_back(pins[index].word);
     }
     template <class Value, class Fields>
@@ -131,8 +134,8 @@ class Twin {
   void compare(const std::string& name, Backlog& backlog) {
     for (; !backlog.cpp.empty() && !backlog.rtl.empty(); ++backlog.agreed) {
       if (backlog.cpp.front() != backlog.rtl.front() && first_difference_.empty()) {
-        first_difference_ =
-            describe(name + ", word " + std::to_string(backlog.agreed), backlog.cpp.front(), backlog.rtl.front());
+        first_difference_ = describe(name + ", word " + std::to_string(backlog.agreed), backlog.cpp.front(),
+                                     backlog.rtl.front());
       }
       backlog.cpp.pop_front();
       backlog.rtl.pop_front();

@@ -15,8 +15,8 @@ constexpr bool has_shift(Kind a, Kind b) {
   return (has_arithmetic(a, b) && !(a == kNative && b == kValue)) || (a == kConcat && b == kNative);
 }
 constexpr bool has_comparison(Kind a, Kind b) {
-  if (a == kConcat || b == kConcat) return a == kValue || b == kValue || a == kNative || b == kNative;
-  return has_arithmetic(a, b);
+  if (a == kValue || b == kValue) return true;
+  return (a == kRange && (b == kRange || b == kNative)) || (a == kConcat && b == kNative);
 }
 
 template <int W1, bool S1, int W2, bool S2>
@@ -41,6 +41,9 @@ struct Pair {
                            Right::width, Left::kind == kValue ? Right::base_signed : Right::is_signed>;
   /// Holds either operand as a signed number.
   static constexpr int wide = max(Left::width, Right::width) + 1;
+  /// A division takes the signedness of its wider operand.
+  static constexpr bool divides_signed =
+      (Left::is_signed && Left::width >= Right::width) || (Right::is_signed && Right::width >= Left::width);
 };
 
 template <class A, class B>
@@ -99,12 +102,12 @@ constexpr bool equal(const A& a, const B& b) {
 }  // namespace ap_detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators and type names
-#define AP_ARITHMETIC(op, Result)                                                                          \
-  template <class A, class B, class Pair = ap_detail::IfArithmetic<A, B>>                                  \
-  constexpr typename Pair::Returned::Result operator op(const A& a, const B& b) {                          \
-    using Computed = typename Pair::Computed::Result;                                                      \
-    constexpr int kWidth = Computed::width;                                                                \
-    return ap_detail::cut<Computed>(ap_detail::bits<kWidth>(a) op ap_detail::bits<kWidth>(b));             \
+#define AP_ARITHMETIC(op, Result)                                                              \
+  template <class A, class B, class Pair = ap_detail::IfArithmetic<A, B>>                      \
+  constexpr typename Pair::Returned::Result operator op(const A& a, const B& b) {              \
+    using Computed = typename Pair::Computed::Result;                                          \
+    constexpr int kWidth = Computed::width;                                                    \
+    return ap_detail::cut<Computed>(ap_detail::bits<kWidth>(a) op ap_detail::bits<kWidth>(b)); \
   }
 AP_ARITHMETIC(*, Product)
 AP_ARITHMETIC(+, Sum)
@@ -114,10 +117,10 @@ AP_ARITHMETIC(|, Logic)
 AP_ARITHMETIC(^, Logic)
 #undef AP_ARITHMETIC
 
-#define AP_COMPARISON(op, outcome)                                             \
-  template <class A, class B>                                                  \
-  constexpr ap_detail::IfComparison<A, B> operator op(const A& a, const B& b) { \
-    return outcome;                                                            \
+#define AP_COMPARISON(op, outcome)                                                \
+  template <class A, class B>                                                     \
+  constexpr ap_detail::IfComparison<A, B> operator op(const A & a, const B & b) { \
+    return outcome;                                                               \
   }
 AP_COMPARISON(==, ap_detail::equal(a, b))
 AP_COMPARISON(!=, !ap_detail::equal(a, b))
@@ -130,17 +133,21 @@ AP_COMPARISON(>=, !ap_detail::less(a, b))
 
 template <class A, class B, class Pair = ap_detail::IfArithmetic<A, B>>
 constexpr typename Pair::Returned::Quotient operator/(const A& a, const B& b) {
-  constexpr int kWidth = Pair::wide + 1;
-  return ap_detail::cut<typename Pair::Computed::Quotient>(ap_detail::signed_bits<kWidth>(a) /
-                                                           ap_detail::signed_bits<kWidth>(b));
+  using Computed = typename Pair::Computed::Quotient;
+  if constexpr (Pair::divides_signed) {
+    return ap_detail::cut<Computed>(ap_detail::signed_bits<Pair::wide>(a) /
+                                    ap_detail::signed_bits<Pair::wide>(b));
+  } else {
+    return ap_detail::cut<Computed>(ap_detail::bits<Pair::wide>(a) / ap_detail::bits<Pair::wide>(b));
+  }
 }
 
 template <class A, class B, class Pair = ap_detail::IfArithmetic<A, B>>
 constexpr typename Pair::Returned::Remainder operator%(const A& a, const B& b) {
   using Computed = typename Pair::Computed::Remainder;
-  if constexpr (Pair::Left::is_signed) {
-    constexpr int kWidth = Pair::wide + 1;
-    return ap_detail::cut<Computed>(ap_detail::signed_bits<kWidth>(a) % ap_detail::signed_bits<kWidth>(b));
+  if constexpr (Pair::divides_signed && Pair::Left::is_signed) {
+    return ap_detail::cut<Computed>(ap_detail::signed_bits<Pair::wide>(a) %
+                                    ap_detail::signed_bits<Pair::wide>(b));
   } else {
     return ap_detail::cut<Computed>(ap_detail::bits<Pair::wide>(a) % ap_detail::bits<Pair::wide>(b));
   }

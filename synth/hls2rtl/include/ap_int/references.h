@@ -20,7 +20,7 @@ struct ap_bit_ref {
         ap_detail::shift_right<W, false>(*whole, static_cast<unsigned>(position)));
   }
   constexpr void assign(ap_detail::Unsigned<1> bit) const {
-    const auto mask = ap_detail::shift_left<W>(1, static_cast<unsigned>(position));
+    auto mask = ap_detail::shift_left<W>(1, static_cast<unsigned>(position));
     *whole = (*whole & ~mask) | (-static_cast<ap_detail::Unsigned<W>>(bit) & mask);
   }
 
@@ -62,7 +62,8 @@ struct ap_range_ref : ap_detail::Conversions<ap_range_ref<W, S>> {
 
   Raw raw() const { return ordered(ap_detail::shift_right<W, false>(*whole, lowest)); }
   void assign(Raw value) const {
-    const Raw mask = ap_detail::shift_left<W>(ap_detail::ones<W>(count), lowest);
+    // Not const: clang 19 crashes on a const local of more than 128 bits.
+    Raw mask = ap_detail::shift_left<W>(ap_detail::ones<W>(count), lowest);
     *whole = (*whole & ~mask) | ap_detail::shift_left<W>(ordered(value), lowest);
   }
 
@@ -86,11 +87,12 @@ struct ap_range_ref : ap_detail::Conversions<ap_range_ref<W, S>> {
   bool xor_reduce() const { return ap_detail::parity<W>(without_top()); }
 
   // NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator
-#define AP_REFUSED(op)                                                                                   \
-  template <class T>                                                                                     \
-  void operator op(const T&) {                                                                           \
-    static_assert(sizeof(T) == 0, "the vendor's header applies " #op " on a range to the whole value; " \
-                                  "write x(h, l) = x(h, l) op y");                                       \
+#define AP_REFUSED(op)                                               \
+  template <class T>                                                 \
+  void operator op(const T&) {                                       \
+    static_assert(sizeof(T) == 0, "the vendor's header applies " #op \
+                                  " on a range to the whole value; " \
+                                  "write x(h, l) = x(h, l) op y");   \
   }
   AP_REFUSED(&=)
   AP_REFUSED(|=)
@@ -160,7 +162,8 @@ struct ap_concat_ref : ap_detail::Conversions<ap_concat_ref<High, Low>> {
     assign(ap_detail::bits<width>(value));
     return *this;
   }
-  constexpr ap_concat_ref& operator=(const ap_concat_ref& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+  constexpr ap_concat_ref& operator=(
+      const ap_concat_ref& other) {  // NOLINT(bugprone-unhandled-self-assignment)
     assign(other.raw());
     return *this;
   }

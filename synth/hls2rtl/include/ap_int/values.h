@@ -28,7 +28,8 @@ struct ap_int_base : ap_detail::Conversions<ap_int_base<W, S>> {
     const int marked = mark == 'x' ? 16 : mark == 'o' ? 8 : mark == 'b' ? 2 : 0;
     const int base = radix != 0 ? radix : marked != 0 ? marked : 10;
     for (text += marked == base ? 2 : 0; *text != '\0'; ++text) {
-      V = V * static_cast<Raw>(base) + static_cast<Raw>(*text <= '9' ? *text - '0' : (*text | 0x20) - 'a' + 10);
+      V = V * static_cast<Raw>(base) +
+          static_cast<Raw>(*text <= '9' ? *text - '0' : (*text | 0x20) - 'a' + 10);
     }
     if (negative) V = -V;
   }
@@ -51,11 +52,11 @@ struct ap_int_base : ap_detail::Conversions<ap_int_base<W, S>> {
   constexpr Same operator--(int) { return ap_detail::make<W, S>(V--); }
 
   // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators
-#define AP_ASSIGNMENT(assign, op)                          \
-  template <class T, class = ap_detail::ShapeOf<T>>        \
-  constexpr ap_int_base& operator assign(const T& other) { \
-    V = ap_detail::bits<W>(*this op other);                \
-    return *this;                                          \
+#define AP_ASSIGNMENT(assign, op)                           \
+  template <class T, class = ap_detail::ShapeOf<T>>         \
+  constexpr ap_int_base& operator assign(const T & other) { \
+    V = ap_detail::bits<W>(*this op other);                 \
+    return *this;                                           \
   }
   AP_ASSIGNMENT(+=, +)
   AP_ASSIGNMENT(-=, -)
@@ -127,7 +128,10 @@ struct ap_int_base : ap_detail::Conversions<ap_int_base<W, S>> {
     return V == ~Raw(0);
   }
   constexpr bool or_reduce() const { return V != 0; }
-  constexpr bool xor_reduce() const { return ap_detail::parity<W>(V); }
+  /// Up to 64 bits, the vendor's header counts the sign's extension to 64 too. The RTL must match it.
+  constexpr bool xor_reduce() const {
+    return ap_detail::parity<ap_detail::max(W, 64)>(ap_detail::bits<ap_detail::max(W, 64)>(*this));
+  }
   constexpr bool nand_reduce() const {
     static_assert(W <= 64, "the vendor's nand_reduce() is wrong beyond 64 bits; use !x.and_reduce()");
     return !and_reduce();
