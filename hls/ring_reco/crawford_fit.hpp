@@ -45,30 +45,37 @@ struct Moments {
 };
 
 struct Averager {
+  static constexpr int kBits = Reciprocals::kBits;
+  using PerHit = ap_uint<kBits - 1>;
+
   void step(hls::stream<Gathered>& in, hls::stream<Moments>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
     Gathered gathered;
     if (!in.read_nb(gathered)) return;
     const Sums& sums = gathered.sums;
-    constexpr int kBits = Reciprocals::kBits;
-    const ap_uint<kBits - 1> per_hit = kReciprocals.of[sums.n];
+    const PerHit per_hit = kReciprocals.of[sums.n];
 
     Moments m;
     m.seed = gathered.seed;
     m.u = (sums.u * per_hit) >> (kBits - 6);
     m.v = (sums.v * per_hit) >> (kBits - 6);
-    m.e = (sums.e * per_hit) >> (kBits - 2);
+    m.e = wide_mean<2>(sums.e, per_hit);
     // Each difference is taken in 1/16 mm² or in mm³, and cut down afterwards.
-    m.uu = (ap_int<23>((sums.uu * per_hit) >> kBits) - ap_int<23>((m.u * m.u) >> 12)) >> 4;
-    m.vv = (ap_int<23>((sums.vv * per_hit) >> kBits) - ap_int<23>((m.v * m.v) >> 12)) >> 4;
-    m.uv = (ap_int<23>((sums.uv * per_hit) >> kBits) - ap_int<23>((m.u * m.v) >> 12)) >> 4;
-    m.ue =
-        (ap_int<24>((ap_int<27>(sums.ue >> 5) * per_hit) >> (kBits - 3)) - ap_int<24>((m.u * m.e) >> 10)) >>
-        6;
-    m.ve =
-        (ap_int<24>((ap_int<27>(sums.ve >> 5) * per_hit) >> (kBits - 3)) - ap_int<24>((m.v * m.e) >> 10)) >>
-        6;
+    m.uu = (wide_mean<0>(sums.uu, per_hit) - ((m.u * m.u) >> 12)) >> 4;
+    m.vv = (wide_mean<0>(sums.vv, per_hit) - ((m.v * m.v) >> 12)) >> 4;
+    m.uv = (wide_mean<0>(sums.uv, per_hit) - ((m.u * m.v) >> 12)) >> 4;
+    m.ue = (wide_mean<3>(sums.ue >> 5, per_hit) - ((m.u * m.e) >> 10)) >> 6;
+    m.ve = (wide_mean<3>(sums.ve >> 5, per_hit) - ((m.v * m.e) >> 10)) >> 6;
     out.write(m);
+  }
+
+  /// A mean with ExtraBits more binary places than its sum. As two 18 × 18 products it is added up in a
+  /// stage of its own, where one wide product would set the clock.
+  template <int ExtraBits>
+  static ap_int<24> wide_mean(ap_int<28> sum, PerHit per_hit) {
+    const ap_int<18> high = sum >> 10;
+    const ap_uint<10> low = sum;
+    return (high * per_hit + ((low * per_hit) >> 10)) >> (kBits - 10 - ExtraBits);
   }
 };
 
