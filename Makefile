@@ -58,6 +58,7 @@ lint: $(BUILD)/dev/build.ninja ## ruff, mypy, clang-format and clang-tidy
 	ruff format --check .
 	mypy
 	clang-format --dry-run --Werror $(SOURCES)
+	scripts/tidy $(BUILD)/dev $(JOBS)
 
 format: .venv/.full ## Format the sources in place
 	ruff format .

@@ -19,7 +19,7 @@ size_t __hls_size(const void* stream);
 namespace hls {
 
 template <class Word>
-class stream {  // NOLINT(readability-identifier-naming)
+class stream {
  public:
   constexpr stream() = default;
   constexpr stream(const char* /*name*/) {}

@@ -115,9 +115,7 @@ struct ap_int_base : ap_detail::Conversions<ap_int_base<W, S>> {
     return *this;
   }
   constexpr ap_int_base& rrotate(int count) { return lrotate(W - count); }
-  constexpr int countLeadingZeros() const {  // NOLINT(readability-identifier-naming)
-    return __builtin_clzg(V, W);
-  }
+  constexpr int countLeadingZeros() const { return __builtin_clzg(V, W); }
   template <int W2, bool S2>
   constexpr auto concat(const ap_int_base<W2, S2>& low) const {
     return (*this, low);
