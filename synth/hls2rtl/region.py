@@ -249,7 +249,9 @@ def _with_extent(parameter: Parameter, place: Place) -> Parameter:
 
 
 def _power_on(parameter: Parameter, place: Place) -> Image:
-    if parameter.by_value or (parameter.is_const and not parameter.is_this):
+    """What the callee starts from. It matters only where the callee may keep state."""
+    only_read = parameter.by_value or parameter.is_const
+    if not parameter.is_this and (only_read or not any(leaf.width for leaf in leaves(parameter.layout))):
         return Image(bytearray())
     return place.storage.image.part(place.offset, parameter.layout.size)
 
