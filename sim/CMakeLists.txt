@@ -13,5 +13,6 @@ if(NANET_RTL)
     nanet_engine(${card})
     target_link_libraries(engine_${card} PRIVATE model_${card})
     target_compile_definitions(engine_${card} PRIVATE NANET_RTL)
+    target_compile_options(engine_${card} PRIVATE -faligned-new)  # a model is aligned to a cache line
   endforeach()
 endif()
