@@ -128,3 +128,20 @@ def test_when_nothing_arrives_a_hint_names_the_option_that_helps(tmp_path, capsy
     assert option in capsys.readouterr().err
     assert run(pcap, out, "--mode", "raw", option)["dropped"] == {}
     assert [line["payload"] for line in read_jsonl(out / "datagrams.jsonl")] == [b"hello".hex()]
+
+
+def test_synth_writes_verilog_and_refuses_in_one_line(tmp_path, capsys):
+    source = tmp_path / "copy.cpp"
+    source.write_text(
+        "#include <hls_stream.h>\n"
+        "void pass_on(hls::stream<int>& in, hls::stream<int>& out) {\n"
+        "  int word;\n"
+        "  if (in.read_nb(word)) out.write(word);\n"
+        "}\n"
+    )
+    assert nanet("synth", source, "--top", "pass_on", "--out", tmp_path) == 0
+    assert "out_valid" in (tmp_path / "pass_on.v").read_text()
+    capsys.readouterr()
+    assert nanet("synth", tmp_path / "absent.cpp", "--top", "pass_on", "--out", tmp_path) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "absent.cpp" in line
