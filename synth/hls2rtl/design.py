@@ -71,6 +71,7 @@ class Block:
 
 class Register(NamedTuple):
     now: Node
+    enable: int
     next: Bits
     reset: int
 
@@ -144,6 +145,7 @@ class Kernel(Block):
     logic: list[Node] = field(default_factory=list)
     loops: list[set[Node]] = field(default_factory=list)  # what must fit in one clock
     lines: dict[Node, str] = field(default_factory=dict)  # source lines of the nodes in loops
+    least_clocks: int = 0
     most_clocks: int | None = None
 
 

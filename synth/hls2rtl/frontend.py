@@ -21,7 +21,7 @@ _PRELUDE = """extern "C" {
 void __hls_top(void* instance, ...);
 void __hls_dataflow();
 void __hls_interval(int clocks);
-void __hls_latency(int most_clocks);
+void __hls_latency(int least_clocks, int most_clocks);
 void __hls_depth(const void* streams, unsigned long bytes, long depth);
 void __hls_ram(const void* array, unsigned long bytes, int latency);
 void __hls_registers(const void* array, unsigned long bytes);
@@ -94,8 +94,8 @@ def _pragma_as_call(pragma: re.Match[str]) -> str:
         return "__hls_dataflow();"
     if kind == "PIPELINE":
         return f"__hls_interval({options.get('ii', 1)});"
-    if kind == "LATENCY" and "max" in options:
-        return f"__hls_latency({options['max']});"
+    if kind == "LATENCY":
+        return f"__hls_latency({options.get('min', 0)}, {options.get('max', -1)});"
     if kind == "STREAM" and variable and "depth" in options:
         return f"__hls_depth({extent}, {options['depth']});"
     if (

@@ -2,6 +2,7 @@
 
 import networkx as nx
 
+from hls2rtl import arithmetic
 from hls2rtl import bits as b
 from hls2rtl.bits import Bits
 from hls2rtl.block_executor import BlockExecutor, Call, channel_suffixes, claim
@@ -31,8 +32,10 @@ class KernelExecutor(BlockExecutor):
     def pragma_noted(self, storage: Storage, pragma: Pragma) -> None:
         self._rams.reconsider(storage, pragma)
 
-    def _limit_latency(self, clocks: Value) -> None:
-        self._kernel.most_clocks = as_number(clocks, "a latency")
+    def _limit_latency(self, least: Value, most: Value) -> None:
+        self._kernel.least_clocks = as_number(least, "a latency")
+        limit = as_number(most, "a latency")
+        self._kernel.most_clocks = limit if limit >= 0 else None
 
     def elaborate(self) -> Kernel:
         self.run()
@@ -41,7 +44,10 @@ class KernelExecutor(BlockExecutor):
         self._streams.add_ports(kernel)
         outputs = {key: value for key, value in changes.items() if key[0].kind is Kind.REFERENCE}
 
-        needs: dict[Node, list[Bits]] = {self.sources[key]: [value] for key, value in changes.items()}
+        updates = {
+            key: self._as_update(self.sources[key].bits, b.defined(new)) for key, new in changes.items()
+        }
+        needs = {self.sources[key]: [(enable,), value] for key, (enable, value) in updates.items()}
         for ram in self._rams.found.values():
             needs.update(ram.needs())
         effects = [*outputs.values(), *((reader.take,) for reader in kernel.readers)]
@@ -55,7 +61,7 @@ class KernelExecutor(BlockExecutor):
                 port.holds = node in live
                 kernel.outputs.append(Output(port, outputs[storage, leaf], reset))
             if node in live and written:
-                kernel.registers.append(Register(node, b.defined(changes[storage, leaf]), reset))
+                kernel.registers.append(Register(node, *updates[storage, leaf], reset))
             elif node in live and self.is_input(storage):
                 kernel.inputs[self.add_port(kernel, Role.INPUT, storage, leaf)] = node
             elif node in live:
@@ -66,6 +72,22 @@ class KernelExecutor(BlockExecutor):
         self._find_loops(self._add_rams(live))
         kernel.ports.sort(key=lambda port: (port.parameter, port.leaf.offset))
         return kernel
+
+    def _as_update(self, old: Bits, new: Bits) -> tuple[int, Bits]:
+        """A register's clock enable and its new value. A late decision then stays out of the carry chain."""
+        enable, width = 1, len(old)
+        while new[0] >= b.FIRST_WIRE and (node := self.graph.owner(new[0])).bits[:width] == new:
+            operands = [operand[:width] for operand in node.operands]
+            if node.op == "sel" and old in operands[1:]:
+                (condition,), otherwise, chosen = operands
+                when, new = (condition, chosen) if otherwise == old else (condition ^ 1, otherwise)
+                enable = self.graph.both(enable, when)
+            elif node.op in ("add", "sub") and operands[0] == old and b.highest(operands[1]) == 1:
+                step = arithmetic.add if node.op == "add" else arithmetic.subtract
+                return self.graph.both(enable, operands[1][0]), step(self.graph, old, b.constant(1, width))
+            else:
+                break
+        return enable, new
 
     def _reach(self, roots: list[Bits], needs: dict[Node, list[Bits]]) -> set[Node]:
         live = set(waiting := self.graph.nodes_of(roots))
@@ -106,7 +128,7 @@ class KernelExecutor(BlockExecutor):
         for node in kernel.logic:
             feed(node.operands, [node])
         for register in kernel.registers:
-            feed([register.next], [register.now])
+            feed([(register.enable,), register.next], [register.now])
         for reader in kernel.readers:
             feed([(reader.take,)], reader.head)
         for _, array in rams:

@@ -39,6 +39,7 @@ def schedule(kernel: Kernel, proc: Proc, timing: Timing, cache: Path) -> Pipelin
             "ir": proc.text,
             "top": PROC,
             "constraints": proc.constraints,
+            "least_clocks": kernel.least_clocks,
             "most_clocks": kernel.most_clocks,
             "period_ps": timing.period_ps,
             "longest_period_ps": max(timing.period_ps, timing.longest_period_ps),

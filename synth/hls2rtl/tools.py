@@ -30,9 +30,11 @@ def find(program: str, package: str) -> str:
     return path
 
 
-def run(command: list[str], text: str | None = None) -> str:
+def run(command: list[str], text: str | None = None, folder: Path | None = None) -> str:
     """Returns what the command prints, or raises its complaint."""
-    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", errors="replace")
+    done = subprocess.run(
+        command, input=text, cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
+    )
     if done.returncode:
         raise SynthesisError(f"{Path(command[0]).name} failed:\n{done.stderr.strip() or done.stdout.strip()}")
     return done.stdout

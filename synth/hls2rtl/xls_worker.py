@@ -12,6 +12,7 @@ import xls
 from xls import c_api
 
 _RESOLUTION_PS = 100
+_SHORTEST_PS = 300
 _UNSCHEDULABLE = re.compile(r"schedul|throughput|clock period|infeasible|pipeline length", re.IGNORECASE)
 
 
@@ -79,6 +80,10 @@ def run(job: dict[str, Any]) -> dict[str, Any]:
             period, verilog = middle, found
         else:
             short = middle
+    while stages(verilog) <= job["least_clocks"] and period > _SHORTEST_PS:
+        if not (found := scheduler.attempt(period - _RESOLUTION_PS)):
+            break
+        period, verilog = period - _RESOLUTION_PS, found
     return {"verilog": verilog, "period_ps": period, "stages": stages(verilog)}
 
 

@@ -95,3 +95,19 @@ def test_the_command_in_a_folder_with_an_awkward_name(tmp_path):
     assert failed.returncode == 1
     assert failed.stderr.startswith(f"hls2rtl: {source}:8: kernel Adder: floating point")
     assert (folder / "out" / "top.v").read_bytes() == before
+
+
+def test_latency_bounds_set_the_stages(tmp_path):
+    def stages(pragma):
+        source = f"""#include <ap_int.h>
+void top(ap_uint<16> a, ap_uint<16> b, ap_uint<16>& y) {{
+{pragma}
+  for (int i = 0; i < 3; ++i) a = a > b ? ap_uint<16>(a - b) : ap_uint<16>(a ^ i);
+  y = a;
+}}
+"""
+        return built(tmp_path, 0, source=source).kernels[0].stages
+
+    assert 1 < stages("") < 5
+    assert stages("#pragma HLS LATENCY max = 0") == 1
+    assert stages("#pragma HLS LATENCY min = 4") >= 5
