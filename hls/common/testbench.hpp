@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 #include <hls_stream.h>
 
+#include <cstdio>
 #include <memory>
 #include <string>
 #include <utility>
@@ -58,6 +59,11 @@ struct Dut {
 };
 
 #endif
+
+/// Gives `make report` a latency that a test has measured on the RTL.
+inline void report_latency(unsigned clocks, const char* from_what_to_what) {
+  if (kOnRtl) std::printf("latency: %u %s\n", clocks, from_what_to_what);
+}
 
 /// Takes every word that waits in a stream.
 template <class Word>
