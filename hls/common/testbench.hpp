@@ -43,6 +43,9 @@ struct Dut {
   /// outputs.
   void set_stalls(unsigned /*gap_percent*/, unsigned /*refusal_percent*/) {}
 
+  /// On RTL: exempts a stream, or an array of them, from gaps and refusals.
+  void never_stall(const std::string& /*port*/) {}
+
   /// On RTL: do not compare with the C++, because the outcome depends on timing (overflow, say).
   void skip_comparison() {}
 

@@ -4,6 +4,7 @@
 #include <verilated.h>
 #include <verilated_vcd_c.h>
 
+#include <cctype>
 #include <cstring>
 #include <memory>
 #include <random>
@@ -26,6 +27,7 @@ struct Pins {
   Bits word;             ///< offered to an input, or last taken from an output
   bool holding = false;  ///< `word` has not been handed on yet
   bool is_new = false;   ///< `word` came from the caller in this step
+  bool may_stall = true;
 
   size_t bytes() const { return (info.width + 7) / 8; }
   void drive(const Bits& bits) const { std::memcpy(data, bits.data(), bytes()); }
@@ -58,6 +60,20 @@ class RtlBlock {
   void set_stalls(unsigned gap_percent, unsigned refusal_percent) {
     gap_percent_ = gap_percent;
     refusal_percent_ = refusal_percent;
+  }
+
+  /// Exempts a stream, or an array of streams, from the stalls: one that stands for a wire, say.
+  void never_stall(const std::string& name) {
+    bool found = false;
+    for (Pins& port : pins_) {
+      const std::string& full = port.info.name;
+      const bool is_element = full.rfind(name + "_", 0) == 0 && std::isdigit(full[name.size() + 1]) != 0;
+      if (full == name || is_element) {
+        port.may_stall = false;
+        found = true;
+      }
+    }
+    if (!found) throw std::invalid_argument("there is no port " + name);
   }
 
   /// One clock of reset. Words on offer are lost, and RAMs keep their contents.
@@ -151,11 +167,13 @@ class RtlBlock {
     return context;
   }
 
-  bool chance(unsigned percent) { return percent != 0 && random_() % 100 < percent; }
+  bool stalls(const Pins& port, unsigned percent) {
+    return port.may_stall && percent != 0 && random_() % 100 < percent;
+  }
 
   void offer(Pins& port) {
     if (*port.valid != 0) return;  // a word on offer stays on offer
-    *port.valid = port.holding && !chance(gap_percent_);
+    *port.valid = port.holding && !stalls(port, gap_percent_);
     if (*port.valid != 0) {
       port.drive(port.word);
     } else if (gap_percent_ != 0) {
@@ -169,7 +187,7 @@ class RtlBlock {
   void clock() {
     for (Pins& port : pins_) {
       if (port.info.role == Role::kReads) offer(port);
-      if (port.info.role == Role::kWrites) *port.ready = !chance(refusal_percent_);
+      if (port.info.role == Role::kWrites) *port.ready = !stalls(port, refusal_percent_);
     }
     half_clock(0);
     for (Pins& port : pins_) {

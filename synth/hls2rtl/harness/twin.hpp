@@ -26,6 +26,8 @@ class Twin {
     rtl_.set_stalls(gap_percent, refusal_percent);
   }
 
+  void never_stall(const std::string& name) { rtl_.never_stall(name); }
+
   /// For a test whose outcome depends on timing.
   void skip_comparison() { comparing_ = false; }
 
