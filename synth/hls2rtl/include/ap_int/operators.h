@@ -93,9 +93,10 @@ constexpr bool less(const A& a, const B& b) {
   }
 }
 
+/// Bit patterns are compared: of at least 32 bits, and of at least 64 if the widths are the same.
 template <class A, class B>
 constexpr bool equal(const A& a, const B& b) {
-  constexpr int kWidth = max(32, Pair<A, B>::wide - 1);
+  constexpr int kWidth = max(ShapeOf<A>::width == ShapeOf<B>::width ? 64 : 32, Pair<A, B>::wide - 1);
   return bits<kWidth>(a) == bits<kWidth>(b);
 }
 
