@@ -3,6 +3,7 @@ PYTHON ?= python3
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BLOCK ?=
+SEEDS ?= 3
 
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
@@ -10,7 +11,7 @@ export NANET_BUILD_DIR := $(abspath $(BUILD))
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.h'))
 
-.PHONY: help setup demo csim rtl cosim test lint format clean
+.PHONY: help setup demo csim rtl cosim check report test lint format clean
 .DEFAULT_GOAL := help
 
 help: ## List the targets
@@ -25,6 +26,10 @@ help: ## List the targets
 .venv/.full: .venv/.base
 	scripts/install-packages full
 	$(PIP) --editable '.[rtl,dev]'
+	touch $@
+
+.venv/.report: .venv/.full
+	$(PIP) --editable '.[report]'
 	touch $@
 
 $(BUILD)/dev/build.ninja: .venv/.full
@@ -49,6 +54,12 @@ csim: $(BUILD)/dev/build.ninja ## Run the C++ testbenches [BLOCK=name]
 cosim: $(BUILD)/dev/build.ninja ## Run the testbenches on the RTL, against C, under stalls [BLOCK=name]
 	cmake --build $(BUILD)/dev -j $(JOBS) --target cosim$(BLOCK:%=_%)
 	ctest --test-dir $(BUILD)/dev -j $(JOBS) --output-on-failure --no-tests=error -L '^cosim$(BLOCK:%=_%)$$'
+
+check: cosim .venv/.report ## After an edit: C against RTL, II, and the change in size [BLOCK=name]
+	$(BIN)/python scripts/report.py check $(BUILD)/dev $(BLOCK:%=--block %)
+
+report: cosim .venv/.report ## Place and route, and update docs/resources.md; slow [BLOCK=name] [SEEDS=1]
+	$(BIN)/python scripts/report.py report $(BUILD)/dev $(BLOCK:%=--block %) --seeds $(SEEDS) --jobs $(JOBS)
 
 test: csim cosim ## Run every test
 	pytest -n $(JOBS)

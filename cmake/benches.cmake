@@ -7,7 +7,9 @@ target_compile_definitions(bench_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 add_custom_target(csim)
 add_custom_target(cosim)
-add_custom_target(verilog)
+
+# For scripts/report.py: the block, name and bench of every top.
+file(WRITE ${PROJECT_BINARY_DIR}/tops.txt "")
 
 function(add_bench_executable level name source)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME block)
@@ -30,7 +32,8 @@ function(nanet_bench name)
   add_bench_executable(csim ${name} ${arg_BENCH})
   if(NANET_RTL AND arg_TOP)
     nanet_rtl(${name} SOURCE ${arg_HEADER} TOP ${arg_TOP} INCLUDES ${arg_INCLUDES} DEPENDS ${arg_DEPENDS})
-    add_dependencies(verilog verilog_${name})
+    cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME block)
+    file(APPEND ${PROJECT_BINARY_DIR}/tops.txt "${block} ${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}_cosim\n")
     add_bench_executable(cosim ${name} ${arg_BENCH})
     target_link_libraries(${name}_cosim PRIVATE model_${name})
     target_compile_definitions(${name}_cosim PRIVATE NANET_COSIM)

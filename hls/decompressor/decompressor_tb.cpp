@@ -321,5 +321,16 @@ TEST_CASE_FIXTURE(Bench, "a beat goes in every clock, and a word is unpacked eve
   check();
 }
 
+TEST_CASE_FIXTURE(Bench, "a packet's first fragment leaves soon after its last beat") {
+  dut.set_stalls(0, 0);
+  send_good(empty_fragments(0, 64));
+  while (!in.empty()) step();
+  unsigned clocks = 0;
+  for (; out.empty() && clocks < 100; ++clocks) step();
+  report_latency(clocks, "from a packet's last beat to its first fragment");
+  CHECK(clocks <= 16);
+  check();
+}
+
 }  // namespace
 }  // namespace nanet

@@ -388,6 +388,7 @@ TEST_CASE_FIXTURE(MergerBench, "a lone event leaves soon after the horizon that 
   horizon(10, 0x8);
   unsigned clocks = 0;
   for (; out.size() < 4 && clocks < kMargin; ++clocks) run(1);
+  report_latency(clocks, "from the closing horizon to a 20-hit event's last word");
   CHECK(clocks <= 32);
   check_merged(settle());
 }

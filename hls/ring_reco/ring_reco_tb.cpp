@@ -342,7 +342,7 @@ TEST_CASE_FIXTURE(Bench, "a reset in mid-event leaves nothing behind") {
 TEST_CASE_FIXTURE(Bench, "a lone ring takes under 3 microseconds") {
   dut.set_stalls(0, 0);
   REQUIRE(find(arc(kRing, 13)).count == 1);
-  MESSAGE("clocks for a lone ring: ", clocks);
+  report_latency(clocks, "from a lone ring's header to its result");
   CHECK(clocks < 468);
 }
 

@@ -1,0 +1,141 @@
+"""Size, clock and latency of each built block, for `make report` and `make check`."""
+
+import argparse
+import re
+import statistics
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from hls2rtl import tools
+from hls2rtl.errors import SynthesisError
+from hls2rtl.fpga import Area, Clock, Design
+
+PAGE = Path(__file__).parent.parent / "docs" / "resources.md"
+AREA_COLUMNS = ["ALUTs", "Registers", "MLAB slices", "M10K", "Multipliers"]
+COLUMNS = ["Top", *AREA_COLUMNS, "ECP5 MHz", "Seeds", "Latency in clocks"]
+MOST_SEEDS = 3
+# Roughly what the largest ECP5 holds with room to route. A larger block is routed a kernel at a time.
+ECP5_ALUTS, ECP5_M10KS, ECP5_MULTIPLIERS = 30_000, 300, 150
+
+
+@dataclass
+class Top:
+    """A struct that has a co-simulation bench."""
+
+    block: str
+    name: str
+    bench: Path
+    build: Path
+
+    @property
+    def verilog(self) -> str:
+        return (self.build / "rtl" / self.name / f"{self.name}.v").read_text()
+
+    def design(self, module: str | None = None) -> Design:
+        return Design(self.verilog, module or self.name, self.build.parent / "report")
+
+    def kernels(self) -> list[tuple[str, str, str]]:
+        """Each kernel's name, stages and module."""
+        return re.findall(
+            r"^// (.*): (\d+ stages?), one call a clock\.\nmodule (\w+)", self.verilog, re.MULTILINE
+        )
+
+    def latencies(self) -> str:
+        measured = re.findall(r"^latency: (\d+) (.*)$", tools.run([str(self.bench)]), re.MULTILINE)
+        worst = {what: max(int(clocks) for clocks, same in measured if same == what) for _, what in measured}
+        return "; ".join(f"{clocks} {what}" for what, clocks in worst.items())
+
+
+def read_tops(build: Path, block: str | None) -> list[Top]:
+    rows = (line.split(" ", 2) for line in (build / "tops.txt").read_text().splitlines())
+    return [Top(folder, name, Path(bench), build) for folder, name, bench in rows if block in (None, folder)]
+
+
+def median_clock(design: Design, seeds: int) -> tuple[Clock, int]:
+    """Seeds that an earlier run has routed count too."""
+    clocks = [
+        design.clock(seed) for seed in range(1, MOST_SEEDS + 1) if seed <= seeds or design.is_routed(seed)
+    ]
+    median = statistics.median_low(clock.mhz for clock in clocks)
+    return next(clock for clock in clocks if clock.mhz == median), len(clocks)
+
+
+def fits_ecp5(area: Area) -> bool:
+    return area.aluts <= ECP5_ALUTS and area.block_rams <= ECP5_M10KS and area.multipliers <= ECP5_MULTIPLIERS
+
+
+def measure(top: Top, seeds: int) -> list[str]:
+    area = top.design().area()
+    parts = {"": top.name} if fits_ecp5(area) else {name: module for name, _, module in top.kernels()}
+    clocks = {name: median_clock(top.design(module), seeds) for name, module in parts.items()}
+    slowest = min(clocks, key=lambda name: clocks[name][0].mhz)
+    clock, routed = clocks[slowest]
+    paths = (
+        f"{name or top.name}: {c.mhz:.0f} MHz\n  " + "\n  ".join(c.critical_path)
+        for name, (c, _) in clocks.items()
+    )
+    tools.write_whole(top.build.parent / "report" / f"{top.name}_paths.txt", "\n".join(paths) + "\n")
+    mhz = f"{int(clock.mhz)}" + (f" (`{slowest.split('<')[0]}`)" if slowest else "")
+    row = [f"`{top.name}`", *(f"{count:,}" for count in astuple(area)), mhz, str(routed), top.latencies()]
+    print(" | ".join(row), flush=True)
+    return row
+
+
+def recorded_rows() -> dict[str, list[str]]:
+    rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in PAGE.read_text().splitlines())
+    return {row[0].strip("`"): row for row in rows if len(row) == len(COLUMNS) and row[0].startswith("`")}
+
+
+def write_table(rows: list[list[str]]) -> None:
+    rule = ["---", *["--:"] * (len(COLUMNS) - 2), "---"]
+    header, *body = (f"| {' | '.join(row)} |\n" for row in [COLUMNS, rule, *rows])
+    table = re.compile(rf"{re.escape(header)}(\|.*\n)*")
+    tools.write_whole(PAGE, table.sub(lambda _: "".join([header, *body]), PAGE.read_text()))
+
+
+def report(build: Path, block: str | None, seeds: int, jobs: int) -> None:
+    tops = read_tops(build, block)
+    with ThreadPoolExecutor(jobs) as pool:
+        measured = dict(
+            zip((top.name for top in tops), pool.map(lambda top: measure(top, seeds), tops), strict=True)
+        )
+    rows = recorded_rows() | measured
+    write_table([rows[top.name] for top in read_tops(build, None) if top.name in rows])
+    print(f"Updated {PAGE}. The critical paths are in {build.parent / 'report'}.")
+
+
+def check(build: Path, block: str | None) -> None:
+    recorded = recorded_rows()
+    for top in read_tops(build, block):
+        print(f"\n{top.name}")
+        for name, stages, _ in top.kernels():
+            print(f"  {name}: II = 1, {stages}")
+        before = recorded.get(top.name)
+        for i, (column, count) in enumerate(zip(AREA_COLUMNS, astuple(top.design().area()), strict=True)):
+            change = (
+                f"{count - int(before[i + 1].replace(',', '')):+,} since {PAGE.name}" if before else "new"
+            )
+            print(f"  {column:12} {count:7,}  ({change})")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=["report", "check"])
+    parser.add_argument("build", type=Path, help="CMake's build folder")
+    parser.add_argument("--block")
+    parser.add_argument("--seeds", type=int, choices=range(1, MOST_SEEDS + 1), default=MOST_SEEDS)
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+    try:
+        if args.action == "report":
+            report(args.build, args.block, args.seeds, args.jobs)
+        else:
+            check(args.build, args.block)
+    except SynthesisError as error:
+        sys.exit(f"report: {error}")
+
+
+if __name__ == "__main__":
+    main()
