@@ -7,12 +7,13 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from scapy.data import DLT_EN10MB, DLT_LINUX_SLL, DLT_LINUX_SLL2
 from scapy.error import Scapy_Exception, log_runtime
 from scapy.utils import RawPcapNgReader, RawPcapReader, RawPcapWriter
 
+from nanet import headers
 from nanet.errors import NanetError
 from nanet.units import MIN_FRAME_BYTES
 
@@ -21,6 +22,9 @@ PCAPNG_MAGIC = b"\x0a\x0d\x0d\x0a"
 MAX_SNAP_BYTES = 1 << 18  # libpcap's own limit
 MAX_BLOCK_BYTES = 1 << 24
 NS_PER_SECOND = 10**9
+LINK_TYPE_MASK = 0xFFFF  # the bits above tell of an FCS
+FCS_BYTES = 4
+CRC_RESIDUE = 0x2144DF1C  # the CRC-32 of any bytes that end in their own
 
 BROADCAST = b"\xff" * 6
 SLL_BROADCAST = 1
@@ -87,14 +91,16 @@ class _PcapNgReader(RawPcapNgReader):
 
 
 class Capture:
-    """The Ethernet frames of a capture, padded as a sender's MAC would. Use it in a `with` statement.
+    """The Ethernet frames of a capture, without FCS and padded as a sender's MAC would.
 
-    Frames of a Linux cooked capture have lost their destination, and are addressed to `mac`.
+    Use it in a `with` statement. Frames of a Linux cooked capture have lost their destination, and are
+    addressed to `mac`.
     """
 
     def __init__(self, path: Path, mac: bytes) -> None:
         self.path = path
         self.skipped: Counter[str] = Counter()
+        self.with_fcs = 0
         self.cut_off = False
         self._mac = mac
         self._file = path.open("rb")
@@ -117,7 +123,7 @@ class Capture:
             elif len(data) < wire_bytes or (frame := self._ethernet(link_type, data)) is None:
                 self.skipped["cut_short"] += 1
             else:
-                yield Frame(time_ns, frame.ljust(MIN_FRAME_BYTES, b"\0"))
+                yield Frame(time_ns, self._without_fcs(frame).ljust(MIN_FRAME_BYTES, b"\0"))
 
     def warnings(self) -> list[str]:
         """What was left out, once the capture has been read."""
@@ -126,6 +132,8 @@ class Capture:
             notes.append(f"skipped {count} frame(s) that the capture cut short; capture with `-s 0`")
         if count := self.skipped["other_link_type"]:
             notes.append(f"skipped {count} frame(s) that are neither Ethernet nor Linux cooked")
+        if self.with_fcs:
+            notes.append(f"{self.with_fcs} frame(s) were captured with their FCS, which was not sent twice")
         if self.cut_off:
             notes.append("the file ends in mid-packet; all whole packets were used")
         return [f"{self.path}: {note}" for note in notes]
@@ -164,12 +172,19 @@ class Capture:
                 if source.ended:
                     break
                 source.whole = source.position
-                link_type = reader.linktype & 0xFFFF  # the upper bits tell of an FCS
+                link_type = reader.linktype & LINK_TYPE_MASK & 0xFFFF  # the upper bits tell of an FCS
                 time_ns = about.sec * NS_PER_SECOND + about.usec * (1 if reader.nano else 1000)
             yield time_ns, link_type, about.wirelen, data
         if not source.ended:
             raise source.damage()
         self.cut_off = source.cut or source.position != source.whole
+
+    def _without_fcs(self, frame: bytes) -> bytes:
+        """Few captures say that they have it, but a frame that ends in its own CRC does."""
+        if zlib.crc32(frame) != CRC_RESIDUE or headers.peek(frame).end > len(frame) - FCS_BYTES:
+            return frame
+        self.with_fcs += 1
+        return frame[:-FCS_BYTES]
 
     def _ethernet(self, link_type: int, data: bytes) -> bytes | None:
         if link_type == DLT_EN10MB:
@@ -185,14 +200,24 @@ class Capture:
         return b"".join((destination, sender, protocol, data[header.size :]))
 
 
+class Writer:
+    """Writes a pcap file, frame by frame."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.frames = 0
+        self._writer = RawPcapWriter(stream, linktype=DLT_EN10MB, nano=True, endianness="<")
+        self._writer.write_header(None)
+
+    def add(self, frame: Frame) -> None:
+        seconds, nanoseconds = divmod(frame.time_ns, NS_PER_SECOND)
+        self._writer.write_packet(frame.data, sec=seconds % 2**32, usec=nanoseconds)
+        self.frames += 1
+
+
 def write(path: Path, frames: Iterable[Frame]) -> int:
     """Writes a pcap file, and returns the number of frames."""
-    count = 0
     with path.open("wb") as stream:
-        writer = RawPcapWriter(stream, linktype=DLT_EN10MB, nano=True, endianness="<")
-        writer.write_header(None)
-        for time_ns, data in frames:
-            seconds, nanoseconds = divmod(time_ns, NS_PER_SECOND)
-            writer.write_packet(data, sec=seconds, usec=nanoseconds)
-            count += 1
-    return count
+        writer = Writer(stream)
+        for frame in frames:
+            writer.add(frame)
+    return writer.frames
