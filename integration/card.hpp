@@ -63,7 +63,8 @@ struct BasicCard {
     registers.step(requests, responses, geometry, settings, counters);
     clock.step(settings.clock, now);
     udp_offload.step(link, datagrams, settings.udp_offload, counters.udp_offload);
-    multistream.step(datagrams, packets, raw, settings.multistream, counters.multistream);
+    multistream.step(datagrams, packets[0], packets[1], packets[2], packets[3], raw, settings.multistream,
+                     counters.multistream);
     for (unsigned board = 0; board < kBoards; ++board) {
       decompressor[board].step(packets[board], fragments[board], board, counters.decompressor[board]);
     }

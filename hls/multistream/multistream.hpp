@@ -39,7 +39,8 @@ struct MultistreamCounters {
 
 /// Sends each datagram to its board's stream, to the raw stream, or to both. One beat a clock.
 ///
-/// The route is fixed at the first beat, so a change of settings never splits a datagram.
+/// The route is fixed at the first beat, so a change of settings never splits a datagram. The boards'
+/// streams are separate arguments, because each belongs to the array of another board's arbiter.
 struct Multistream {
   struct Route {
     bool known_port;
@@ -52,9 +53,9 @@ struct Multistream {
   bool in_datagram = false;
   MultistreamCounters counts = {};
 
-  void step(hls::stream<PayloadBeat>& in, hls::stream<PayloadBeat> (&boards)[kBoards],
-            hls::stream<PayloadBeat>& raw, const MultistreamSettings& settings,
-            MultistreamCounters& counters) {
+  void step(hls::stream<PayloadBeat>& in, hls::stream<PayloadBeat>& board0, hls::stream<PayloadBeat>& board1,
+            hls::stream<PayloadBeat>& board2, hls::stream<PayloadBeat>& board3, hls::stream<PayloadBeat>& raw,
+            const MultistreamSettings& settings, MultistreamCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 1
     counters = counts;
@@ -64,7 +65,10 @@ struct Multistream {
     if (!in_datagram) route = look_up(beat.port, settings);
     in_datagram = !beat.last;
 
-    if (route.to_board) boards[route.stream].write(beat);
+    if (goes_to(0)) board0.write(beat);
+    if (goes_to(1)) board1.write(beat);
+    if (goes_to(2)) board2.write(beat);
+    if (goes_to(3)) board3.write(beat);
     if (route.to_raw) raw.write(beat);
     if (beat.last) count_datagram();
   }
@@ -83,12 +87,12 @@ struct Multistream {
     return {known, known && settings.to_boards, settings.to_raw && (known || settings.raw_any_port), stream};
   }
 
+  bool goes_to(unsigned board) const { return route.to_board && route.stream == board; }
+
   void count_datagram() {
     const bool passed = route.to_board || route.to_raw;
     counts.datagrams += passed;
-    for (unsigned board = 0; board < kBoards; ++board) {
-      counts.board[board] += route.to_board && route.stream == board;
-    }
+    for (unsigned board = 0; board < kBoards; ++board) counts.board[board] += goes_to(board);
     counts.raw += route.to_raw;
     counts.dropped.unknown_port += !passed && !route.known_port;
     counts.dropped.no_destination += !passed && route.known_port;

@@ -29,7 +29,9 @@ struct MultistreamBench {
   }
 
   void run(std::size_t clocks) {
-    for (std::size_t i = 0; i < clocks; ++i) dut.step(in, boards, raw, settings, counters);
+    for (std::size_t i = 0; i < clocks; ++i) {
+      dut.step(in, boards[0], boards[1], boards[2], boards[3], raw, settings, counters);
+    }
   }
 
   void settle() {
