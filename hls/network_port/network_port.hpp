@@ -1,0 +1,81 @@
+// One 10GbE port: XGMII on one side, UDP payloads on the other.
+#pragma once
+
+#include <hls_stream.h>
+
+#include "common/packet_arbiter.hpp"
+#include "common/packet_buffer.hpp"
+#include "common/types.hpp"
+#include "mac/mac.hpp"
+#include "packet_generator/packet_generator.hpp"
+#include "udp_offload/udp_stack.hpp"
+
+namespace nanet {
+
+struct NetworkPortSettings {
+  MacSettings mac;
+  UdpStackSettings stack;
+  PacketGeneratorSettings generator;
+};
+
+/// At rest, mac.receiver.starts equals buffer.packets, plus all of stack.receive.answered, plus all that
+/// mac.receiver, stack.receive and buffer dropped, without stack.receive.dropped.bad_frame: the MAC has
+/// counted those frames already, by their reasons.
+struct NetworkPortCounters {
+  MacCounters mac;
+  UdpStackCounters stack;
+  PacketBufferCounters buffer;
+  PacketGeneratorCounters generator;
+};
+
+/// The MAC and the protocols alone, cut-through: a payload's verdict comes with its last beat, and `received`
+/// must take a beat in every clock.
+struct CutThroughPort {
+  Mac mac;
+  UdpStack<true> stack;
+  hls::stream<Beat> frames_in, frames_out;
+
+  void step(hls::stream<XgmiiWord>& xgmii_in, hls::stream<XgmiiWord>& xgmii_out,
+            hls::stream<Tentative<PayloadBeat>>& received, hls::stream<PayloadBeat>& to_send,
+            const MacSettings& mac_settings, const UdpStackSettings& stack_settings,
+            MacCounters& mac_counters, UdpStackCounters& stack_counters) {
+#pragma HLS DATAFLOW
+#pragma HLS STREAM variable = frames_in depth = 2
+#pragma HLS STREAM variable = frames_out depth = 2
+    mac.step(xgmii_in, xgmii_out, frames_in, frames_out, mac_settings, mac_counters);
+    stack.step(frames_in, received, to_send, frames_out, stack_settings, stack_counters);
+  }
+};
+
+/// Never stalls the link. While `received` is held up, datagrams that do not fit in the buffer are shed
+/// whole, and counted. `to_send` and the generator take turns, a datagram each.
+struct NetworkPort {
+  static constexpr unsigned kBufferBytes = 32 * 1024;
+  enum Sender { kUser, kGenerator, kSenders };
+
+  packet_buffer::Outlet<PayloadBeat> inlet;
+  PacketGenerator generator;
+  PacketArbiter<PayloadBeat, kSenders> arbiter;
+  CutThroughPort link;
+  PacketBuffer<PayloadBeat, kBufferBytes / kBeatBytes> buffer;
+  hls::stream<PayloadBeat> offered[kSenders];
+  hls::stream<PayloadBeat> outgoing;
+  hls::stream<Tentative<PayloadBeat>> incoming;
+
+  void step(hls::stream<XgmiiWord>& xgmii_in, hls::stream<XgmiiWord>& xgmii_out,
+            hls::stream<PayloadBeat>& received, hls::stream<PayloadBeat>& to_send,
+            const NetworkPortSettings& settings, NetworkPortCounters& counters) {
+#pragma HLS DATAFLOW
+#pragma HLS STREAM variable = offered depth = 2
+#pragma HLS STREAM variable = outgoing depth = 2
+#pragma HLS STREAM variable = incoming depth = 2
+    inlet.step(to_send, offered[kUser]);
+    generator.step(offered[kGenerator], outgoing.size(), settings.generator, counters.generator);
+    arbiter.step(offered, outgoing);
+    link.step(xgmii_in, xgmii_out, incoming, outgoing, settings.mac, settings.stack, counters.mac,
+              counters.stack);
+    buffer.step(incoming, received, counters.buffer);
+  }
+};
+
+}  // namespace nanet
