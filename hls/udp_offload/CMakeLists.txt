@@ -1,2 +1,9 @@
-nanet_bench(udp_receiver BENCH udp_receiver_tb.cpp HEADER udp_receiver.hpp TOP nanet::UdpReceiver)
-nanet_bench(udp_offload BENCH udp_offload_tb.cpp HEADER udp_offload.hpp TOP nanet::UdpOffload)
+nanet_bench(udp_stack BENCH receive_tb.cpp HEADER udp_stack.hpp TOP "nanet::UdpStack<false>")
+nanet_bench(udp_stack_ping BENCH ping_tb.cpp HEADER udp_stack.hpp TOP "nanet::UdpStack<true>")
+
+# More tests of the same top, without another model of it.
+foreach(level csim cosim)
+  if(TARGET udp_stack_${level})
+    target_sources(udp_stack_${level} PRIVATE transmit_tb.cpp arp_tb.cpp)
+  endif()
+endforeach()

@@ -1,11 +1,11 @@
-// The UDP receiver's first stage: finds the headers and the payload in a frame. It judges none of them.
+// The receiver's first stage: finds the headers and the payload in a frame. It judges none of them.
 #pragma once
 
 #include "common/types.hpp"
 #include "udp_offload/protocols.hpp"
 
 namespace nanet {
-namespace udp_receiver {
+namespace udp_stack {
 
 // VLAN tags and IP options come in fours, so every header starts two bytes past a multiple of four. A slice
 // is therefore the last two bytes of one beat and the first six of the next: two whole header words. If the
@@ -17,6 +17,8 @@ namespace udp_receiver {
 //   two tags   MAC, tag    tag, type    IP 0, IP 1   IP 2, IP 3   IP 4, slip   UDP
 //
 // A frame's first beat makes no slice. That leaves a clock for the bytes left over from the frame before.
+//
+// A ping is cut like a datagram. So is an ARP message: its seven words pass for the IP and UDP headers.
 
 enum class Section : unsigned char { kType, kTags, kIpStart, kIpRest, kUdpHeader, kPayload, kTrailer };
 
@@ -32,6 +34,7 @@ struct Slice {
   Section section;
   ap_uint<64> data;  ///< zero past the end of the datagram
   ap_uint<8> keep;
+  bool whole;            ///< the frame has all eight bytes
   ap_uint<4> new_bytes;  ///< by how much the frame has grown since the slice before
 
   ap_uint<4> ip_index;  ///< which word of the IP header the second half is
@@ -42,6 +45,12 @@ struct Slice {
   bool ends_payload;
   bool ends_frame;
   FrameEnd end;  ///< with ends_frame
+};
+
+/// ICMP has no length of its own, and no pseudo-header.
+struct IcmpHint {
+  bool is_icmp;
+  ap_uint<16> bytes;
 };
 
 struct FrameSlicer {
@@ -67,20 +76,22 @@ struct FrameSlicer {
   ap_uint<8> keep = 0xFF;
   bool ends_payload = false;
 
-  /// One clock. `beat` and its number of `bytes` count only if it has `arrived`.
-  void advance(bool arrived, const Beat& beat, ap_uint<4> bytes) {
+  /// One clock. `beat` and its number of `bytes` count only if it has `arrived`, and `icmp` only
+  /// at the end of the IP header.
+  void advance(bool arrived, const Beat& beat, ap_uint<4> bytes, const IcmpHint& icmp) {
     const bool continues = arrived && in_frame;
     // In a trailer no bytes are left over, so a small datagram need not wait for the flush.
     const bool ends_now = continues && beat.last && section == Section::kTrailer;
 
     slice.valid = continues || flushing;
     if (slice.valid) {
-      cut(flushing ? ap_uint<64>(0) : beat.data);
+      cut(flushing ? ap_uint<64>(0) : beat.data, icmp.is_icmp);
+      slice.whole = !flushing && (slipped ? beat.keep[1] : beat.keep[5]);
       slice.new_bytes = flushing ? ap_uint<4>(0) : bytes;
       slice.ends_payload = ends_payload || flushing;
       slice.ends_frame = flushing || ends_now;
       slice.end = flushing ? end : end_at(beat);
-      follow_headers();
+      follow_headers(icmp);
       if (slice.ends_frame) restart();
     }
 
@@ -107,7 +118,7 @@ struct FrameSlicer {
   }
 
   /// Makes the slice's bytes, and starts the additions that both checksums share.
-  void cut(ap_uint<64> current) {
+  void cut(ap_uint<64> current, bool is_icmp) {
     const ap_uint<64> bytes =
         slipped ? ap_uint<64>(previous >> 16 | current << 48) : ap_uint<64>(previous >> 48 | current << 16);
     ap_uint<64> mask = 0;
@@ -120,13 +131,20 @@ struct FrameSlicer {
     const ap_uint<16> length = field(udp::kLengthByte);
     const ap_uint<16> doubled = length << 1 | length >> 15;
     slice.half_sum[0] = field(0) + field(2);
-    slice.half_sum[1] = (section == Section::kUdpHeader ? doubled : length) + field(udp::kChecksumByte);
+    const bool holds_length = section == Section::kUdpHeader && !is_icmp;
+    slice.half_sum[1] = (holds_length ? doubled : length) + field(udp::kChecksumByte);
   }
 
   ap_uint<16> field(int first_byte) const { return big_endian<2>(slice.data, first_byte); }
 
+  /// The IP header's length, but no less than five words: an ARP message has zero there.
+  static ap_uint<4> words_to_follow(ipv4::Word lengths) {
+    const ap_uint<4> fixed = static_cast<unsigned>(ipv4::kFixedWords);
+    return ipv4::header_words(lengths) < fixed ? fixed : ipv4::header_words(lengths);
+  }
+
   /// Says what the halves of the slice are, and what the next slice will be.
-  void follow_headers() {
+  void follow_headers(const IcmpHint& icmp) {
     bool is_ip[2] = {false, false};
     const bool is_udp = section == Section::kUdpHeader || section == Section::kPayload;
     slice.ip_index = ip_index;
@@ -138,13 +156,13 @@ struct FrameSlicer {
         break;
       case Section::kTags:
         is_ip[1] = !ethernet::is_vlan_tag(field(2));
-        ip_words = ipv4::header_words(big_endian<4>(slice.data, 4));
+        ip_words = words_to_follow(big_endian<4>(slice.data, 4));
         section = is_ip[1] ? Section::kIpRest : Section::kIpStart;
         ip_index = is_ip[1] ? 2 : 1;
         break;
       case Section::kIpStart:
         is_ip[0] = is_ip[1] = true;
-        ip_words = ipv4::header_words(big_endian<4>(slice.data, 0));
+        ip_words = words_to_follow(big_endian<4>(slice.data, 0));
         section = Section::kIpRest;
         ip_index = 3;
         break;
@@ -157,7 +175,7 @@ struct FrameSlicer {
         break;
       case Section::kUdpHeader:
       case Section::kPayload:
-        follow_datagram();
+        follow_datagram(icmp);
         break;
       case Section::kTrailer:
         break;
@@ -172,8 +190,9 @@ struct FrameSlicer {
   }
 
   /// Works out a clock ahead which bytes of the next slice are payload.
-  void follow_datagram() {
-    const ap_uint<16> from_here = section == Section::kUdpHeader ? field(udp::kLengthByte) : udp_bytes_left;
+  void follow_datagram(const IcmpHint& icmp) {
+    const ap_uint<16> length = icmp.is_icmp ? icmp.bytes : field(udp::kLengthByte);
+    const ap_uint<16> from_here = section == Section::kUdpHeader ? length : udp_bytes_left;
     const ap_uint<3> odd_bytes = from_here(2, 0);
     const ap_uint<8> partial = ~(ap_uint<8>(0xFF) << odd_bytes);
     section = ends_payload ? Section::kTrailer : Section::kPayload;
@@ -190,5 +209,5 @@ struct FrameSlicer {
   }
 };
 
-}  // namespace udp_receiver
+}  // namespace udp_stack
 }  // namespace nanet

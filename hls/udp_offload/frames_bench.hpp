@@ -1,22 +1,25 @@
-// For testbenches: builds frames, and says byte by byte what a receiver must make of one.
-// It takes no constant and no function from the kernels.
+// For testbenches: builds frames. It takes no constant and no function from the kernels.
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <string>
 #include <vector>
 
 #include "common/payload_bench.hpp"
-#include "udp_offload/receiver_registers.hpp"
+#include "udp_offload/stack_registers.hpp"
 
 namespace nanet {
 namespace bench {
 
 constexpr std::uint64_t kCardMac = 0x024e41000001;
 constexpr std::uint32_t kCardIp = 0xc0000201;
+constexpr std::uint64_t kPeerMac = 0x020000000064;
+constexpr std::uint32_t kPeerIp = 0xc0000264;
+constexpr std::uint64_t kEveryone = 0xFFFFFFFFFFFF;
 
-inline UdpReceiverSettings card_settings() { return {kCardMac, kCardIp, 0xFFFFFF00, false, false}; }
+/// A card that sends to the peer, with a short ARP time-out.
+inline UdpStackSettings card_settings() {
+  return {kCardMac, kCardIp, 0xFFFFFF00, false, false, kPeerIp, 0, 58912, 500, 3, false};
+}
 
 inline std::uint64_t get(const Bytes& bytes, std::size_t at, std::size_t size) {
   std::uint64_t value = 0;
@@ -48,6 +51,17 @@ inline unsigned udp_sum(const Bytes& frame, std::size_t ip, std::size_t udp, uns
   return fold(raw_sum(frame, ip + 12, 8) + 17 + length + raw_sum(frame, udp, length));
 }
 
+/// `tags` has the type of each VLAN tag.
+inline Bytes ethernet_header(std::uint64_t to, std::uint64_t from, const std::vector<unsigned>& tags,
+                             unsigned type) {
+  Bytes frame;
+  append(frame, 6, to);
+  append(frame, 6, from);
+  for (const unsigned tag : tags) append(frame, 4, tag << 16 | 0xA123 * frame.size() % 0x10000);
+  append(frame, 2, type);
+  return frame;
+}
+
 /// A frame with one datagram. Left alone, it is a good one for the card.
 struct FrameRecipe {
   std::uint64_t mac = kCardMac;
@@ -57,7 +71,7 @@ struct FrameRecipe {
   unsigned id = 0x1234;
   unsigned fragment = 0x4000;  ///< don't fragment
   unsigned protocol = 17;
-  std::uint32_t source = 0xc0000264;
+  std::uint32_t source = kPeerIp;
   std::uint32_t ip = kCardIp;
   Bytes options;
   unsigned port = 58913;
@@ -78,12 +92,7 @@ struct FrameRecipe {
   }
 
   Bytes build() const {
-    Bytes frame;
-    append(frame, 6, mac);
-    append(frame, 6, 0x020000000064);
-    for (const unsigned tag : tags) append(frame, 4, tag << 16 | 0x0123);
-    append(frame, 2, type);
-
+    Bytes frame = ethernet_header(mac, kPeerMac, tags, type);
     append(frame, 2, version << 12 | (5 + options.size() / 4) << 8);
     append(frame, 2, 28 + options.size() + payload.size() + ip_length_error);
     append(frame, 4, id << 16 | fragment);
@@ -106,58 +115,63 @@ struct FrameRecipe {
   }
 };
 
-constexpr const char* kDelivered = "delivered";
+/// An ARP message. Left alone, it is the peer's request for the card's address.
+struct ArpRecipe {
+  std::uint64_t mac = kEveryone;
+  std::uint64_t source_mac = kPeerMac;
+  std::vector<unsigned> tags;
+  unsigned operation = 1;
+  std::uint64_t sender_mac = kPeerMac;
+  std::uint32_t sender_ip = kPeerIp;
+  std::uint64_t target_mac = 0;
+  std::uint32_t target_ip = kCardIp;
+  std::size_t padded_size = 60;
 
-struct Outcome {
-  std::string fate;  ///< kDelivered, or the name of a drop counter
-  Datagram datagram = {};
+  Bytes build() const {
+    Bytes frame = ethernet_header(mac, source_mac, tags, 0x0806);
+    append(frame, 8, 0x0001080006040000 | operation);
+    append(frame, 6, sender_mac);
+    append(frame, 4, sender_ip);
+    append(frame, 6, target_mac);
+    append(frame, 4, target_ip);
+    if (frame.size() < padded_size) frame.resize(padded_size, 0);
+    return frame;
+  }
 };
 
-inline Outcome expected_outcome(const Bytes& frame, bool bad, const UdpReceiverSettings& settings) {
-  if (bad) return {"bad_frame"};
-  if (frame.size() > 9216) return {"oversize"};
-  if (frame.size() < 42) return {"truncated"};
-  const std::uint64_t mac = get(frame, 0, 6);
-  if (!settings.promiscuous && mac != settings.mac.to_uint64() && mac != 0xFFFFFFFFFFFF) return {"other_mac"};
-
-  std::size_t ip = 14;
-  while (ip < 22 && (get(frame, ip - 2, 2) == 0x8100 || get(frame, ip - 2, 2) == 0x88A8)) ip += 4;
-  if (get(frame, ip - 2, 2) != 0x0800) return {"not_ipv4"};
-
-  const std::size_t header = 4 * (frame[ip] & 15);
-  const std::size_t total = get(frame, ip + 2, 2);
-  if (frame[ip] >> 4 != 4 || header < 20 || total < header) return {"ip_header"};
-  if (ip + total > frame.size()) return {"truncated"};
-  if (!settings.ignore_checksums && fold(raw_sum(frame, ip, header)) != 0xFFFF) return {"ip_checksum"};
-  const std::uint32_t to = get(frame, ip + 16, 4);
-  const std::uint32_t own = settings.ip.to_uint();
-  const bool broadcast = to == 0xFFFFFFFF || to == (own | ~settings.netmask.to_uint());
-  if (!settings.promiscuous && to != own && !broadcast) return {"other_ip"};
-  if ((get(frame, ip + 6, 2) & 0x3FFF) != 0) return {"fragment"};
-  if (frame[ip + 9] != 17) return {"not_udp"};
-
-  const std::size_t udp = ip + header;
-  if (total < header + 8) return {"udp_length"};
-  const std::size_t length = get(frame, udp + 4, 2);
-  if (length < 8 || length > total - header) return {"udp_length"};
-  const bool checked = !settings.ignore_checksums && get(frame, udp + 6, 2) != 0;
-  if (checked && udp_sum(frame, ip, udp, length) != 0xFFFF) return {"udp_checksum"};
-  const unsigned port = get(frame, udp + 2, 2);
-  return {kDelivered, {port, Bytes(frame.begin() + udp + 8, frame.begin() + udp + length)}};
+/// The recipe's frame, with an ICMP message in place of the datagram. Its payload becomes the data.
+inline Bytes icmp_frame(FrameRecipe recipe, std::uint32_t identifier_and_sequence,
+                        unsigned type_and_code = 0x0800) {
+  recipe.protocol = 1;
+  Bytes frame = recipe.build();
+  const std::size_t icmp = recipe.udp_start();
+  set(frame, icmp, 8, std::uint64_t{type_and_code} << 48 | identifier_and_sequence);
+  set(frame, icmp + 2, 2, ~fold(raw_sum(frame, icmp, 8 + recipe.payload.size())));
+  return frame;
 }
 
-/// How many frames met each fate.
-inline std::map<std::string, unsigned> fates(const UdpReceiverCounters& counters) {
-  const UdpReceiverDrops& dropped = counters.dropped;
-  return {
-      {kDelivered, counters.datagrams},       {"bad_frame", dropped.bad_frame},
-      {"oversize", dropped.oversize},         {"other_mac", dropped.other_mac},
-      {"not_ipv4", dropped.not_ipv4},         {"ip_header", dropped.ip_header},
-      {"truncated", dropped.truncated},       {"ip_checksum", dropped.ip_checksum},
-      {"other_ip", dropped.other_ip},         {"fragment", dropped.fragment},
-      {"not_udp", dropped.not_udp},           {"udp_length", dropped.udp_length},
-      {"udp_checksum", dropped.udp_checksum},
-  };
+/// Starts an IPv4 packet as the card must: no options, no identification, not to be fragmented.
+inline void append_ip_header(Bytes& frame, unsigned protocol, std::uint32_t from, std::uint32_t to,
+                             unsigned bytes) {
+  const std::size_t ip = frame.size();
+  append(frame, 4, 0x45000000 + 20 + bytes);
+  append(frame, 8, 0x0000400040000000 | protocol << 16);
+  append(frame, 4, from);
+  append(frame, 4, to);
+  set(frame, ip + 10, 2, ~fold(raw_sum(frame, ip, 20)));
+}
+
+/// The frame in which the card must send a datagram.
+inline Bytes sent_frame(const Datagram& datagram, std::uint64_t next_hop, const UdpStackSettings& settings) {
+  const unsigned length = 8 + datagram.payload.size();
+  Bytes frame = ethernet_header(next_hop, settings.mac.to_uint64(), {}, 0x0800);
+  append_ip_header(frame, 17, settings.ip.to_uint(), settings.destination.to_uint(), length);
+  append(frame, 4, settings.source_port.to_uint() << 16 | datagram.port);
+  append(frame, 4, length << 16);
+  frame.insert(frame.end(), datagram.payload.begin(), datagram.payload.end());
+  const unsigned checksum = 0xFFFF - udp_sum(frame, 14, 34, length);
+  set(frame, 40, 2, checksum == 0 ? 0xFFFF : checksum);
+  return frame;
 }
 
 /// A frame as a MAC hands it over. The lanes that are not kept hold junk.

@@ -1,60 +1,12 @@
-#include "udp_offload/udp_receiver.hpp"
-
-#include "udp_offload/receiver_bench.hpp"
+#include "udp_offload/stack_bench.hpp"
+#include "udp_offload/traffic_bench.hpp"
 
 using namespace nanet;
 using namespace nanet::bench;
 
-namespace {
+using Bench = StackBench<false>;
 
-/// A recipe for each way that the headers can lie across the beats.
-std::vector<FrameRecipe> layouts(std::mt19937& random) {
-  std::vector<FrameRecipe> recipes;
-  for (const unsigned tags : {0, 1, 2}) {
-    for (const unsigned option_bytes : {0, 4, 8, 36, 40}) {
-      recipes.emplace_back();
-      recipes.back().set_tags(tags);
-      recipes.back().options = random_bytes(option_bytes, random);
-    }
-  }
-  return recipes;
-}
-
-Bytes flipped(Bytes frame, std::size_t byte, unsigned bit = 0) {
-  frame.at(byte) ^= 1U << bit;
-  return frame;
-}
-
-/// A good frame with, one time in two, something wrong in it.
-Bytes random_frame(std::mt19937& random) {
-  FrameRecipe recipe;
-  recipe.set_tags(random() % 3);
-  recipe.options = random_bytes(random() % 3 == 0 ? 4 * (random() % 11) : 0, random);
-  recipe.payload = random_bytes(random() % (random() % 2 == 0 ? 20 : 120), random);
-  recipe.port = random() & 0xFFFF;
-  recipe.source = random();
-  recipe.udp_checksum = random() % 4 != 0;
-  recipe.padded_size = random() % 100;
-  recipe.padding = random();
-
-  const unsigned damage = random() % 20;
-  const int error = static_cast<int>(random() % 17) - 8;
-  if (damage == 0) recipe.ip_length_error = error;
-  if (damage == 1) recipe.udp_length_error = error;
-  if (damage == 2) recipe.fragment = 1U << random() % 16;
-  if (damage == 3) recipe.protocol ^= 1U << random() % 8;
-  if (damage == 4) recipe.ip ^= 1U << random() % 32;
-  Bytes frame = recipe.build();
-  if (damage == 5 || damage == 6) frame.at(random() % frame.size()) ^= 1U << random() % 8;
-  if (damage == 7) frame.at(recipe.ip_start() + random() % 4) = random();
-  if (damage == 8) frame.resize(1 + random() % frame.size());
-  if (damage == 9) frame = random_bytes(1 + random() % 64, random);
-  return frame;
-}
-
-}  // namespace
-
-TEST_CASE_FIXTURE(ReceiverBench, "every payload length from 0 to 200, behind every tag and option") {
+TEST_CASE_FIXTURE(Bench, "every payload length from 0 to 200, behind every tag and option") {
   for (FrameRecipe recipe : layouts(random)) {
     for (unsigned length = 0; length <= 200; ++length) {
       recipe.payload = random_bytes(length, random);
@@ -66,7 +18,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "every payload length from 0 to 200, behind eve
   CHECK(withdrawn == 0);
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "padding and trailers are neither delivered nor summed") {
+TEST_CASE_FIXTURE(Bench, "padding and trailers are neither delivered nor summed") {
   gap_percent = 20;
   for (FrameRecipe recipe : layouts(random)) {
     recipe.padding = 0xC3;
@@ -81,7 +33,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "padding and trailers are neither delivered nor
   check();
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "frames of up to 9216 bytes are taken, and no longer ones") {
+TEST_CASE_FIXTURE(Bench, "frames of up to 9216 bytes are taken, and no longer ones") {
   FrameRecipe recipe;
   for (unsigned size = 9208; size <= 9216; ++size) {
     recipe.payload.assign(size - 42, 0xFF);  // the largest sum there is
@@ -96,7 +48,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "frames of up to 9216 bytes are taken, and no l
   check_dropped(recipe.build(), "oversize");
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "a frame cut at any length delivers nothing, and the next one works") {
+TEST_CASE_FIXTURE(Bench, "a frame cut at any length delivers nothing, and the next one works") {
   for (FrameRecipe recipe : layouts(random)) {
     recipe.udp_checksum = false;  // so that only the lengths can tell
     const Bytes frame = recipe.build();
@@ -108,7 +60,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "a frame cut at any length delivers nothing, an
   }
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "frames of one beat, back to back, are each counted") {
+TEST_CASE_FIXTURE(Bench, "frames of one beat, back to back, are each counted") {
   dut.set_stalls(0, 0);
   FrameRecipe recipe;
   for (unsigned length = 0; length <= 24; ++length) {
@@ -119,7 +71,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "frames of one beat, back to back, are each cou
   check();
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "a last beat may keep nothing") {
+TEST_CASE_FIXTURE(Bench, "a last beat may keep nothing") {
   FrameRecipe recipe;
   recipe.payload = random_bytes(22, random);
   send_good(recipe);
@@ -130,7 +82,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "a last beat may keep nothing") {
   check();
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "the MAC's verdict withdraws a payload, even from the end of a trailer") {
+TEST_CASE_FIXTURE(Bench, "the MAC's verdict withdraws a payload, even from the end of a trailer") {
   FrameRecipe recipe;
   check_dropped(recipe.build(), "bad_frame", true);
   recipe.padded_size = 200;
@@ -138,7 +90,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "the MAC's verdict withdraws a payload, even fr
   CHECK(withdrawn == 2);
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "the address filter") {
+TEST_CASE_FIXTURE(Bench, "the address filter") {
   for (FrameRecipe recipe : layouts(random)) {
     for (const std::uint64_t mac : {kCardMac, std::uint64_t{0xFFFFFFFFFFFF}}) {
       for (const std::uint32_t ip : {kCardIp, 0xFFFFFFFF, 0xc00002FF}) {
@@ -178,9 +130,9 @@ TEST_CASE_FIXTURE(ReceiverBench, "the address filter") {
   check();
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "other protocols are drained and counted") {
+TEST_CASE_FIXTURE(Bench, "other protocols are drained and counted") {
   for (FrameRecipe recipe : layouts(random)) {
-    for (const unsigned type : {0x0806, 0x86DD, 0x002E, 0x0008}) {  // ARP, IPv6, LLC, IPv4 byte-swapped
+    for (const unsigned type : {0x86DD, 0x002E, 0x0008}) {  // IPv6, LLC, IPv4 byte-swapped
       recipe.type = type;
       check_dropped(recipe.build(), "not_ipv4");
     }
@@ -196,7 +148,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "other protocols are drained and counted") {
   CHECK(withdrawn == 0);
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "a fragment is dropped although its bytes look like a UDP header") {
+TEST_CASE_FIXTURE(Bench, "a fragment is dropped although its bytes look like a UDP header") {
   for (FrameRecipe recipe : layouts(random)) {
     for (const unsigned fragment : {0x2000, 0x0001, 0x1000, 0x20B9}) {
       recipe.fragment = fragment;
@@ -205,7 +157,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "a fragment is dropped although its bytes look 
   }
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "lengths that disagree") {
+TEST_CASE_FIXTURE(Bench, "lengths that disagree") {
   for (FrameRecipe good : layouts(random)) {
     good.udp_checksum = false;
     const auto with_errors = [&good](int in_ip, int in_udp) {
@@ -232,7 +184,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "lengths that disagree") {
   check();
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "another IP version, or a header under five words") {
+TEST_CASE_FIXTURE(Bench, "another IP version, or a header under five words") {
   Bytes frame = FrameRecipe().build();
   for (const unsigned first_byte : {0x65, 0x05, 0x40, 0x41, 0x42, 0x43, 0x44}) {
     frame[14] = first_byte;
@@ -240,7 +192,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "another IP version, or a header under five wor
   }
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "each checksum covers every byte that it should") {
+TEST_CASE_FIXTURE(Bench, "each checksum covers every byte that it should") {
   for (FrameRecipe recipe : layouts(random)) {
     recipe.payload = random_bytes(21, random);
     const Bytes frame = recipe.build();
@@ -253,7 +205,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "each checksum covers every byte that it should
   }
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "ignore_checksums takes what an offloading sender captured") {
+TEST_CASE_FIXTURE(Bench, "ignore_checksums takes what an offloading sender captured") {
   settings.ignore_checksums = true;
   const FrameRecipe recipe;
   Bytes frame = flipped(recipe.build(), recipe.udp_start() + 6);
@@ -262,7 +214,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "ignore_checksums takes what an offloading send
   check();
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "header sums whose first fold carries again, or gives a checksum of zero") {
+TEST_CASE_FIXTURE(Bench, "header sums whose first fold carries again, or gives a checksum of zero") {
   for (const unsigned sum : {0x2FFFD, 0x2FFFE, 0x2FFFF, 0x8FFFE}) {
     FrameRecipe recipe;
     recipe.options.assign(sum > 0x30000 ? 12 : 0, 0xFF);
@@ -279,7 +231,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "header sums whose first fold carries again, or
   }
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "a UDP checksum of 0xFFFF is checked, and one of zero is not") {
+TEST_CASE_FIXTURE(Bench, "a UDP checksum of 0xFFFF is checked, and one of zero is not") {
   FrameRecipe recipe;
   const std::size_t checksum = recipe.udp_start() + 6;
   set(recipe.payload, 0, 2, 0);
@@ -293,24 +245,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "a UDP checksum of 0xFFFF is checked, and one o
   check();
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "100,000 random frames, half of them damaged, against the reference") {
-  for (unsigned round = 0; round < 100; ++round) {
-    gap_percent = round % 3 * 20;
-    settings.promiscuous = round % 4 == 1;
-    settings.ignore_checksums = round % 5 == 2;
-    for (unsigned i = 0; i < 1000; ++i) {
-      const Bytes frame = random_frame(random);
-      send(frame, random() % 50 == 0);
-    }
-    check();
-  }
-  for (const auto& fate : fates(counters)) {
-    CAPTURE(fate.first);
-    if (fate.first != "oversize") CHECK(fate.second > 100);
-  }
-}
-
-TEST_CASE_FIXTURE(ReceiverBench, "a reset in mid-frame, with the output blocked, leaks nothing") {
+TEST_CASE_FIXTURE(Bench, "a reset in mid-frame, with the output blocked, leaks nothing") {
   dut.skip_comparison();
   FrameRecipe recipe;
   recipe.set_tags(1);
@@ -319,12 +254,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "a reset in mid-frame, with the output blocked,
     dut.set_stalls(0, 100);
     write_frame(link, recipe.build());
     for (int i = 0; i < clocks; ++i) clock();
-    dut.reset();
-    drain(link);
-    drain(in);
-    drain(out);
-    expected_fates.clear();
-    frames = bytes = 0;
+    reset();
 
     dut.set_stalls(30, 30);
     send_good(FrameRecipe());
@@ -332,7 +262,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "a reset in mid-frame, with the output blocked,
   }
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "a beat is taken in every clock, with no gap between frames") {
+TEST_CASE_FIXTURE(Bench, "a beat is taken in every clock, with no gap between frames") {
   dut.set_stalls(0, 0);
   FrameRecipe recipe;
   std::vector<unsigned> lengths = {1472, 8972};
@@ -350,7 +280,7 @@ TEST_CASE_FIXTURE(ReceiverBench, "a beat is taken in every clock, with no gap be
   check();
 }
 
-TEST_CASE_FIXTURE(ReceiverBench, "the first payload beat leaves within ten clocks of the frame's first") {
+TEST_CASE_FIXTURE(Bench, "the first payload beat leaves within ten clocks of the frame's first") {
   dut.set_stalls(0, 0);
   FrameRecipe recipe;
   for (const unsigned length : {0, 1, 8, 9, 18, 64, 1472}) {
@@ -363,6 +293,15 @@ TEST_CASE_FIXTURE(ReceiverBench, "the first payload beat leaves within ten clock
     for (; out.empty() && latency < 100; ++latency) clock();
     // A payload of one beat waits for the end of its padding. C simulation has no output register.
     CHECK(latency == (length <= 8 ? 9 : 8) + (kOnRtl ? 1 : 0));
+    if (length == 18) report_latency(latency, "from a frame's first beat to its first payload beat");
     check();
   }
+}
+
+TEST_CASE_FIXTURE(Bench, "without ping, an echo request is one more packet that is not UDP") {
+  check_dropped(icmp_frame(FrameRecipe(), 1), "not_udp");
+}
+
+TEST_CASE_FIXTURE(Bench, "random frames, half of them damaged, against the reference") {
+  check_random_frames(*this, {"oversize", "busy", "pings", "icmp_checksum"});
 }

@@ -1,0 +1,163 @@
+// Stored payloads and replies in, Ethernet frames out.
+#pragma once
+
+#include <hls_stream.h>
+
+#include "udp_offload/frame_builder.hpp"
+#include "udp_offload/messages.hpp"
+#include "udp_offload/stack_registers.hpp"
+#include "udp_offload/vlan_tagger.hpp"
+
+namespace nanet {
+namespace udp_stack {
+
+/// Datagrams and replies take turns, and replies go on while a datagram waits for ARP. One clock passes
+/// between frames; preamble, FCS and gap take three on the wire.
+///
+/// Like the receiver, it is one kernel with plain registers between its stages: choose, build, tag.
+template <bool AnswersPing>
+struct Transmitter {
+  enum class Action : unsigned char {
+    kNone,
+    kSend,
+    kAsk,
+    kReply,
+    kDropTooLong,
+    kDropNoRoute,
+    kDropUnresolved
+  };
+
+  // The head of each queue.
+  StoredDatagram datagram = {};
+  Reply reply = {};
+  bool has_datagram = false;
+  bool has_reply = false;
+
+  Route route = {};  ///< the one that `action` was chosen by
+  bool route_is_current = false;
+  Action action = Action::kNone;  ///< stale for the clock after it starts, when the builder is busy
+  bool reply_went_last = false;
+
+  // ARP, for the datagram at the head.
+  ap_uint<5> requests = 0;
+  bool awaiting_arp = false;
+  ap_int<33> clocks_left = 0;
+
+  FrameBuilder<AnswersPing> builder;
+  VlanTagger tagger;
+
+  ap_uint<4> sent_bytes = 0;
+  Action started = Action::kNone;
+  bool frame_ended = false;
+  TransmitCounters counts = {};
+
+  void step(hls::stream<StoredDatagram>& datagrams, hls::stream<StoredWord>& payload_words,
+            hls::stream<Reply>& replies, hls::stream<StoredWord>& echo_words, const Route& latest_route,
+            hls::stream<Beat>& out, const UdpStackSettings& settings, TransmitCounters& counters) {
+#pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS LATENCY max = 0
+    counters = counts;
+    count();
+    send(out);
+
+    const bool idle = builder.idle;
+    const Action following = choose(latest_route, settings);
+    builder.advance(payload_words, echo_words, settings);
+
+    started = idle ? action : Action::kNone;
+    time_arp(settings);
+    if (idle) builder.order = order();
+    refill(datagrams, datagram, has_datagram);
+    refill(replies, reply, has_reply);
+    if (started != Action::kNone) start();
+
+    action = following;
+    route_is_current = route.destination == settings.destination;
+    route = latest_route;
+  }
+
+ private:
+  template <class Word>
+  static void refill(hls::stream<Word>& queue, Word& head, bool& has_head) {
+    Word word;
+    if (has_head || !queue.read_nb(word)) return;
+    head = word;
+    has_head = true;
+  }
+
+  Action choose(const Route& way, const UdpStackSettings& settings) const {
+    const Action own = action_for_datagram(way, settings);
+    return has_reply && (own == Action::kNone || !reply_went_last) ? Action::kReply : own;
+  }
+
+  Action action_for_datagram(const Route& way, const UdpStackSettings& settings) const {
+    if (!has_datagram) return Action::kNone;
+    if (datagram.too_long) return Action::kDropTooLong;
+    if (!route_is_current) return Action::kNone;
+    if (way.impossible) return Action::kDropNoRoute;
+    if (way.resolved) return Action::kSend;
+    if (!way.needs_arp || awaiting_arp) return Action::kNone;
+    return requests > settings.arp_retries ? Action::kDropUnresolved : Action::kAsk;
+  }
+
+  Order order() const {
+    const bool replies = action == Action::kReply;
+    const bool asks = action == Action::kAsk;
+    const bool is_echo = AnswersPing && replies && reply.is_echo;
+    const bool drops = !replies && !asks && action != Action::kSend;
+    const Station to = {route.next_hop.mac, asks ? route.next_hop.ip : route.destination};
+
+    Order order = {asks || (replies && !is_echo), asks,       is_echo,  drops || (is_echo && reply.withdrawn),
+                   replies ? reply.to : to,       reply.tags, datagram, reply.echo};
+    if (!replies) order.tags.count = 0;
+    return order;
+  }
+
+  void start() {
+    builder.start();
+    reply_went_last = started == Action::kReply;
+    if (started == Action::kReply) {
+      has_reply = false;
+    } else if (started == Action::kAsk) {
+      ++requests;
+      awaiting_arp = true;
+    } else {
+      has_datagram = false;
+    }
+  }
+
+  void time_arp(const UdpStackSettings& settings) {
+    const bool expired = clocks_left < 0;
+    clocks_left = awaiting_arp ? ap_int<33>(clocks_left - 1) : ap_int<33>(settings.arp_timeout);
+    if (expired) awaiting_arp = false;
+    // A new datagram, or a new destination, starts afresh.
+    if (!datagram_stays() || !route_is_current) {
+      requests = 0;
+      awaiting_arp = false;
+    }
+  }
+
+  bool datagram_stays() const {
+    return started == Action::kNone || started == Action::kAsk || started == Action::kReply;
+  }
+
+  void send(hls::stream<Beat>& out) {
+    const Beat beat = tagger.advance(builder.beat, builder.order.tags);
+    if (beat.keep[0]) out.write(beat);
+    sent_bytes = kept_bytes(beat.keep);
+    frame_ended = beat.last;
+  }
+
+  void count() {
+    counts.frames += frame_ended;
+    counts.bytes += sent_bytes;
+    counts.datagrams += started == Action::kSend;
+    counts.arp_requests += started == Action::kAsk;
+    counts.dropped.too_long += started == Action::kDropTooLong;
+    counts.dropped.no_route += started == Action::kDropNoRoute;
+    counts.dropped.unresolved += started == Action::kDropUnresolved;
+  }
+};
+
+}  // namespace udp_stack
+}  // namespace nanet
