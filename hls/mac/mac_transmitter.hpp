@@ -49,7 +49,6 @@ class MacTransmitter {
 
  private:
   using Lanes = xgmii::Lanes;
-  enum class State : unsigned char { kBetweenFrames, kData, kPadding };
   enum class Fault : unsigned char { kNone, kUnderrun, kMarkedBad };
 
   // The shortest frame: whole words, and then these lanes of one more.
@@ -71,27 +70,27 @@ class MacTransmitter {
   };
 
   void take(hls::stream<Beat>& in) {
-    const bool may_start = state_ == State::kBetweenFrames && pause_ == 0 && !taken_.last && !discarding_;
+    const bool may_start = !in_data_ && !padding_ && !discarding_ && !taken_.last && pause_ == 0;
     if (pause_ != 0) --pause_;
     if (taken_.last) plan_gap();
 
-    Beat beat = {};
-    const bool arrived = (may_start || state_ == State::kData || discarding_) && in.read_nb(beat);
-    const bool has_beat = arrived && !discarding_;
-    const bool underrun = state_ == State::kData && !arrived;
-    discarding_ = underrun || (discarding_ && !(arrived && beat.last));
-    if (may_start && !arrived) overhang_ = 0;
+    const bool offered = !in.empty();
+    Beat beat;  // not zeroed, which would put the decision to read in front of the CRC
+    if (offered && (may_start || in_data_ || discarding_)) beat = in.read();
 
-    taken_.first = may_start && arrived;
-    if (state_ == State::kBetweenFrames && !has_beat) {
+    const bool underrun = in_data_ && !offered;
+    discarding_ = underrun || (discarding_ && !(offered && beat.last));
+    if (may_start && !offered) overhang_ = 0;
+
+    taken_.first = may_start && offered;
+    if (!taken_.first && !in_data_ && !padding_) {
       taken_.keep = 0;
       taken_.last = false;
       return;
     }
-    if (state_ != State::kPadding) {
-      taken_.fault = underrun ? Fault::kUnderrun : beat.bad ? Fault::kMarkedBad : Fault::kNone;
-    }
-    add_word(beat.data, has_beat ? beat.keep : Lanes(0), !has_beat || beat.last);
+    if (!padding_) taken_.fault = underrun ? Fault::kUnderrun : beat.bad ? Fault::kMarkedBad : Fault::kNone;
+    const bool has_data = offered && !padding_;
+    add_word(beat.data, has_data ? beat.keep : Lanes(0), !has_data || beat.last);
   }
 
   void add_word(ap_uint<64> data, Lanes keep, bool data_ends) {
@@ -103,7 +102,8 @@ class MacTransmitter {
     taken_.remainder = crc32::add(remainder_, taken_.data);
 
     remainder_ = taken_.last ? crc32::Remainder(crc32::kInitial) : taken_.remainder;
-    state_ = taken_.last ? State::kBetweenFrames : data_ends ? State::kPadding : State::kData;
+    in_data_ = !data_ends;
+    padding_ = data_ends && too_short;
     words_ = taken_.last ? ap_uint<4>(0) : ap_uint<4>(words_ + (words_ <= kMinWords));
   }
 
@@ -177,7 +177,8 @@ class MacTransmitter {
   }
 
   // Taking.
-  State state_ = State::kBetweenFrames;
+  bool in_data_ = false;
+  bool padding_ = false;
   bool discarding_ = false;  ///< the rest of a frame that ran under
   ap_uint<4> words_ = 0;     ///< stops past kMinWords
   ap_uint<2> pause_ = 0;
