@@ -66,10 +66,10 @@ struct ArpCache {
   /// RFC 826: any message renews its sender's entry, but only one for us adds it.
   void learn(const ArpSender& sender) {
     const IpAddress ip = sender.station.ip;
-    const bool known = knows(ip);
     const bool adds = sender.to_us && ip != 0;  // a probe's sender has no address yet (RFC 5227)
+    const bool renews = knows(ip) || adds;
     if (adds) keys[Index(ip)] = {Prefix(ip >> 8), true};
-    if (adds || known) macs[Index(ip)] = sender.station.mac;
+    if (renews) macs[Index(ip)] = sender.station.mac;
   }
 
   Route route_to(IpAddress destination, const UdpStackSettings& settings) const {
