@@ -12,7 +12,7 @@ struct Bench {
   hls::stream<PayloadBeat> out;
   packet_generator::Backlog backlog = 0;
   PacketGeneratorSettings settings = {20, 0, 0, 9, false};
-  PacketGeneratorCounters counters = {};
+  PacketGeneratorCounters counters = {0};
   std::vector<PayloadBeat> beats;
   std::vector<std::size_t> starts;  ///< the clock of each first beat
   std::size_t clock = 0;
@@ -88,12 +88,14 @@ TEST_CASE_FIXTURE(Bench, "datagrams come exactly as fast as the line takes them,
 
 TEST_CASE_FIXTURE(Bench, "a count of zero runs until stopped, and stopping cuts no datagram") {
   dut.skip_comparison();
+  std::size_t sent = 0;
   for (std::size_t clocks = 1000; clocks < 1030; ++clocks) {
-    const unsigned before = counters.datagrams;
     run_for(clocks);
     CHECK(starts.size() > 50);
-    check_run(counters.datagrams - before, 20, 9);
+    check_run(starts.size(), 20, 9);
+    sent += starts.size();
   }
+  CHECK(counters.datagrams == sent);
 }
 
 TEST_CASE_FIXTURE(Bench, "stopping does not wait for a long gap") {
