@@ -3,6 +3,7 @@ PYTHON ?= python3
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BLOCK ?=
+LINKS ?= 1 4
 SEEDS ?= 3
 
 BIN := $(CURDIR)/.venv/bin
@@ -37,15 +38,15 @@ $(BUILD)/dev/build.ninja: .venv/.full
 	touch $@
 
 setup: rtl ## Install every tool and build the engines; the command is then .venv/bin/nanet
-	$(BIN)/python -c 'from nanet_sim.build import load_engine; load_engine("csim")'
+	$(BIN)/python -c 'from nanet_sim.build import load_engine; load_engine("csim"); load_engine("csim", 4)'
 
 demo: .venv/.base ## Generate a burst, find its rings in C simulation and score them
 	$(BIN)/nanet generate $(BUILD)/demo/burst.pcap --events 2000 --truth $(BUILD)/demo/truth.jsonl
 	$(BIN)/nanet run $(BUILD)/demo/burst.pcap --truth $(BUILD)/demo/truth.jsonl --out $(BUILD)/demo
 
-rtl: $(BUILD)/dev/build.ninja ## Write the card's Verilog, and build the Verilator engines
-	cmake --build $(BUILD)/dev -j $(JOBS) --target engine_card engine_card_no_rings
-	@echo "The card's Verilog is $(BUILD)/dev/rtl/card/card.v"
+rtl: $(BUILD)/dev/build.ninja ## Write the card's Verilog, and build the Verilator engines [LINKS="1 4"]
+	cmake --build $(BUILD)/dev -j $(JOBS) --target $(foreach n,$(LINKS),engine_card_x$(n) engine_card_x$(n)_no_rings)
+	@$(foreach n,$(LINKS),echo "The Verilog of the card with $(n) link(s) is $(BUILD)/dev/rtl/card_x$(n)/card_x$(n).v";)
 
 csim: $(BUILD)/dev/build.ninja ## Run the C++ testbenches [BLOCK=name]
 	cmake --build $(BUILD)/dev -j $(JOBS) --target csim$(BLOCK:%=_%)

@@ -3,6 +3,7 @@
 
 #include <hls_stream.h>
 
+#include "common/packet_arbiter.hpp"
 #include "register_file.hpp"
 #include "ring_reco/ring_reco.hpp"
 
@@ -26,14 +27,20 @@ struct NoRingFinder {
 /// Evens out the bursts in which events close, for a ring finder that takes them at a steady pace.
 constexpr unsigned kRingQueueWords = 512;
 
-/// The link is never stalled. A delivery that is held up backs up to a packet buffer, which sheds whole
-/// datagrams and counts them.
-template <class RingFinder>
-struct BasicCard {
-  RegisterFile registers;
+/// No link is ever stalled. A delivery that is held up backs up to the link's packet buffer, which sheds
+/// whole datagrams and counts them.
+///
+/// Each link has a raw delivery of its own. Any link may feed any board, and they take turns, a datagram
+/// each.
+template <unsigned Links, class RingFinder>
+struct Card {
+  static_assert(Links >= 1 && Links <= kMaxLinks, "the register map has room for one to four links");
+
+  RegisterFile<Links> registers;
   WallClock clock;
-  UdpOffload udp_offload;
-  Multistream multistream;
+  NetworkPort port[Links];
+  Multistream multistream[Links];
+  PacketArbiter<PayloadBeat, Links> arbiter[kBoards];
   Decompressor decompressor[kBoards];
   EventMerger event_merger;
   EventSwitch event_switch;
@@ -44,28 +51,36 @@ struct BasicCard {
   Cycles now = 0;
 
   hls::stream<Tube> geometry;
-  hls::stream<PayloadBeat> datagrams;
+  hls::stream<PayloadBeat> datagrams[Links];
+  hls::stream<PayloadBeat> sorted[kBoards][Links];
   hls::stream<PayloadBeat> packets[kBoards];
   hls::stream<FragmentWord> fragments[kBoards];
   hls::stream<EventWord> merged;
   hls::stream<EventWord> ring_queue;
 
-  void step(hls::stream<Beat>& link, hls::stream<RegisterRequest>& requests,
-            hls::stream<RegisterResponse>& responses, hls::stream<PayloadBeat>& raw,
+  void step(hls::stream<XgmiiWord> (&xgmii_in)[Links], hls::stream<XgmiiWord> (&xgmii_out)[Links],
+            hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
+            hls::stream<PayloadBeat> (&to_send)[Links], hls::stream<PayloadBeat> (&raw)[Links],
             hls::stream<EventWord>& events, hls::stream<RingEvent>& rings) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = geometry depth = 2
 #pragma HLS STREAM variable = datagrams depth = 2
+#pragma HLS STREAM variable = sorted depth = 2
 #pragma HLS STREAM variable = packets depth = 2
 #pragma HLS STREAM variable = fragments depth = 2
 #pragma HLS STREAM variable = merged depth = 2
 #pragma HLS STREAM variable = ring_queue depth = kRingQueueWords
     registers.step(requests, responses, geometry, settings, counters);
     clock.step(settings.clock, now);
-    udp_offload.step(link, datagrams, settings.udp_offload, counters.udp_offload);
-    multistream.step(datagrams, packets[0], packets[1], packets[2], packets[3], raw, settings.multistream,
-                     counters.multistream);
+    for (unsigned link = 0; link < Links; ++link) {
+      port[link].step(xgmii_in[link], xgmii_out[link], datagrams[link], to_send[link], settings.link[link],
+                      counters.link[link]);
+      multistream[link].step(datagrams[link], sorted[0][link], sorted[1][link], sorted[2][link],
+                             sorted[3][link], raw[link], settings.multistream,
+                             counters.multistream.link[link]);
+    }
     for (unsigned board = 0; board < kBoards; ++board) {
+      arbiter[board].step(sorted[board], packets[board]);
       decompressor[board].step(packets[board], fragments[board], board, counters.decompressor[board]);
     }
     event_merger.step(fragments, merged, settings.event_merger, now, counters.event_merger);
@@ -74,7 +89,14 @@ struct BasicCard {
   }
 };
 
-using Card = BasicCard<RingReco>;
-using CardWithoutRings = BasicCard<NoRingFinder>;
+// The tops for synthesis, by their number of links.
+using Card1 = Card<1, RingReco>;
+using Card2 = Card<2, RingReco>;
+using Card3 = Card<3, RingReco>;
+using Card4 = Card<4, RingReco>;
+using Card1WithoutRings = Card<1, NoRingFinder>;
+using Card2WithoutRings = Card<2, NoRingFinder>;
+using Card3WithoutRings = Card<3, NoRingFinder>;
+using Card4WithoutRings = Card<4, NoRingFinder>;
 
 }  // namespace nanet

@@ -5,25 +5,31 @@
 #include "event_merger/event_merger.hpp"
 #include "event_switch.hpp"
 #include "multistream/multistream.hpp"
+#include "network_port/network_port.hpp"
 #include "ring_reco/ring_types.hpp"
-#include "udp_offload/udp_offload.hpp"
 #include "wall_clock.hpp"
 
 namespace nanet {
 
+constexpr unsigned kMaxLinks = 4;
+
 struct CardSettings {
   ClockSettings clock;
   DeliverySettings delivery;
-  UdpReceiverSettings udp_offload;
+  NetworkPortSettings link[kMaxLinks];
   MultistreamSettings multistream;
   EventMergerSettings event_merger;
   RingSettings ring_reco;
 };
 
+struct MultistreamCountersByLink {
+  MultistreamCounters link[kMaxLinks];
+};
+
 struct CardCounters {
   DeliveryCounters delivery;
-  UdpOffloadCounters udp_offload;
-  MultistreamCounters multistream;
+  NetworkPortCounters link[kMaxLinks];
+  MultistreamCountersByLink multistream;
   DecompressorCounters decompressor[kBoards];
   EventMergerCounters event_merger;
   RingCounters ring_reco;

@@ -49,6 +49,11 @@ struct RegisterReader {
     word |= selected ? piece.get(member) : RegisterWord(0);
     found |= selected;
   }
+
+  template <class Member, class Piece>
+  void absent(const Member& /*member*/, const Piece& piece) {
+    found |= address == piece.address;
+  }
 };
 
 struct RegisterWriter {
@@ -62,12 +67,22 @@ struct RegisterWriter {
     if (selected) piece.set(member, word);
     found |= selected;
   }
+
+  template <class Member, class Piece>
+  void absent(const Member& /*member*/, const Piece& piece) {
+    found |= address == piece.address;
+  }
 };
 
 struct RegisterResetter {
   template <class Member, class Piece>
   void operator()(Member& member, const Piece& piece) const {
     piece.set(member, piece.reset);
+  }
+
+  template <class Member, class Piece>
+  void absent(Member& member, const Piece& piece) const {
+    piece.set(member, 0);
   }
 };
 

@@ -23,16 +23,37 @@ struct RegisterResponse {
   bool refused;       ///< no register at that address can be read, or written; nothing has changed
 };
 
-inline CardSettings reset_settings() {
+/// Keeps a visitor from the registers of the links that a card was built without.
+template <unsigned Links, class Visitor>
+struct WithoutAbsentLinks {
+  static constexpr unsigned kFirstLink = offsetof(nanet_t, link_0);
+  static constexpr unsigned kLinkBytes = offsetof(nanet_t, link_1) - kFirstLink;
+
+  Visitor visitor;
+
+  template <class Member, class Piece>
+  void operator()(Member& member, const Piece& piece) {
+    if (piece.address >= kFirstLink + Links * kLinkBytes &&
+        piece.address < kFirstLink + kMaxLinks * kLinkBytes) {
+      visitor.absent(member, piece);
+    } else {
+      visitor(member, piece);
+    }
+  }
+};
+
+template <unsigned Links>
+CardSettings reset_settings() {
   CardSettings settings = {};
-  RegisterResetter resetter;
+  WithoutAbsentLinks<Links, RegisterResetter> resetter = {};
   visit_settings(settings, resetter);
   return settings;
 }
 
-/// One request a clock.
+/// One request a clock. Every build has the same map: an absent link reads as zero, and ignores writes.
+template <unsigned Links>
 struct RegisterFile {
-  CardSettings values = reset_settings();
+  CardSettings values = reset_settings<Links>();
 
   void step(hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
             hls::stream<Tube>& geometry, CardSettings& settings, const CardCounters& counters) {
@@ -43,21 +64,25 @@ struct RegisterFile {
 
     RegisterResponse response = {0, false};
     if (!request.write) {
-      RegisterReader reader = {request.address};
+      WithoutAbsentLinks<Links, RegisterReader> reader = {{request.address}};
       visit_settings(values, reader);
       visit_counters(counters, reader);
-      response = {reader.word, !reader.found};
+      reader.visitor(ap_uint<kLinksBits>(Links), LinksPiece{offsetof(nanet_t, build.links), 0});
+      response = {reader.visitor.word, !reader.visitor.found};
     } else {
-      RegisterWriter writer = {request.address, request.data};
+      WithoutAbsentLinks<Links, RegisterWriter> writer = {{request.address, request.data}};
       visit_settings(values, writer);
       const bool is_tube = in_geometry(request.address);
       if (is_tube) geometry.write(tube(request));
-      response.refused = !writer.found && !is_tube;
+      response.refused = !writer.visitor.found && !is_tube;
     }
     responses.write(response);
   }
 
  private:
+  static constexpr int kLinksBits = NANET__BUILD__LINKS__VALUE_bw;
+  using LinksPiece = Piece<kLinksBits, 0, NANET__BUILD__LINKS__VALUE_bp, kLinksBits>;
+
   static constexpr unsigned kGeometry = offsetof(nanet_t, geometry);
   static constexpr unsigned kChannelBits = (kChannels - 1) * 4;  ///< of an address in the geometry
   static_assert(sizeof(nanet_t::geometry) == kChannels * 4 && (kGeometry & kChannelBits) == 0,
@@ -75,5 +100,8 @@ struct RegisterFile {
             request.data >> NANET__GEOMETRY__TUBEX__Y_bp, request.data[NANET__GEOMETRY__TUBEX__MAPPED_bp]};
   }
 };
+
+/// For the testbench: one with links both present and absent.
+using ThreeLinkRegisterFile = RegisterFile<3>;
 
 }  // namespace nanet

@@ -28,16 +28,17 @@ struct MaskLister {
 
   template <class Member, int Width, int MemberBit, int WordBit, int Bits>
   void operator()(const Member& /*member*/, const Piece<Width, MemberBit, WordBit, Bits>& piece) {
-    masks[piece.address] |= ((1ULL << Bits) - 1) << WordBit;
+    const bool absent = piece.address >= ADDRESS(link_3);
+    masks[piece.address] |= absent ? 0 : ((1ULL << Bits) - 1) << WordBit;
   }
 };
 
 struct Bench {
-  Dut<RegisterFile> dut;
+  Dut<ThreeLinkRegisterFile> dut;
   hls::stream<RegisterRequest> requests;
   hls::stream<RegisterResponse> responses;
   hls::stream<Tube> geometry;
-  CardSettings settings = reset_settings();
+  CardSettings settings = reset_settings<3>();
   CardCounters counters;
   Labeller labeller;
 
@@ -69,11 +70,13 @@ TEST_CASE_FIXTURE(Bench, "the map lists every counter of the C++") {
 
 TEST_CASE_FIXTURE(Bench, "a reset brings back the documented defaults") {
   write(ADDRESS(event_merger.window), 7);
-  write(ADDRESS(udp_offload.mac), 0);
+  write(ADDRESS(link_1.stack.mac), 0);
   dut.reset();
   CHECK(read(ADDRESS(event_merger.window)) == 51);
-  CHECK(settings.udp_offload.mac == 0x024E41000001ULL);
-  CHECK(settings.udp_offload.ip == 0xC0000201);
+  for (unsigned link = 0; link < 3; ++link) {
+    CHECK(settings.link[link].stack.mac == 0x024E41000001ULL + link);
+    CHECK(settings.link[link].stack.ip == 0xC0000201 + link);
+  }
   CHECK(settings.event_merger.timeout == 31250);
   CHECK(settings.ring_reco.grid_x == -440);
   for (unsigned entry = 0; entry < kPortTableEntries; ++entry) {
@@ -86,23 +89,32 @@ TEST_CASE_FIXTURE(Bench, "a reset brings back the documented defaults") {
 }
 
 TEST_CASE_FIXTURE(Bench, "writes reach wide, signed and shared registers") {
-  write(ADDRESS(udp_offload.mac), 0x33445566);
-  write(ADDRESS(udp_offload.mac) + 4, 0xFFFF1122);
+  write(ADDRESS(link_1.stack.mac), 0x33445566);
+  write(ADDRESS(link_1.stack.mac) + 4, 0xFFFF1122);
   write(ADDRESS(ring_reco.grid_y), -3);
   write(ADDRESS(multistream.table_5), 0x80020035);
-  CHECK(settings.udp_offload.mac == 0x112233445566ULL);
+  CHECK(settings.link[1].stack.mac == 0x112233445566ULL);
   CHECK(settings.ring_reco.grid_y == -3);
   CHECK(settings.multistream.table[5].port == 0x35);
   CHECK(settings.multistream.table[5].stream == 2);
   CHECK(settings.multistream.table[5].enabled);
-  CHECK(read(ADDRESS(udp_offload.mac) + 4) == 0x1122);
+  CHECK(read(ADDRESS(link_1.stack.mac) + 4) == 0x1122);
   CHECK(read(ADDRESS(ring_reco.grid_y)) == 0x1FFD);
 }
 
 TEST_CASE_FIXTURE(Bench, "a counter is read at its own address") {
-  CHECK(read(ADDRESS(udp_offload.receiver.frames)) == counters.udp_offload.receiver.frames);
+  CHECK(read(ADDRESS(link_2.stack.receive.frames)) == counters.link[2].stack.receive.frames);
   CHECK(read(ADDRESS(decompressor[2].dropped.repeated)) == counters.decompressor[2].dropped.repeated);
   CHECK(read(ADDRESS(event_merger.sorter.timeouts[3])) == counters.event_merger.sorter.timeouts[3]);
+}
+
+TEST_CASE_FIXTURE(Bench, "the links are counted, and an absent one reads as zero") {
+  CHECK(read(ADDRESS(build.links)) == 3);
+  CHECK(access(ADDRESS(build.links), 4, true).refused);
+  CHECK(read(ADDRESS(link_3.stack.ip)) == 0);
+  write(ADDRESS(link_3.stack.ip), 7);
+  CHECK(read(ADDRESS(link_3.stack.ip)) == 0);
+  CHECK(read(ADDRESS(link_3.mac.receiver.starts)) == 0);
 }
 
 TEST_CASE_FIXTURE(Bench, "holes, odd addresses and the wrong direction are refused") {
@@ -111,7 +123,7 @@ TEST_CASE_FIXTURE(Bench, "holes, odd addresses and the wrong direction are refus
     CHECK(access(address, 0, false).refused);
     CHECK(access(address, 0, true).refused);
   }
-  CHECK(access(ADDRESS(udp_offload.receiver.frames), 0, true).refused);
+  CHECK(access(ADDRESS(link_0.stack.receive.frames), 0, true).refused);
   CHECK(access(ADDRESS(geometry), 0, false).refused);
   CHECK(read(window) == 51);
   CHECK(geometry.empty());

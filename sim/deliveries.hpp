@@ -1,9 +1,11 @@
 // Gathers the card's output words into whole records, laid out as nanet_sim/card.py reads them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
+#include "card_registers.hpp"
 #include "common/m2egp.hpp"
 #include "ring_reco/ring_types.hpp"
 
@@ -24,14 +26,10 @@ class Records {
     open_.clear();
   }
 
-  /// The same, behind a header of two 16-bit numbers: a label, and the record's size.
-  void close_labelled(unsigned label) {
-    std::vector<uint8_t> body;
-    body.swap(open_);
-    put(label, 2);
-    put(body.size(), 2);
-    open_.insert(open_.end(), body.begin(), body.end());
-    close();
+  /// Bytes behind their 16-bit size.
+  void put_sized(const std::vector<uint8_t>& bytes) {
+    put(bytes.size(), 2);
+    open_.insert(open_.end(), bytes.begin(), bytes.end());
   }
 
   /// Those closed since the last call. They stay valid until the next.
@@ -49,10 +47,27 @@ struct Deliveries {
   Records datagrams;
   Records events;
   Records rings;
+  Records frames;                            ///< that the card sent
+  std::vector<uint8_t> payloads[kMaxLinks];  ///< of the datagrams that each link is delivering
 
-  void add(const PayloadBeat& beat) {
-    datagrams.put(beat.data.to_uint64(), __builtin_popcount(beat.keep.to_uint()));
-    if (beat.last) datagrams.close_labelled(beat.port.to_uint());
+  void add(const PayloadBeat& beat, unsigned link) {
+    uint64_t data = beat.data.to_uint64();
+    for (unsigned keep = beat.keep.to_uint(); keep != 0; keep >>= 1, data >>= 8) {
+      payloads[link].push_back(static_cast<uint8_t>(data));
+    }
+    if (!beat.last) return;
+    datagrams.put(link, 1);
+    datagrams.put(beat.port.to_uint(), 2);
+    datagrams.put_sized(payloads[link]);
+    datagrams.close();
+    payloads[link].clear();
+  }
+
+  void add(const std::vector<uint8_t>& frame, unsigned link, uint64_t cycle) {
+    frames.put(link, 1);
+    frames.put(cycle, 8);
+    frames.put_sized(frame);
+    frames.close();
   }
 
   void add(const EventWord& word) {
@@ -75,7 +90,10 @@ struct Deliveries {
     rings.close();
   }
 
-  bool in_mid_record() const { return datagrams.open_bytes() != 0 || events.open_bytes() != 0; }
+  bool in_mid_record() const {
+    const auto is_open = [](const std::vector<uint8_t>& payload) { return !payload.empty(); };
+    return events.open_bytes() != 0 || std::any_of(std::begin(payloads), std::end(payloads), is_open);
+  }
 };
 
 }  // namespace sim

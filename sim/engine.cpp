@@ -13,6 +13,10 @@
 #include "rtl_block.hpp"
 #endif
 
+#ifndef NANET_LINKS
+#define NANET_LINKS 1
+#endif
+
 #define NANET_API extern "C" __attribute__((visibility("default")))
 
 namespace {
@@ -20,16 +24,17 @@ namespace {
 #ifdef NANET_RTL
 struct Device : hls2rtl::RtlBlock<RtlPorts> {
   static constexpr bool kUnbounded = false;
-  bool holds_beat() const { return pins().front().holding; }  // the link is the card's first port
+  Device() { never_stall("xgmii_out"); }
+  bool holds_word(unsigned link) const { return pins()[link].holding; }  // the card's first ports
 };
 #else
-struct Device : nanet::Card {
+struct Device : nanet::Card<NANET_LINKS, nanet::RingReco> {
   static constexpr bool kUnbounded = true;
-  static bool holds_beat() { return false; }
+  static bool holds_word(unsigned /*link*/) { return false; }
 };
 #endif
 
-using Engine = nanet::sim::Driver<Device>;
+using Engine = nanet::sim::Driver<Device, NANET_LINKS>;
 
 template <class Action>
 const char* attempt(Action action) {
@@ -62,19 +67,37 @@ NANET_API const char* nanet_access(Engine* engine, uint32_t address, uint32_t* w
 
 NANET_API void nanet_set_timeout(Engine* engine, uint64_t cycles) { engine->set_timeout(cycles); }
 
-NANET_API const char* nanet_send(Engine* engine, const uint8_t* frame, size_t size, uint64_t due,
-                                 uint64_t* end_cycle) {
-  return attempt([&] { *end_cycle = engine->send(frame, size, due); });
+NANET_API const char* nanet_send(Engine* engine, unsigned link, const uint8_t* frame, size_t size,
+                                 uint64_t due, bool wrong_fcs, uint64_t* end_cycle) {
+  using nanet::wire::Damage;
+  return attempt([&] {
+    *end_cycle =
+        engine->send(link, {frame, frame + size}, due, wrong_fcs ? Damage::kWrongFcs : Damage::kNone);
+  });
+}
+
+NANET_API const char* nanet_transmit(Engine* engine, unsigned link, const uint8_t* payload, size_t size,
+                                     uint16_t port) {
+  return attempt([&] { engine->transmit(link, payload, size, port); });
+}
+
+/// The card is then working (0), waiting for a time-out (1), or at rest (2).
+NANET_API const char* nanet_run(Engine* engine, uint64_t cycles, unsigned* state) {
+  return attempt([&] {
+    engine->run(cycles);
+    *state = engine->at_rest() ? 2 : engine->waiting() ? 1 : 0;
+  });
 }
 
 NANET_API const char* nanet_flush(Engine* engine) {
   return attempt([&] { engine->flush(); });
 }
 
-/// The datagrams (0), events (1) or rings (2) since the last call, valid until the next.
+/// The datagrams (0), events (1), rings (2) or sent frames (3) since the last call, valid until the next.
 NANET_API const uint8_t* nanet_take(Engine* engine, unsigned kind, size_t* size) {
   nanet::sim::Deliveries& all = engine->deliveries;
-  const std::vector<uint8_t>& bytes = (kind == 0 ? all.datagrams : kind == 1 ? all.events : all.rings).take();
+  nanet::sim::Records* const kinds[] = {&all.datagrams, &all.events, &all.rings, &all.frames};
+  const std::vector<uint8_t>& bytes = kinds[kind]->take();
   *size = bytes.size();
   return bytes.data();
 }

@@ -13,7 +13,9 @@ from nanet import capture, cli
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT.parent / "shared"
 CARD_MAC, CARD_IP, FIRST_PORT = "02:4e:41:00:00:01", "192.0.2.1", 58913
+PEER_MAC, PEER_IP = "02:00:00:00:00:09", "192.0.2.9"
 ENGINES = ("csim", "verilator")
+each_engine = pytest.mark.parametrize("engine", ENGINES)
 
 
 def reference(name):
@@ -27,23 +29,35 @@ def nanet(*arguments):
     return cli.main([str(argument) for argument in arguments])
 
 
-def run(pcap, out, *options):
-    """Returns the statistics of a run that must succeed."""
-    assert nanet("run", pcap, "--out", out, *options) == 0
-    return json.loads((out / "stats.json").read_text())
+def run(pcaps, out, *options):
+    """Returns the statistics of a run that must succeed, on one capture or a list."""
+    assert nanet("run", *(pcaps if isinstance(pcaps, list) else [pcaps]), "--out", out, *options) == 0
+    return read_stats(out)
+
+
+def read_stats(out):
+    """Whatever a test is about, every frame must be accounted for."""
+    stats = json.loads((out / "stats.json").read_text())
+    for part in [*stats["links"], *[stats] * (stats["mode"] == "raw")]:
+        assert part["frames_in"] == part["datagrams"] + part["answered"] + sum(part["dropped"].values())
+    return stats
 
 
 def read_jsonl(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def link_address(link):
+    return {"mac": f"02:4e:41:00:00:0{1 + link}", "ip": f"192.0.2.{1 + link}"}
+
+
 def udp_frame(payload, port=FIRST_PORT, mac=CARD_MAC, ip=CARD_IP, **udp):
-    headers = Ether(src="02:00:00:00:00:09", dst=mac) / IP(src="192.0.2.9", dst=ip)
+    headers = Ether(src=PEER_MAC, dst=mac) / IP(src=PEER_IP, dst=ip)
     return bytes(headers / UDP(sport=9, dport=port, **udp) / payload)
 
 
-def write_capture(path, frames, gap_ns=1000):
-    capture.write(path, (capture.Frame(n * gap_ns, frame) for n, frame in enumerate(frames)))
+def write_capture(path, frames, gap_ns=1000, first_ns=0):
+    capture.write(path, (capture.Frame(first_ns + n * gap_ns, frame) for n, frame in enumerate(frames)))
     return path
 
 

@@ -12,7 +12,8 @@ from nanet.errors import NanetError, tell
 
 COMMANDS = {
     "generate": ("nanet.commands.generate", "write a capture of the readout boards' packets"),
-    "run": ("nanet.commands.run", "send a capture through the simulated card"),
+    "run": ("nanet.commands.run", "send captures through the simulated card"),
+    "tap": ("nanet.commands.tap", "put the simulated card on a Linux network interface"),
     "synth": ("hls2rtl.cli", "turn a C++ kernel into Verilog"),
 }
 

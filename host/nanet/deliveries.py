@@ -8,6 +8,13 @@ from nanet.m2egp import MergedEvent
 class Datagram(NamedTuple):
     port: int
     payload: bytes
+    link: int = 0
+
+
+class SentFrame(NamedTuple):
+    data: bytes  # without FCS
+    link: int
+    cycle: int  # in which it ended
 
 
 class Ring(NamedTuple):
@@ -28,3 +35,4 @@ class Deliveries(NamedTuple):
     datagrams: list[Datagram]
     events: list[MergedEvent]
     rings: list[RingEvent]
+    sent: list[SentFrame]

@@ -4,7 +4,6 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from ipaddress import IPv4Address
 from typing import NamedTuple, Protocol
 
 from systemrdl.compiler import RDLCompiler
@@ -13,10 +12,11 @@ from systemrdl.node import AddrmapNode, FieldNode, RegfileNode, RegNode
 from nanet.errors import NanetError
 from nanet.geometry import Geometry
 from nanet.sources import REGISTER_MAP
-from nanet.units import BOARDS, CHANNELS, UNITS_PER_MM
+from nanet.units import CHANNELS, UNITS_PER_MM
 
 WORD_BITS = 32
 WORD_BYTES = 4
+COUNTED_BY_THE_MAC = "bad_frame"
 
 
 class Field(NamedTuple):
@@ -30,12 +30,6 @@ class Field(NamedTuple):
     @property
     def mask(self) -> int:
         return ((1 << self.width) - 1) << self.low
-
-
-class Addresses(NamedTuple):
-    mac: bytes
-    ip: IPv4Address
-    ports: tuple[int, ...]  # one for each board
 
 
 class Bus(Protocol):
@@ -84,24 +78,32 @@ def default(name: str) -> int:
     return fields()[name].reset
 
 
-def default_addresses() -> Addresses:
-    return Addresses(
-        default("udp_offload.mac").to_bytes(6),
-        IPv4Address(default("udp_offload.ip")),
-        tuple(default(f"multistream.table_{board}.port") for board in range(BOARDS)),
-    )
-
-
 def coordinate_limit_mm() -> float:
     return ((1 << _tube_fields()["x"].width - 1) - 1) / UNITS_PER_MM
 
 
+def link_of(name: str) -> int | None:
+    """The link that a register belongs to, if any."""
+    found = re.search(r"\blink[_\[](\d)", name)
+    return int(found[1]) if found else None
+
+
 def dropped(counters: Mapping[str, int]) -> dict[str, int]:
-    """The losses by reason, summed over the boards. Reasons that did not occur are left out."""
+    """Losses of what was received, by reason, summed over links and boards. Those that occurred."""
+    return _losses({name: count for name, count in counters.items() if ".transmit" not in name})
+
+
+def unsent(counters: Mapping[str, int]) -> dict[str, int]:
+    """The same, of what was to be sent."""
+    return _losses({name: count for name, count in counters.items() if ".transmit" in name})
+
+
+def _losses(counters: Mapping[str, int]) -> dict[str, int]:
     losses: Counter[str] = Counter()
     for name, count in counters.items():
-        if count and (reason := re.search(r"\.dropped\.(\w+)", name)):
-            losses[reason[1]] += count
+        reason = name.partition(".dropped.")[2]
+        if count and reason and reason != COUNTED_BY_THE_MAC:
+            losses[reason] += count
     return dict(losses.most_common())
 
 
@@ -124,7 +126,13 @@ class Registers:
             self._bus.write_word(address, (whole >> shift) % 2**WORD_BITS)
 
     def counters(self) -> dict[str, int]:
-        return {name: self[name] for name, field in fields().items() if not field.writable}
+        """All but those of absent links."""
+        links = self["build.links"]
+        return {
+            name: self[name]
+            for name, field in fields().items()
+            if not field.writable and not name.startswith("build.") and (link_of(name) or 0) < links
+        }
 
     def load_geometry(self, geometry: Geometry) -> None:
         """Writes every channel, so that nothing of an earlier map remains."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from nanet import capture
 from nanet.deliveries import Deliveries, Ring
 from nanet.errors import NanetError
 
@@ -26,6 +27,7 @@ class Writer:
 
     def __init__(self, folder: Path, mode: str, files: ExitStack) -> None:
         self.events = self.ring_events = self.rings = 0
+        self.sent = capture.Writer(files.enter_context((folder / TX).open("wb")))
         self._mode = mode
         if mode == "raw":
             self._spool = files.enter_context(_sorted_by_port(folder / DATAGRAMS))
@@ -37,7 +39,8 @@ class Writer:
 
     def add(self, deliveries: Deliveries) -> None:
         if self._mode == "raw":
-            self._spool.executemany("INSERT INTO datagrams VALUES (?, ?)", deliveries.datagrams)
+            rows = ((port, payload) for port, payload, _ in deliveries.datagrams)
+            self._spool.executemany("INSERT INTO datagrams VALUES (?, ?)", rows)
         for timestamp, fine, hits, _ in deliveries.events:
             record = {"event": self.events, "timestamp": timestamp, "fine": fine, "hits": hits}
             self._events.write(json.dumps(record) + "\n")

@@ -1,9 +1,10 @@
-"""A run's statistics, for people."""
+"""A run's statistics, from the card's counters, and as a table for people."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nanet.registers import Addresses
+from nanet import registers
+from nanet.addresses import Addresses
 
 SCORE_NAMES = {
     "efficiency": "efficiency",
@@ -13,17 +14,60 @@ SCORE_NAMES = {
     "count_accuracy": "count right",
     "radius_rms_mm": "radius rms, mm",
 }
-MALFORMED = ("bad_length", "wrong_source", "wrong_version", "bad_fragments")
+TOTALS = ("frames_in", "datagrams", "answered", "frames_out")
+
+
+def traffic(counters: Mapping[str, int], links: Sequence[Addresses]) -> dict[str, Any]:
+    """The network's figures, in all and for each link."""
+    each = [_of_link(counters, link, addresses) for link, addresses in enumerate(links)]
+    totals = {name: sum(link[name] for link in each) for name in TOTALS}
+    return totals | {
+        "dropped": registers.dropped(counters),
+        "unsent": registers.unsent(counters),
+        "links": each,
+    }
+
+
+def _of_link(counters: Mapping[str, int], link: int, addresses: Addresses) -> dict[str, Any]:
+    own = {name: count for name, count in counters.items() if registers.link_of(name) == link}
+    return {
+        "mac": addresses.mac.hex(":"),
+        "ip": str(addresses.ip),
+        "frames_in": own[f"link_{link}.mac.receiver.starts"],
+        "bytes_in": own[f"link_{link}.stack.receive.bytes"],
+        "datagrams": own[f"multistream.link[{link}].datagrams"],
+        "answered": sum(count for name, count in own.items() if ".answered." in name),
+        "dropped": registers.dropped(own),
+        "frames_out": own[f"link_{link}.mac.transmitter.frames"],
+        "bytes_out": own[f"link_{link}.mac.transmitter.bytes"],
+        "unsent": registers.unsent(own),
+    }
+
+
+def _losses(losses: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {reason}" for reason, count in losses.items()) or "nothing"
 
 
 def table(stats: Mapping[str, Any]) -> str:
-    rows: list[tuple[str, object]] = [("frames in", stats["frames_in"]), ("datagrams", stats["datagrams"])]
+    def by_link(name: str) -> str:
+        parts = " + ".join(str(link[name]) for link in stats["links"])
+        return f"{stats[name]} = {parts}" if len(stats["links"]) > 1 else parts
+
+    rows: list[tuple[str, object]] = [
+        ("frames in", by_link("frames_in")),
+        ("datagrams", by_link("datagrams")),
+    ]
+    if stats["answered"]:
+        rows.append(("answered", by_link("answered")))
     if stats["mode"] != "raw":
         rows.append(("events", stats["events"]))
     if stats["mode"] == "rings":
         rows.append(("rings", stats["rings"]))
-    losses = ", ".join(f"{count} {reason}" for reason, count in stats["dropped"].items())
-    rows.append(("dropped", losses or "nothing"))
+    rows.append(("dropped", _losses(stats["dropped"])))
+    if stats["frames_out"]:
+        rows.append(("frames out", by_link("frames_out")))
+    if stats["unsent"]:
+        rows.append(("not sent", _losses(stats["unsent"])))
     if "cycles" in stats:
         rows.append(("cycles", stats["cycles"]))
     if stats.get("latency_ns", {}).get("max") is not None:
@@ -33,50 +77,3 @@ def table(stats: Mapping[str, Any]) -> str:
     for name, value in stats.get("scores", {}).items():
         rows.append((SCORE_NAMES[name], "-" if value is None else value))
     return "\n".join(f"{label:<16}{value}" for label, value in rows)
-
-
-def hints(stats: Mapping[str, Any], card: Addresses) -> list[str]:
-    """What the counters suggest to someone who expected more."""
-    dropped, counters, raw = stats["dropped"], stats["counters"], stats["mode"] == "raw"
-
-    def count(*reasons: str) -> int:
-        return sum(dropped.get(reason, 0) for reason in reasons)
-
-    def total(prefix: str) -> int:
-        return sum(value for name, value in counters.items() if name.startswith(prefix))
-
-    notes = []
-    if stats["frames_in"] == 0:
-        notes.append("the capture holds no frame that the card could be given")
-    if lost := count("other_mac", "other_ip"):
-        notes.append(
-            f"{lost} frame(s) were for another address; the card is {card.mac.hex(':')}, {card.ip}. "
-            "--promiscuous takes any"
-        )
-    if lost := count("ip_checksum", "udp_checksum"):
-        notes.append(
-            f"{lost} frame(s) had a wrong checksum, as when captured on a sender that offloads checksums. "
-            "--ignore-checksums takes them"
-        )
-    if lost := count("unknown_port"):
-        notes.append(
-            f"{lost} datagram(s) were for other UDP ports than the boards' {min(card.ports)} to "
-            f"{max(card.ports)}. {'' if raw else '--mode raw '}--promiscuous takes any"
-        )
-    if lost := count("fragment"):
-        notes.append(
-            f"{lost} frame(s) were IP fragments, which the card does not join; raise the sender's MTU"
-        )
-    if stats["frames_in"] and count("not_ipv4", "not_udp") == stats["frames_in"]:
-        notes.append("no frame was UDP over IPv4")
-    if lost := count(*MALFORMED):
-        notes.append(f"{lost} datagram(s) were not MGP packets. --mode raw shows them")
-    if lost := count("wrong_board"):
-        notes.append(f"{lost} packet(s) came to another board's port; board b sends to {card.ports[0]} + b")
-    if lost := count("overflow"):
-        notes.append(f"{lost} datagram(s) were shed because they came faster than the card could work")
-    if waits := total("event_merger.sorter.timeouts"):
-        notes.append(f"the merger gave up waiting for a board {waits} time(s)")
-    if hits := counters["ring_reco.table.unmapped_hits"]:
-        notes.append(f"{hits} hit(s) were on channels that the geometry lacks; is --geometry the right map?")
-    return notes

@@ -38,6 +38,7 @@ PAGE_TITLE = """# Registers
 This page is generated from `integration/registers/*.rdl`. After a change there, run
 `.venv/bin/python integration/registers/generate.py page docs/registers.md`.
 The build writes the same map as a C header, `integration/nanet_registers.h` in its folder.
+Of blocks that repeat, such as `link_0` to `link_3`, only the first is listed.
 """
 
 
@@ -73,6 +74,8 @@ def write_headers(top: AddrmapNode, folder: Path) -> None:
     CHeaderExporter().export(top, str(folder / "nanet_registers.h"), reuse_typedefs=False)
     calls: dict[str, list[str]] = {"settings": [], "counters": []}
     for field in fields(top):
+        if not (field.is_hw_readable or field.is_hw_writable):
+            continue  # a constant of the build, which the register file supplies
         root = "settings" if field.is_sw_writable else "counters"
         calls[root] += visits(field, root)
     table = TABLE.format_map({root: "\n".join(lines) for root, lines in calls.items()})
@@ -115,7 +118,7 @@ def write_page(top: AddrmapNode, path: Path) -> None:
 
         def _add_addrmap_regfile_mem(self, node: AddressableNode, msg: object, depth: int) -> Any:
             stage = super()._add_addrmap_regfile_mem(node, msg, depth)
-            if node.current_idx and any(node.current_idx):
+            if any(node.current_idx or ()) or re.search(r"_[1-9]$", node.inst_name):
                 stage.generated = ""
             return stage
 

@@ -16,14 +16,14 @@ from nanet.sources import ROOT
 CONFIGURATIONS = {"csim": [], "dev": ["-DNANET_BENCHES=ON", "-DNANET_RTL=ON"]}
 
 
-def load_engine(engine: str, rings: bool = True, trace: bool = False) -> ctypes.CDLL:
+def load_engine(engine: str, links: int = 1, rings: bool = True, trace: bool = False) -> ctypes.CDLL:
     """The module of sim/engine.cpp for `csim` or `verilator`, up to date."""
     if engine == "csim":
-        configuration, target = "csim", "engine_csim"
+        configuration, target = "csim", f"engine_csim_x{links}"
         _require("a C++ compiler", os.environ.get("CXX") or shutil.which("c++"))
     else:
         configuration = "dev"
-        target = "engine_card" + ("" if rings else "_no_rings") + ("_traced" if trace else "")
+        target = f"engine_card_x{links}" + ("" if rings else "_no_rings") + ("_traced" if trace else "")
         _require("Verilator", shutil.which("verilator"))
     folder = Path(os.environ.get("NANET_BUILD_DIR") or ROOT / "build").resolve() / configuration
     folder.mkdir(parents=True, exist_ok=True)

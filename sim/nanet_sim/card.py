@@ -1,27 +1,34 @@
-"""A simulated card: registers, frames in, deliveries out."""
+"""A simulated card: registers, frames in, deliveries and frames out."""
 
 import ctypes
+import enum
 import io
 import os
 import struct
 from collections.abc import Iterator
-from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint, c_uint32, c_uint64, c_void_p
+from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint, c_uint16, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
 from nanet import m2egp
-from nanet.deliveries import Datagram, Deliveries, Ring, RingEvent
+from nanet.deliveries import Datagram, Deliveries, Ring, RingEvent, SentFrame
 from nanet.errors import NanetError
 from nanet.registers import Registers
-from nanet.units import UNITS_PER_MM
+from nanet.units import MAX_LINKS, UNITS_PER_MM
 from nanet_sim.build import load_engine
 
-LINKS = 1
 BYTES_PER_4_NS = 5  # 10 Gbit/s
 
 # The records of sim/deliveries.hpp.
-DATAGRAM = struct.Struct("<HH")  # port, size
+DATAGRAM = struct.Struct("<BHH")  # link, port, size
+SENT_FRAME = struct.Struct("<BQH")  # link, cycle, size
 RING_EVENT = struct.Struct("<QIBB")  # cycle, timestamp, fine time, rings
 RING = struct.Struct("<4h")  # x, y, r, hits
+
+
+class State(enum.Enum):
+    WORKING = 0
+    WAITING = 1  # nothing moves, but a time-out or a generator's gap may be running
+    AT_REST = 2
 
 
 class Card:
@@ -30,12 +37,17 @@ class Card:
     Without `rings`, the RTL is built with no ring finder. `vcd` takes its waveforms.
     """
 
-    def __init__(self, engine: str = "csim", rings: bool = True, vcd: Path | None = None) -> None:
+    def __init__(
+        self, engine: str = "csim", rings: bool = True, vcd: Path | None = None, links: int = 1
+    ) -> None:
         self.on_rtl = engine != "csim"
         if vcd and not self.on_rtl:
             raise NanetError("C simulation has no waveforms; add --engine verilator")
+        if not 1 <= links <= MAX_LINKS:
+            raise NanetError(f"a card has 1 to {MAX_LINKS} links, not {links}")
+        self.links = links
         self.registers = Registers(self)
-        self._module = load_engine(engine, rings, vcd is not None)
+        self._module = load_engine(engine, links, rings, vcd is not None)
         self._engine = c_void_p()
         self._timeout_known = False
         self._check("nanet_open", byref(self._engine))
@@ -58,26 +70,58 @@ class Card:
         self._call("nanet_access", c_uint32(address), byref(c_uint32(word)), c_bool(True))
         self._timeout_known = False
 
-    def send(self, frame: bytes, due_ns: int = 0, link: int = 0) -> int:
-        """Sends a frame when it is due, or once the wire is free. Returns the cycle in which it ends."""
-        if not 0 <= link < LINKS:
-            raise NanetError(f"the card has no link {link}")
+    def send(self, frame: bytes, due_ns: int = 0, link: int = 0, wrong_fcs: bool = False) -> int:
+        """Starts a frame towards the card when it is due, or once the wire is free, with padding and FCS.
+
+        Returns the cycle in which it will end.
+        """
         self._learn_timeout()
         end = c_uint64()
-        due = c_uint64(due_ns * BYTES_PER_4_NS // 4)
-        self._call("nanet_send", c_char_p(frame), c_size_t(len(frame)), due, byref(end))
+        due = c_uint64(max(due_ns, 0) * BYTES_PER_4_NS // 4)
+        data = (c_char_p(frame), c_size_t(len(frame)))
+        self._call("nanet_send", self._link(link), *data, due, c_bool(wrong_fcs), byref(end))
         return end.value
 
-    def flush(self) -> None:
-        """Runs until nothing is in flight."""
+    def transmit(self, payload: bytes, port: int, link: int = 0) -> None:
+        """Queues a datagram for the card to send, to the address in the link's `stack.destination`."""
+        if not 0 <= port < 2**16:
+            raise NanetError(f"{port} is not a UDP port")
+        data = (c_char_p(payload), c_size_t(len(payload)))
+        self._call("nanet_transmit", self._link(link), *data, c_uint16(port))
+
+    def generate(self, count: int, size: int, port: int, gap: int = 0, link: int = 0) -> None:
+        """Starts a run of the link's packet generator. With a count of 0 it has no end."""
+        self._link(link)
+        for name, value in {"run": 0, "count": count, "size": size, "port": port, "gap": gap}.items():
+            self.registers[f"link_{link}.generator.{name}"] = value
+        self.registers[f"link_{link}.generator.run"] = 1
+
+    def run(self, cycles: int) -> State:
         self._learn_timeout()
-        self._call("nanet_flush")
+        state = c_uint()
+        self._call("nanet_run", c_uint64(max(cycles, 0)), byref(state))
+        return State(state.value)
+
+    def flush(self) -> None:
+        """Runs until nothing is in flight, and every generator has finished."""
+        running = [name for name in self._each_link("generator") if self.registers[f"{name}.run"]]
+        if any(self.registers[f"{name}.count"] == 0 for name in running):
+            raise NanetError("a generator that runs without end cannot be flushed; use run(), or stop it")
+        self._learn_timeout()
+        while True:  # a generator whose datagrams are dropped shows on no wire, only in its counter
+            made = [self.registers[f"{name}.datagrams"] for name in running]
+            self._call("nanet_flush")
+            if made == [self.registers[f"{name}.datagrams"] for name in running]:
+                return
 
     def take(self) -> Deliveries:
-        """What has been delivered since the last call."""
-        datagrams, events, rings = (io.BytesIO(self._take(kind)) for kind in range(3))
+        """What has been delivered or sent since the last call."""
+        datagrams, events, rings, sent = (io.BytesIO(self._take(kind)) for kind in range(4))
         return Deliveries(
-            list(_datagrams(datagrams)), list(m2egp.read(events, "the card")), list(_ring_events(rings))
+            list(_datagrams(datagrams)),
+            list(m2egp.read(events, "the card")),
+            list(_ring_events(rings)),
+            list(_sent_frames(sent)),
         )
 
     def set_back_pressure(self, percent: int) -> None:
@@ -86,11 +130,24 @@ class Card:
             raise NanetError("the streams of C simulation cannot push back")
         self._module.nanet_refuse(self._open_engine(), c_uint(percent))
 
+    def _link(self, link: int) -> c_uint:
+        if not 0 <= link < self.links:
+            raise NanetError(f"the card has no link {link}")
+        return c_uint(link)
+
+    def _each_link(self, block: str) -> list[str]:
+        return [f"link_{link}.{block}" for link in range(self.links)]
+
     def _learn_timeout(self) -> None:
-        if not self._timeout_known:
-            cycles = self.registers["event_merger.timeout"] * self.registers["multistream.to_boards"]
-            self._module.nanet_set_timeout(self._engine, c_uint64(cycles))
-            self._timeout_known = True
+        """The longest that the card may be silent with something still to come."""
+        if self._timeout_known:
+            return
+        waits = [("multistream.to_boards", "event_merger.timeout")]
+        waits += [(f"{name}.destination", f"{name}.arp_timeout") for name in self._each_link("stack")]
+        waits += [(f"{name}.run", f"{name}.gap") for name in self._each_link("generator")]
+        cycles = max((self.registers[wait] for in_use, wait in waits if self.registers[in_use]), default=0)
+        self._module.nanet_set_timeout(self._engine, c_uint64(cycles))
+        self._timeout_known = True
 
     def _take(self, kind: int) -> bytes:
         size = c_size_t()
@@ -115,8 +172,14 @@ class Card:
 
 def _datagrams(records: io.BytesIO) -> Iterator[Datagram]:
     while header := records.read(DATAGRAM.size):
-        port, size = DATAGRAM.unpack(header)
-        yield Datagram(port, records.read(size))
+        link, port, size = DATAGRAM.unpack(header)
+        yield Datagram(port, records.read(size), link)
+
+
+def _sent_frames(records: io.BytesIO) -> Iterator[SentFrame]:
+    while header := records.read(SENT_FRAME.size):
+        link, cycle, size = SENT_FRAME.unpack(header)
+        yield SentFrame(records.read(size), link, cycle)
 
 
 def _ring_events(records: io.BytesIO) -> Iterator[RingEvent]:

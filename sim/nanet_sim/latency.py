@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nanet import mgp
 from nanet.deliveries import Datagram, Deliveries, RingEvent
-from nanet.units import CYCLE_NS, FINE_PER_CLOCK, TIMESTAMPS
+from nanet.units import CYCLE_NS, FINE_PER_CLOCK, MAX_LINKS, TIMESTAMPS
 
 TIMES = TIMESTAMPS * FINE_PER_CLOCK
 # More than the card can hold, so only frames and packets that led to nothing are forgotten.
@@ -33,12 +33,12 @@ class LatencyMeter:
     def __init__(self, ports: Sequence[int], window: int) -> None:
         self._boards = {port: board for board, port in enumerate(ports)}
         self._window = window
-        self._frames: deque[tuple[bytes, int]] = deque(maxlen=REMEMBERED)
+        self._frames: list[deque[tuple[bytes, int]]] = [deque(maxlen=REMEMBERED) for _ in range(MAX_LINKS)]
         self._progress: list[deque[Progress]] = [deque(maxlen=REMEMBERED) for _ in ports]
         self._histogram: Counter[int] = Counter()
 
-    def sent(self, frame: bytes, end_cycle: int) -> None:
-        self._frames.append((frame, end_cycle))
+    def sent(self, frame: bytes, end_cycle: int, link: int = 0) -> None:
+        self._frames[link].append((frame, end_cycle))
 
     def delivered(self, deliveries: Deliveries) -> None:
         for datagram in deliveries.datagrams:
@@ -58,9 +58,10 @@ class LatencyMeter:
         }
 
     def _accept(self, datagram: Datagram) -> None:
-        # Datagrams keep their order, so the frames before this one's were dropped.
-        while self._frames:
-            frame, cycle = self._frames.popleft()
+        # A link's datagrams keep their order, so the frames before this one's were dropped.
+        frames = self._frames[datagram.link]
+        while frames:
+            frame, cycle = frames.popleft()
             if datagram.payload in frame:
                 break
         else:

@@ -12,8 +12,8 @@ from scapy.layers.l2 import Ether
 from scapy.utils import checksum
 
 from nanet import mgp
+from nanet.addresses import Addresses
 from nanet.capture import Frame
-from nanet.registers import Addresses
 from nanet.units import (
     BOARDS,
     CHANNELS_PER_BOARD,
@@ -105,16 +105,24 @@ class Board:
 
 
 def frames(events: Iterable[TimedHits], card: Addresses) -> Iterator[Frame]:
-    """What the boards send for events in time order.
+    """What the boards send to a card with one link."""
+    return (frame for _, frame in frames_by_link(events, [card]))
+
+
+def frames_by_link(events: Iterable[TimedHits], links: Sequence[Addresses]) -> Iterator[tuple[int, Frame]]:
+    """What the boards send for events in time order. They are dealt out to the links in turn.
 
     An empty period follows the last event, and the last before a rest, so that none waits for a time-out.
     """
-    boards = [Board(number, card) for number in range(BOARDS)]
+    boards = [Board(number, links[number % len(links)]) for number in range(BOARDS)]
 
-    def send(periods: Iterable[int]) -> Iterator[Frame]:
+    def send(periods: Iterable[int]) -> Iterator[tuple[int, Frame]]:
         for period in periods:
-            packets = (board.send(period * PERIOD_CLOCKS) for board in boards)
-            yield from heapq.merge(*packets, key=lambda frame: frame.time_ns)
+            packets = (
+                zip(itertools.repeat(number % len(links)), board.send(period * PERIOD_CLOCKS))
+                for number, board in enumerate(boards)
+            )
+            yield from heapq.merge(*packets, key=lambda packet: packet[1].time_ns)
 
     current = None
     for time, hits in events:

@@ -1,49 +1,78 @@
 """Plays frames to a card."""
 
+import heapq
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from nanet.capture import Frame
 from nanet.deliveries import Deliveries
-from nanet_sim.card import Card
+from nanet_sim.card import BYTES_PER_4_NS, Card
 from nanet_sim.latency import LatencyMeter
 
 # A capture's clock that goes back further than this was set back, or two captures were joined.
 CLOCK_RESET_NS = 1_000_000
 # Longer gaps are shortened to this, so that the cycles of any capture fit in 64 bits.
 MAX_GAP_NS = 3600 * 10**9
+OVERHEAD_BYTES = 8 + 4 + 12  # preamble, FCS and gap
 BYTES_BETWEEN_TAKES = 1 << 14
 
 
-def schedule(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """Counts time from the first frame. One that is out of order is due at once, as the file has it."""
-    due, latest = 0, None
+class Arrival(NamedTuple):
+    due_ns: int  # after the first frame of all
+    link: int
+    data: bytes
+
+
+class Schedule:
+    """The frames of a capture a link, on one time base, in the order in which they start on their wires."""
+
+    def __init__(self, links: Iterable[Iterable[Frame]], back_to_back: bool = False) -> None:
+        self.origin_ns = 0  # the time of the first frame, once it has been read
+        self._links, self._back_to_back = links, back_to_back
+
+    def __iter__(self) -> Iterator[Arrival]:
+        skipped, latest = 0, None
+        wires = (self._starts(link, frames) for link, frames in enumerate(self._links))
+        for _, link, (time_ns, data) in heapq.merge(*wires):
+            if latest is None:
+                self.origin_ns = skipped = latest = time_ns
+            skipped += max(time_ns - latest - MAX_GAP_NS, 0)
+            latest = max(latest, time_ns)
+            yield Arrival(0 if self._back_to_back else max(time_ns - skipped, 0), link, data)
+
+    def _starts(self, link: int, frames: Iterable[Frame]) -> Iterator[tuple[int, int, Frame]]:
+        """Each frame with its start, in byte times. A busy wire delays it."""
+        free = 0
+        for frame in _never_backwards(frames):
+            start = free if self._back_to_back else max(free, frame.time_ns * BYTES_PER_4_NS // 4)
+            free = start + len(frame.data) + OVERHEAD_BYTES
+            yield start, link, frame
+
+
+def _never_backwards(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """A frame that is out of order is due at once, as the file has it."""
+    offset, latest = 0, None
     for time_ns, data in frames:
-        if latest is None or time_ns < latest - CLOCK_RESET_NS:
-            latest = time_ns
-        due += min(max(time_ns - latest, 0), MAX_GAP_NS)
-        latest = max(latest, time_ns)
-        yield Frame(due, data)
+        if latest is not None and time_ns + offset < latest - CLOCK_RESET_NS:
+            offset = latest - time_ns
+        latest = time_ns if latest is None else max(latest, time_ns + offset)
+        yield Frame(latest, data)
 
 
 class Replay:
     """Iterate over it for the deliveries; the last come after everything in flight was flushed."""
 
-    def __init__(
-        self,
-        card: Card,
-        frames: Iterable[Frame],
-        back_to_back: bool = False,
-        meter: LatencyMeter | None = None,
-    ) -> None:
+    def __init__(self, card: Card, arrivals: Iterable[Arrival], meter: LatencyMeter | None = None) -> None:
         self.cycles = 0  # from the start of the first frame to the end of the last
-        self._card, self._frames, self._back_to_back, self._meter = card, frames, back_to_back, meter
+        self._card, self._arrivals, self._meter = card, arrivals, meter
 
     def __iter__(self) -> Iterator[Deliveries]:
         untaken = 0
-        for due_ns, data in schedule(self._frames):
-            self.cycles = self._card.send(data, 0 if self._back_to_back else due_ns)
+        for due_ns, link, data in self._arrivals:
+            end = self._card.send(data, due_ns, link)
+            self.cycles = max(self.cycles, end)
             if self._meter:
-                self._meter.sent(data, self.cycles)
+                self._meter.sent(data, end, link)
             untaken += len(data)
             if untaken >= BYTES_BETWEEN_TAKES:
                 untaken = 0

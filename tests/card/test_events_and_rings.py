@@ -8,16 +8,15 @@ import runpy
 import numpy as np
 import pytest
 
-from nanet import geometry, mgp, registers
+from nanet import addresses, geometry, mgp, registers
 from nanet.capture import Frame
 from nanet.events import read_events
 from nanet_sim import merger_model, packer, ring_model, toy
 from nanet_sim.card import Card
-from nanet_sim.replay import Replay
-from nanet_sim.simulation import configure
-from support import ENGINES, FIRST_PORT, nanet, read_jsonl, reference, run, udp_frame
+from nanet_sim.recording import configure
+from nanet_sim.replay import Replay, Schedule
+from support import FIRST_PORT, each_engine, nanet, read_jsonl, reference, run, udp_frame
 
-each_engine = pytest.mark.parametrize("engine", ENGINES)
 TUBES = geometry.built_in()
 
 
@@ -27,7 +26,7 @@ def play(engine, mode, frames, back_pressure=0):
         configure(card, mode, TUBES)
         if back_pressure:
             card.set_back_pressure(back_pressure)
-        taken = list(Replay(card, frames))
+        taken = list(Replay(card, Schedule([frames])))
         return (
             [e for t in taken for e in t.events],
             [r for t in taken for r in t.rings],
@@ -46,7 +45,7 @@ def toy_burst(count, rate_mhz, seed=1):
 
 
 def frames_of(burst):
-    return list(packer.frames(burst, registers.default_addresses()))
+    return list(packer.frames(burst, addresses.default()))
 
 
 def piled_up_boards(seed, periods=40):
@@ -166,13 +165,13 @@ def test_the_scoring_sample_at_1_mhz_on_both_engines(tmp_path):
 
 
 def test_an_overloaded_c_simulation_loses_nothing_and_keeps_its_backlog_bounded():
-    """The card rests every 65,536 beats. Frames for another card bring that to the middle of the burst."""
+    """The card rests every 512 KiB. Frames for another card bring that to the middle of the burst."""
     burst = toy_burst(2400, rate_mhz=25)
     fillers = [Frame(0, udp_frame(bytes(8000 - 42), ip="192.0.2.77"))] * 61
     frames = fillers + frames_of(burst)
     with Card("csim") as card:
         configure(card, "rings", TUBES)
-        taken = Replay(card, frames, back_to_back=True)
+        taken = Replay(card, Schedule([frames], back_to_back=True))
         backlog = list(itertools.accumulate(len(t.events) - len(t.rings) for t in taken))
         counters = card.registers.counters()
     assert 300 < max(backlog) < len(burst) / 2

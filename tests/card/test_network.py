@@ -8,10 +8,8 @@ import pytest
 from nanet import registers
 from nanet.errors import NanetError
 from nanet_sim.card import Card
-from nanet_sim.simulation import configure
-from support import ENGINES, FIRST_PORT, read_jsonl, reference, run, udp_frame, write_capture
-
-each_engine = pytest.mark.parametrize("engine", ENGINES)
+from nanet_sim.recording import configure
+from support import FIRST_PORT, each_engine, read_jsonl, reference, run, udp_frame, write_capture
 
 
 @each_engine
@@ -23,7 +21,6 @@ def test_real_captures_yield_the_datagrams_that_tshark_finds(tmp_path, engine):
         by_port = sorted(expected["datagrams"], key=lambda datagram: datagram["port"])
         assert read_jsonl(tmp_path / "datagrams.jsonl") == by_port, name
         assert stats["frames_in"] + sum(stats["skipped"].values()) == expected["frames"], name
-        assert stats["frames_in"] == stats["datagrams"] + sum(stats["dropped"].values()), name
 
 
 @each_engine
@@ -37,8 +34,8 @@ def test_every_size_passes_at_line_rate(tmp_path, engine):
         p.hex() for p in payloads
     ]
     if engine == "verilator":
-        wire_bytes = sum(8 + max(len(frame), 60) + 4 + 12 for frame in frames) - 12
-        assert stats["cycles"] == -(-wire_bytes // 8)
+        last_start = sum(8 + max(len(frame), 60) + 4 + 12 for frame in frames[:-1]) // 4 * 4  # lane 0 or 4
+        assert stats["cycles"] == -(-(last_start + 8 + 60 + 4) // 8)
 
 
 @each_engine
@@ -55,9 +52,10 @@ def test_frames_keep_their_times_and_a_day_of_silence_is_skipped(engine):
 @each_engine
 def test_the_card_starts_as_the_map_says(engine):
     with Card(engine) as card:
-        assert {name: card.registers[name] for name in registers.fields()} == {
-            name: field.reset for name, field in registers.fields().items()
+        built = {
+            name: 0 if registers.link_of(name) else field.reset for name, field in registers.fields().items()
         }
+        assert {name: card.registers[name] for name in built} == built | {"build.links": 1}
         with pytest.raises(NanetError, match="refused register address 240"):
             card.read_word(0xF0)
 
@@ -70,7 +68,7 @@ def test_the_port_table_is_set_at_run_time(engine):
         card.send(udp_frame(b"old", port=FIRST_PORT))
         card.send(udp_frame(b"new", port=4000))
         card.flush()
-        assert card.take().datagrams == [(4000, b"new")]
+        assert card.take().datagrams == [(4000, b"new", 0)]
 
 
 def test_a_blocked_delivery_sheds_whole_datagrams_and_never_stalls_the_link():
@@ -81,6 +79,7 @@ def test_a_blocked_delivery_sheds_whole_datagrams_and_never_stalls_the_link():
         card.set_back_pressure(100)
         for payload in payloads[1:-1]:
             card.send(udp_frame(payload))
+        card.run(1000)
         card.set_back_pressure(0)
         card.flush()
         card.send(udp_frame(payloads[-1]))
@@ -91,9 +90,26 @@ def test_a_blocked_delivery_sheds_whole_datagrams_and_never_stalls_the_link():
         assert registers.dropped(card.registers.counters()) == {"overflow": 100 - len(delivered)}
 
 
+@each_engine
+def test_a_frame_that_the_mac_drops_is_counted_once(engine):
+    with Card(engine, rings=False) as card:
+        configure(card, "raw", {})
+        card.send(udp_frame(b"damaged"), wrong_fcs=True)
+        card.send(udp_frame(b"foreign", ip="192.0.2.77"), wrong_fcs=True)
+        for size in (9175, 40_000):  # the second is larger than any buffer
+            card.send(udp_frame(bytes(size)))
+        card.send(b"")  # padded to 60 zeros
+        card.send(udp_frame(b"good"))
+        card.flush()
+        assert [datagram.payload for datagram in card.take().datagrams] == [b"good"]
+        counters = card.registers.counters()
+    assert counters["link_0.mac.receiver.starts"] == 6
+    assert registers.dropped(counters) == {"fcs": 2, "oversize": 2, "other_mac": 1}
+
+
 def test_waveforms_show_the_link(tmp_path):
     pcap, vcd = write_capture(tmp_path / "in.pcap", [udp_frame(b"waveform")]), tmp_path / "a b.vcd"
     run(pcap, tmp_path / "out", "--engine", "verilator", "--mode", "raw", "--vcd", vcd)
     text = vcd.read_text()
-    assert "link_valid" in text
+    assert "xgmii_in_0_data" in text
     assert f"{int.from_bytes(b'waveform', 'little'):064b}" in text

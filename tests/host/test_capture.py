@@ -3,13 +3,14 @@
 import gzip
 import random
 import struct
+import zlib
 
 import pytest
 
 from nanet import capture
 from nanet.capture import Capture, Frame
 from nanet.errors import NanetError
-from support import mutations
+from support import mutations, udp_frame
 
 MAC = bytes.fromhex("024e41000001")
 RNG = random.Random(1)
@@ -146,3 +147,20 @@ def test_damage_gives_frames_or_a_refusal(read, data):
             outcomes.add("read")
             assert all(len(frame.data) >= 60 and frame.time_ns >= 0 for frame in frames)
     assert outcomes == {"read", "refused"}
+
+
+@pytest.mark.parametrize("link_type", [1, 0x24000001], ids=["undeclared", "declared"])
+def test_a_captured_fcs_is_taken_off(tmp_path, link_type):
+    with_fcs = [Frame(time, data + struct.pack("<I", zlib.crc32(data))) for time, data in FRAMES]
+    (tmp_path / "in.pcap").write_bytes(pcap([*with_fcs, FRAMES[-1]], link_type=link_type))
+    with Capture(tmp_path / "in.pcap", MAC) as frames:
+        assert list(frames) == [*FRAMES, FRAMES[-1]]
+        assert "3 frame(s) were captured with their FCS" in frames.warnings()[0]
+
+
+def test_a_payload_that_happens_to_end_like_an_fcs_is_kept(tmp_path):
+    start = udp_frame(bytes(30), chksum=0)[:-4]
+    frame = Frame(0, start + struct.pack("<I", zlib.crc32(start)))
+    (tmp_path / "in.pcap").write_bytes(pcap([frame]))
+    with Capture(tmp_path / "in.pcap", MAC) as frames:
+        assert (list(frames), frames.warnings()) == ([frame], [])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import nanet, read_jsonl, run, udp_frame, write_capture
+from support import nanet, run, udp_frame, write_capture
 
 
 @pytest.fixture
@@ -29,7 +29,14 @@ def snapshot():
         ("run absent.pcap --out new/deep", "absent.pcap: No such file"),
         ("run truth.jsonl --out new", "truth.jsonl: not a pcap"),
         ("run . --out new", "Is a directory"),
-        ("run burst.pcap burst.pcap --out new", "2 captures need as many links"),
+        ("run a b c d e --out new", "5 captures need as many links"),
+        ("run burst.pcap absent.pcap --out new", "absent.pcap: No such file"),
+        ("run burst.pcap --out new --ip 10.0.0.1,10.0.0.2", "--ip has 2 addresses for 1 link"),
+        ("run burst.pcap burst.pcap --out new --mac 02:00:00:00:00:ff", "no room for 2 links"),
+        ("tap a/b --out new", "cannot name an interface"),
+        ("tap a/b --out new --host 192.0.2.1", "the card's own address"),
+        ("generate a b c d e", "5 captures need as many links"),
+        ("generate a a", "a would be overwritten"),
         ("run burst.pcap --out truth.jsonl", "cannot write in truth.jsonl: it is not a folder"),
         ("run burst.pcap --out new --geometry truth.jsonl", "truth.jsonl: no header"),
         ("run burst.pcap --out new --truth burst.pcap", "burst.pcap:1: expected one JSON object"),
@@ -54,7 +61,22 @@ def test_a_refusal_is_one_line_and_changes_nothing(burst, capsys, command, cause
     assert snapshot() == before
 
 
-@pytest.mark.parametrize("command", ["", "generate a --events -1", "run a", "run a --out b --mode all"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "",
+        "generate a --events -1",
+        "run a",
+        "run a --out b --mode all",
+        "run a --out b --ip 10.1.1",
+        "run a --out b --ip 10.1.1.1/33",
+        "run a --out b --mac 02:4e",
+        "run a --out b --port 65533",
+        "tap a/b --out b --seconds nan",
+        "tap a/b --out b --send-to 192.0.2.9",
+        "tap a/b --out b --size 8973",
+    ],
+)
 def test_a_bad_option_is_one_line(capsys, command):
     with pytest.raises(SystemExit, match="2"):
         nanet(*command.split())
@@ -109,25 +131,6 @@ def test_truth_of_another_length_gives_a_warning(burst, capsys):
     assert nanet("generate", "short.pcap", "--from", "truth.jsonl", "--events", 5) == 0
     run("short.pcap", Path("out"), "--truth", "truth.jsonl")
     assert "has 20 events and the run 5" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("frame", "reason", "option"),
-    [
-        (udp_frame(b"hello", mac="02:00:00:00:00:07"), "other_mac", "--promiscuous"),
-        (udp_frame(b"hello", ip="192.0.2.77"), "other_ip", "--promiscuous"),
-        (udp_frame(b"hello", port=53), "unknown_port", "--promiscuous"),
-        (udp_frame(b"hello", chksum=0x1234), "udp_checksum", "--ignore-checksums"),
-    ],
-    ids=range(4),
-)
-def test_when_nothing_arrives_a_hint_names_the_option_that_helps(tmp_path, capsys, frame, reason, option):
-    pcap, out = write_capture(tmp_path / "in.pcap", [frame]), tmp_path / "out"
-    stats = run(pcap, out, "--mode", "raw")
-    assert (stats["frames_in"], stats["datagrams"], stats["dropped"]) == (1, 0, {reason: 1})
-    assert option in capsys.readouterr().err
-    assert run(pcap, out, "--mode", "raw", option)["dropped"] == {}
-    assert [line["payload"] for line in read_jsonl(out / "datagrams.jsonl")] == [b"hello".hex()]
 
 
 def test_synth_writes_verilog_and_refuses_in_one_line(tmp_path, capsys):

@@ -24,19 +24,14 @@ def test_the_reference_page_is_current(tmp_path):
     assert (tmp_path / "page.md").read_text() == (ROOT / "docs" / "registers.md").read_text()
 
 
-def test_default_addresses():
-    mac, ip, ports = registers.default_addresses()
-    assert (mac.hex(":"), str(ip), ports) == ("02:4e:41:00:00:01", "192.0.2.1", (58913, 58914, 58915, 58916))
-
-
 def test_a_write_keeps_the_other_fields_and_spans_words():
     bus = Memory()
     card = registers.Registers(bus)
     card["multistream.table_4.port"] = 0xABCD
     card["multistream.table_4.enabled"] = 1
-    card["udp_offload.mac"] = 0x112233445566
-    assert bus == {0x810: 0x8000ABCD, 0x400: 0x33445566, 0x404: 0x1122}
-    assert card["udp_offload.mac"] == 0x112233445566
+    card["link_1.stack.mac"] = 0x112233445566
+    assert bus == {0x810: 0x8000ABCD, 0x4500: 0x33445566, 0x4504: 0x1122}
+    assert card["link_1.stack.mac"] == 0x112233445566
 
 
 @pytest.mark.parametrize(
@@ -44,7 +39,7 @@ def test_a_write_keeps_the_other_fields_and_spans_words():
     [
         ("event_merger.enabled", 16, "does not fit in the 4 bits"),
         ("event_merger.enabled", -1, "does not fit"),
-        ("multistream.raw", 0, "is a counter"),
+        ("multistream.link[0].raw", 0, "is a counter"),
         ("event_merger.widow", 1, "no register event_merger.widow"),
     ],
 )
@@ -74,6 +69,19 @@ def test_losses_are_summed_over_the_boards():
     assert registers.dropped(counters) == {"repeated": 5}
 
 
-def test_no_two_blocks_give_a_loss_the_same_name():
-    paths = {re.sub(r"\[\d+\]", "", name) for name in registers.fields() if ".dropped." in name}
+def test_losses_in_sending_are_kept_apart_and_a_bad_frame_counts_once():
+    counters = dict.fromkeys(registers.fields(), 0) | {
+        "link_0.mac.receiver.dropped.fcs": 2,
+        "link_0.stack.receive.dropped.bad_frame": 2,
+        "link_1.stack.transmit.dropped.unresolved": 3,
+        "link_2.mac.transmitter.dropped.underrun": 1,
+    }
+    assert counters.keys() == registers.fields().keys()
+    assert registers.dropped(counters) == {"fcs": 2}
+    assert registers.unsent(counters) == {"unresolved": 3, "underrun": 1}
+
+
+def test_no_two_blocks_give_different_losses_the_same_name():
+    paths = {re.sub(r"\[\d+\]|_\d\b", "", name) for name in registers.fields() if ".dropped." in name}
+    paths.remove("link.stack.receive.dropped.oversize")  # the MAC's limit, and so the same loss
     assert len({path.rpartition(".")[2] for path in paths}) == len(paths) > 20

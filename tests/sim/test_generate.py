@@ -10,7 +10,7 @@ import pytest
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 
-from nanet import geometry, mgp, registers
+from nanet import addresses, geometry, mgp
 from nanet.events import read_events
 from nanet_sim import packer, toy
 from nanet_sim.packer import TimedHits
@@ -26,7 +26,7 @@ def draw(tubes, count=5000):
 def packets(events):
     """Each board's packets."""
     boards = [[], [], [], []]
-    for frame in packer.frames(events, registers.default_addresses()):
+    for frame in packer.frames(events, addresses.default()):
         udp = Ether(frame.data)[UDP]
         board = udp.dport - FIRST_PORT
         boards[board].append(mgp.parse(frame.data[42 : 34 + udp.len], board))
@@ -86,9 +86,7 @@ def test_a_seed_fixes_the_files_and_a_longer_burst_begins_alike(tmp_path):
 
 
 def test_frames_are_for_the_card_and_their_checksums_hold():
-    for frame in packer.frames(
-        [TimedHits(5, [1, 600]), TimedHits(PERIOD, [7])], registers.default_addresses()
-    ):
+    for frame in packer.frames([TimedHits(5, [1, 600]), TimedHits(PERIOD, [7])], addresses.default()):
         packet = Ether(frame.data)
         assert (packet.dst, packet[IP].dst) == (CARD_MAC, CARD_IP)
         del packet[IP].chksum, packet[UDP].chksum, packet[IP].len, packet[UDP].len
@@ -96,7 +94,7 @@ def test_frames_are_for_the_card_and_their_checksums_hold():
 
 
 def test_a_udp_checksum_that_computes_to_zero_is_sent_as_ones():
-    sender = packer.Sender(0, registers.default_addresses())
+    sender = packer.Sender(0, addresses.default())
     cancelling = sender.frame(bytes(2))[40:42]
     assert sender.frame(cancelling)[40:42] == b"\xff\xff"
 

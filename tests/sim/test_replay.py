@@ -6,7 +6,7 @@ from nanet import mgp
 from nanet.capture import Frame
 from nanet.deliveries import Datagram, Deliveries, RingEvent
 from nanet_sim.latency import LatencyMeter
-from nanet_sim.replay import schedule
+from nanet_sim.replay import Schedule
 
 HOUR = 3600 * 10**9
 
@@ -20,7 +20,23 @@ HOUR = 3600 * 10**9
     ],
 )
 def test_schedule(times, due):
-    assert [frame.time_ns for frame in schedule(Frame(time, b"") for time in times)] == due
+    assert [arrival.due_ns for arrival in Schedule([[Frame(time, b"") for time in times]])] == due
+
+
+def arrivals(links, **options):
+    frames = [[Frame(time, bytes(size)) for time, size in link] for link in links]
+    return [arrival[:2] for arrival in Schedule(frames, **options)]
+
+
+def test_links_share_a_time_base_and_its_shortened_gaps():
+    links = [[(700, 60), (5 * HOUR, 60)], [], [(500, 60), (HOUR, 60), (5 * HOUR + 9, 60)]]
+    assert arrivals(links) == [(0, 2), (200, 0), (HOUR - 500, 2), (2 * HOUR - 500, 0), (2 * HOUR - 491, 2)]
+
+
+def test_frames_come_in_the_order_in_which_their_wires_take_them():
+    links = [[(0, 1226), (1, 60)], [(0, 60), (900, 60), (1100, 60)]]  # the first frame takes 1000 ns
+    assert arrivals(links) == [(0, 0), (0, 1), (900, 1), (1, 0), (1100, 1)]
+    assert arrivals(links, back_to_back=True) == [(0, 0), (0, 1), (0, 1), (0, 1), (0, 0)]
 
 
 def latency(packets, events):
@@ -31,7 +47,9 @@ def latency(packets, events):
         payload = bytes(mgp.MGP(board=board, horizon=horizon, fragments=[(*f, []) for f in fragments]))
         meter.sent(b"headers" + payload, cycle)
         datagrams += [Datagram(10 + board, payload)] * accepted
-    meter.delivered(Deliveries(datagrams, [], [RingEvent(t, fine, (), cycle) for t, fine, cycle in events]))
+    meter.delivered(
+        Deliveries(datagrams, [], [RingEvent(t, fine, (), cycle) for t, fine, cycle in events], [])
+    )
     return meter.summary()
 
 

@@ -12,7 +12,7 @@ from nanet import geometry
 from nanet.errors import NanetError, tell
 from nanet.events import Event, read_events
 from nanet.files import refuse_overlap, whole_file
-from nanet.units import FINE_PER_CLOCK, TIMESTAMPS
+from nanet.units import FINE_PER_CLOCK, MAX_LINKS, TIMESTAMPS
 
 DEFAULT_EVENTS = 1000
 # At lower rates a gap could pass half the range of a timestamp, 54 s, and look like a step back.
@@ -27,7 +27,13 @@ def natural(text: str) -> int:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("out", type=Path, metavar="OUT.pcap", help="the capture to write")
+    add(
+        "out",
+        type=Path,
+        nargs="+",
+        metavar="OUT.pcap",
+        help="the capture to write; or one a link, up to four",
+    )
     add("--events", type=natural, metavar="N", help=f"default: {DEFAULT_EVENTS}, or all those of --from")
     add("--rate-mhz", type=float, default=1.0, metavar="R", help="mean rate of events (default: 1)")
     add("--seed", type=natural, default=0, metavar="S", help="for the events and their times (default: 0)")
@@ -45,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import numpy as np
 
-    from nanet import capture, registers
+    from nanet import addresses, capture, registers
     from nanet_sim import packer, toy
 
     window = registers.default("event_merger.window")
@@ -54,7 +60,9 @@ def run(args: argparse.Namespace) -> int:
             f"--rate-mhz must be from {MIN_RATE_MHZ:f} to {int(packer.max_rate_mhz(window))}, "
             "because events are kept three merge windows apart"
         )
-    refuse_overlap([args.source, args.geometry], [args.out, args.truth])
+    if len(args.out) > MAX_LINKS:
+        raise NanetError(f"{len(args.out)} captures need as many links, and the card has {MAX_LINKS}")
+    refuse_overlap([args.source, args.geometry], [*args.out, args.truth])
     tubes = geometry.load(args.geometry, registers.coordinate_limit_mm())
     for_events, for_times = np.random.default_rng(args.seed).spawn(2)
     events = read_events(args.source) if args.source else toy.events(tubes, for_events)
@@ -72,17 +80,20 @@ def run(args: argparse.Namespace) -> int:
             yield packer.TimedHits(time, event.hits)
 
     with ExitStack() as files:
-        out = files.enter_context(whole_file(args.out))
+        paths = [files.enter_context(whole_file(out)) for out in args.out]
         truth = None
         if args.truth:
             path = files.enter_context(whole_file(args.truth))
             truth = files.enter_context(path.open("w", encoding="ascii", newline=""))
-        frames = capture.write(out, packer.frames(timed(events, truth), registers.default_addresses()))
+        writers = [capture.Writer(files.enter_context(path.open("wb"))) for path in paths]
+        for link, frame in packer.frames_by_link(timed(events, truth), addresses.choose(len(writers))):
+            writers[link].add(frame)
         if count == 0 and wanted != 0:
             raise NanetError(f"{args.source} holds no events")
     if wanted is not None and count < wanted:
         tell(f"warning: {args.source} holds only {count} of the {wanted} events asked for")
-    tell(f"wrote {count} events at {args.rate_mhz:g} MHz, in {frames} frames, to {args.out}")
+    frames, names = sum(writer.frames for writer in writers), ", ".join(map(str, args.out))
+    tell(f"wrote {count} events at {args.rate_mhz:g} MHz, in {frames} frames, to {names}")
     return 0
 
 

@@ -1,0 +1,56 @@
+"""`nanet tap`: the simulated card on a Linux network interface."""
+
+import argparse
+import math
+from functools import partial
+from ipaddress import IPv4Address
+
+from nanet.addresses import MAX_PORT, ip_interface, whole_number
+from nanet.commands import card_options
+from nanet.units import MAX_SENT_PAYLOAD_BYTES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("interface", nargs="?", default="nanet0", help="a TAP interface to make or use (default: nanet0)")
+    card_options.add_arguments(parser, mode="raw")
+    add("--host", type=ip_interface, metavar="IP[/BITS]", help="give the kernel's end this address")
+    add("--seconds", type=_seconds, metavar="S", help="end after this long (default: at Ctrl-C)")
+
+    add = parser.add_argument_group("the card's packet generator").add_argument
+    word, size = (partial(whole_number, low=0, high=high) for high in (2**32 - 1, MAX_SENT_PAYLOAD_BYTES))
+    add("--send-to", type=_destination, metavar="IP:PORT", help="start it, towards this address")
+    add("--gateway", type=IPv4Address, metavar="IP", help="the router, for an address outside the subnet")
+    add("--count", type=word, default=10, dest="datagrams", metavar="N", help="0 for no end (default: 10)")
+    add("--size", type=size, default=1024, metavar="BYTES", help="of each payload (default: 1024)")
+    add("--gap", type=word, default=0, metavar="CYCLES", help="of idle line after each frame (default: 0)")
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
+    return seconds
+
+
+def _destination(text: str) -> tuple[IPv4Address, int]:
+    address, _, port = text.partition(":")
+    try:
+        return IPv4Address(address), whole_number(port, 0, MAX_PORT)
+    except (ValueError, argparse.ArgumentTypeError):
+        raise argparse.ArgumentTypeError(
+            f"expected an address and a port such as 192.0.2.100:5000, not {text!r}"
+        ) from None
+
+
+def run(args: argparse.Namespace) -> int:
+    from nanet_sim.recording import Setup
+    from nanet_sim.tap import Options, serve
+
+    setup = Setup(*(getattr(args, name) for name in Setup._fields))
+    options = Options(*(getattr(args, name) for name in Options._fields))
+    card_options.report(serve(setup, options), args.out)
+    return 0

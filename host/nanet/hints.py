@@ -1,0 +1,108 @@
+"""What a run's counters suggest to someone who expected more."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from ipaddress import IPv4Address
+from typing import Any
+
+from nanet.addresses import Addresses
+from nanet.headers import Survey
+
+MALFORMED = ("bad_length", "wrong_source", "wrong_version", "bad_fragments")
+PORTS_LISTED = 4
+
+
+def hints(stats: Mapping[str, Any], links: Sequence[Addresses], surveys: Sequence[Survey]) -> list[str]:
+    notes = []
+    for link, (figures, addresses, survey) in enumerate(zip(stats["links"], links, surveys, strict=True)):
+        prefix, card = (f"link {link}: ", "the link") if len(links) > 1 else ("", "the card")
+        notes += [prefix + note for note in _of_link(figures, addresses, survey, card, stats["mode"])]
+    return [*notes, *_of_boards(stats, links[0])]
+
+
+def _count(losses: Mapping[str, int], *reasons: str) -> int:
+    return sum(losses.get(reason, 0) for reason in reasons)
+
+
+def _share(part: int, frames: int) -> str:
+    if part == frames:
+        return "the only frame was" if frames == 1 else f"all {frames} frames were"
+    return f"{part} of {frames} frames {'was' if part == 1 else 'were'}"
+
+
+def _of_link(
+    figures: Mapping[str, Any], addresses: Addresses, survey: Survey, card: str, mode: str
+) -> Iterator[str]:
+    frames, dropped, unsent = figures["frames_in"], figures["dropped"], figures["unsent"]
+    if frames == 0:
+        yield f"no frame reached {card}"
+    elif not survey.kinds["UDP"]:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in survey.kinds.most_common())
+        yield f"no frame was UDP over IPv4: {kinds}"
+    if _count(dropped, "other_mac", "other_ip"):
+        yield from _wrong_address(frames, addresses, survey, card)
+    if lost := _count(dropped, "ip_checksum", "udp_checksum"):
+        yield (
+            f"{_share(lost, frames)} dropped for a wrong checksum, as when captured on a sender that "
+            "offloads checksums; use --ignore-checksums"
+        )
+    if lost := _count(dropped, "unknown_port"):
+        yield (
+            f"{_share(lost, frames)} for {_other_ports(addresses, survey)}; the boards' ports are "
+            f"{addresses.ports[0]} to {addresses.ports[-1]}; "
+            f"use --port or {'' if mode == 'raw' else '--mode raw '}--promiscuous"
+        )
+    if lost := _count(dropped, "fragment"):
+        yield f"{lost} frame(s) were IP fragments, which the card does not join; raise the sender's MTU"
+    if lost := _count(dropped, "overflow"):
+        yield f"{lost} datagram(s) were shed because they came faster than the card could work"
+    if lost := _count(unsent, "unresolved"):
+        yield f"{lost} datagram(s) were not sent, because nobody answered ARP for their destination"
+    if lost := _count(unsent, "no_route"):
+        yield f"{lost} datagram(s) were not sent, because {addresses.interface} has no route for them"
+
+
+def _wrong_address(frames: int, addresses: Addresses, survey: Survey, card: str) -> Iterator[str]:
+    """Names the commonest destination of UDP that is not the card's."""
+    others: Counter[tuple[bytes, IPv4Address]] = Counter()
+    for (mac, packed, _), count in survey.destinations.items():
+        ip = IPv4Address(packed)
+        if not (addresses.takes_mac(mac) and addresses.takes_ip(ip)):
+            others[mac, ip] += count
+    for (mac, ip), count in others.most_common(1):
+        parts = []
+        if not addresses.takes_ip(ip):
+            parts.append((str(ip), str(addresses.ip), "--ip"))
+        if not addresses.takes_mac(mac):
+            parts.append((mac.hex(":"), addresses.mac.hex(":"), "--mac"))
+        theirs, ours, options = zip(*parts, strict=True)
+        rest = f", and {others.total() - count} for other addresses" if len(others) > 1 else ""
+        yield (
+            f"{_share(count, frames)} for {' at '.join(theirs)}{rest}; {card} is {' at '.join(ours)}; "
+            f"use {' with '.join(options)} or --promiscuous"
+        )
+
+
+def _other_ports(addresses: Addresses, survey: Survey) -> str:
+    """Of the frames for the card; or of all, if those lost were let in by --promiscuous."""
+    ours: Counter[int] = Counter()
+    others: Counter[int] = Counter()
+    for (mac, ip, port), count in survey.destinations.items():
+        if port is not None and port not in addresses.ports:
+            is_ours = addresses.takes_mac(mac) and addresses.takes_ip(IPv4Address(ip))
+            (ours if is_ours else others)[port] += count
+    ports = ours or others
+    listed = ", ".join(map(str, sorted(port for port, _ in ports.most_common(PORTS_LISTED))))
+    return f"UDP port{'s' * (len(ports) > 1)} {listed}{' and others' * (len(ports) > PORTS_LISTED)}"
+
+
+def _of_boards(stats: Mapping[str, Any], addresses: Addresses) -> Iterator[str]:
+    dropped, counters = stats["dropped"], stats["counters"]
+    if lost := _count(dropped, *MALFORMED):
+        yield f"{lost} datagram(s) were not MGP packets. --mode raw shows them"
+    if lost := _count(dropped, "wrong_board"):
+        yield f"{lost} packet(s) came to another board's port; board b sends to {addresses.ports[0]} + b"
+    if waits := sum(n for name, n in counters.items() if name.startswith("event_merger.sorter.timeouts")):
+        yield f"the merger gave up waiting for a board {waits} time(s)"
+    if hits := counters["ring_reco.table.unmapped_hits"]:
+        yield f"{hits} hit(s) were on channels that the geometry lacks; is --geometry the right map?"

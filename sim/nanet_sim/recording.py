@@ -1,0 +1,110 @@
+"""A card that is set up as a command's options say, and the folder of results that it fills."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from ipaddress import IPv4Interface
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nanet import addresses, geometry, hints, registers, results, summary
+from nanet.capture import Frame
+from nanet.deliveries import Deliveries
+from nanet.errors import NanetError
+from nanet.files import whole_file, whole_result
+from nanet.headers import Survey
+from nanet.units import MAX_LINKS
+from nanet_sim.card import Card
+
+
+class Setup(NamedTuple):
+    """The options that `nanet run` and `nanet tap` share."""
+
+    out: Path
+    engine: str = "csim"
+    mode: str = "rings"
+    geometry: Path | None = None
+    promiscuous: bool = False
+    ignore_checksums: bool = False
+    mac: Sequence[bytes] = ()
+    ip: Sequence[IPv4Interface] = ()
+    port: int | None = None
+
+    def addresses(self, links: int) -> list[addresses.Addresses]:
+        return addresses.choose(links, self.mac, self.ip, self.port)
+
+
+class Outcome(NamedTuple):
+    stats: dict[str, Any]
+    warnings: list[str]
+    hints: list[str]
+
+
+def configure(card: Card, mode: str, tubes: geometry.Geometry) -> None:
+    """Switches on the deliveries of a mode."""
+    card.registers["multistream.to_raw"] = mode == "raw"
+    card.registers["multistream.to_boards"] = mode != "raw"
+    card.registers["delivery.events"] = mode != "raw"
+    card.registers["delivery.rings"] = mode == "rings"
+    if mode == "rings":
+        card.registers.load_geometry(tubes)
+
+
+class Recording:
+    def __init__(self, setup: Setup, links: int, card: Card, folder: Path, files: ExitStack) -> None:
+        self.card, self.folder = card, folder
+        self.addresses = setup.addresses(links)
+        self.surveys = [Survey() for _ in range(links)]
+        self._setup, self._files = setup, files
+        self._writer = results.Writer(folder, setup.mode, files)
+
+    def add(self, deliveries: Deliveries, time_ns: Callable[[int], int]) -> None:
+        """`time_ns` gives the time of a cycle, for the frames that were sent."""
+        self._writer.add(deliveries)
+        for data, _, cycle in deliveries.sent:
+            self._writer.sent.add(Frame(time_ns(cycle), data))
+
+    def close(self) -> dict[str, Any]:
+        """Completes the files of a card that was flushed, and returns its statistics."""
+        self._files.close()
+        writer, setup = self._writer, self._setup
+        counters = self.card.registers.counters()
+        merged = counters["event_merger.collector.events"]
+        if writer.events != merged or (setup.mode == "rings" and writer.ring_events != merged):
+            raise NanetError(
+                f"simulation failed: the card merged {merged} events, but delivered {writer.events}, "
+                f"and the rings of {writer.ring_events}"
+            )
+        return {
+            "engine": setup.engine,
+            "mode": setup.mode,
+            "events": writer.events,
+            "rings": writer.rings,
+            **summary.traffic(counters, self.addresses),
+            "counters": counters,
+        }
+
+    def seal(self, stats: dict[str, Any], warnings: list[str]) -> Outcome:
+        counters_last = dict(sorted(stats.items(), key=lambda item: item[0] == "counters"))
+        (self.folder / results.STATS).write_text(json.dumps(counters_last, indent=2) + "\n", encoding="ascii")
+        return Outcome(stats, warnings, hints.hints(stats, self.addresses, self.surveys))
+
+
+@contextmanager
+def record(setup: Setup, links: int, vcd: Path | None = None) -> Iterator[Recording]:
+    """The results replace those in `setup.out` if the block succeeds."""
+    chosen = setup.addresses(links)
+    tubes = geometry.load(setup.geometry, registers.coordinate_limit_mm())
+    with ExitStack() as stack:
+        folder = stack.enter_context(whole_result(setup.out, results.NAMES, results.STATS))
+        waves = stack.enter_context(whole_file(vcd)) if vcd else None
+        # Two sizes serve every run, so that few engines are built.
+        built = 1 if links == 1 else MAX_LINKS
+        card = stack.enter_context(Card(setup.engine, setup.mode == "rings", waves, built))
+        configure(card, setup.mode, tubes)
+        addresses.load(card.registers, chosen)
+        card.registers["multistream.raw_any_port"] = setup.promiscuous and setup.mode == "raw"
+        for link in range(links):
+            card.registers[f"link_{link}.stack.promiscuous"] = setup.promiscuous
+            card.registers[f"link_{link}.stack.ignore_checksums"] = setup.ignore_checksums
+        yield Recording(setup, links, card, folder, stack.enter_context(ExitStack()))

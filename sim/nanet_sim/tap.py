@@ -1,0 +1,136 @@
+"""A simulated card on a TAP interface, where it meets real time."""
+
+import select
+import signal
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import IPv4Address, IPv4Interface
+from typing import NamedTuple
+
+from nanet import results
+from nanet.errors import NanetError, tell
+from nanet.files import refuse_overlap
+from nanet_sim.card import Card, State
+from nanet_sim.recording import Outcome, Recording, Setup, record
+from nanet_sim.tap_device import TapDevice
+
+# A card at work runs as fast as it can be simulated. One that only waits for a time-out is held to this many
+# cycles a second, so that the real machines that it waits for have time to answer.
+WAITING_HZ = 20_000
+ARP_TIMEOUT_CYCLES = 30_000  # about a second of waiting, as in Linux
+LAST_ARP_TIMEOUT_CYCLES = 16
+# Between two looks at the interface.
+SLICE_CYCLES = 512
+SLICE_FRAMES = 64
+
+
+class Options(NamedTuple):
+    """Those that only `nanet tap` has."""
+
+    interface: str
+    host: IPv4Interface | None = None
+    seconds: float | None = None
+    send_to: tuple[IPv4Address, int] | None = None
+    gateway: IPv4Address | None = None
+    datagrams: int = 10
+    size: int = 1024
+    gap: int = 0
+
+
+def serve(setup: Setup, options: Options) -> Outcome:
+    """Until the time is up, Ctrl-C, or SIGTERM."""
+    (card,) = setup.addresses(1)
+    if options.host and options.host.ip == card.ip:
+        raise NanetError(f"{card.ip} is the card's own address; --host is that of the kernel's end")
+    if card.mac[0] & 1:
+        raise NanetError(f"{card.mac.hex(':')} is a group address, which Linux takes no frame from")
+    refuse_overlap([setup.geometry], [setup.out / name for name in results.NAMES])
+    with (
+        TapDevice(options.interface, options.host) as device,
+        record(setup, 1) as recording,
+    ):
+        _start(recording.card, options)
+        bridge = Bridge(device, recording)
+        with _stop_requests() as stop:
+            tell(f"the card is {card.ip} at {card.mac.hex(':')} on {device.name}; Ctrl-C ends the run")
+            warnings = bridge.run(stop, options.seconds)
+        bridge.finish()
+        if device.refused:
+            warnings.append(f"{device.name} was down, and refused {device.refused} of the card's frames")
+        return recording.seal(recording.close() | {"skipped": {}}, warnings)
+
+
+def _start(card: Card, options: Options) -> None:
+    card.registers["link_0.stack.arp_timeout"] = ARP_TIMEOUT_CYCLES
+    card.registers["link_0.stack.gateway"] = int(options.gateway or 0)
+    if options.send_to:
+        address, port = options.send_to
+        card.registers["link_0.stack.destination"] = int(address)
+        card.generate(options.datagrams, options.size, port, options.gap)
+
+
+@contextmanager
+def _stop_requests() -> Iterator[socket.socket]:
+    """Ctrl-C and SIGTERM make this readable, in place of raising in the middle of a result."""
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        wakeup = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
+        handlers = {
+            number: signal.signal(number, lambda *_: None) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        try:
+            yield reader
+        finally:
+            signal.set_wakeup_fd(wakeup)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+
+class Bridge:
+    """Carries frames between the interface and the card's first link."""
+
+    def __init__(self, device: TapDevice, recording: Recording) -> None:
+        self._device, self._recording, self._card = device, recording, recording.card
+        self._epoch_ns = time.time_ns() - time.monotonic_ns()
+
+    def run(self, stop: socket.socket, seconds: float | None) -> list[str]:
+        """Returns the warnings."""
+        pauses = {State.WORKING: 0.0, State.WAITING: SLICE_CYCLES / WAITING_HZ, State.AT_REST: 3600.0}
+        end = time.monotonic() + (float("inf") if seconds is None else seconds)
+        state = State.WORKING
+        while (left := end - time.monotonic()) > 0:
+            watched = [self._device.fileno(), stop.fileno()]
+            if stop.fileno() in select.select(watched, [], [], min(pauses[state], left))[0]:
+                break
+            try:
+                self._feed()
+            except EOFError as error:
+                return [f"the run ended early: {error}"]
+            state = self._card.run(SLICE_CYCLES)
+            self._collect()
+        return []
+
+    def finish(self) -> None:
+        """Nothing more comes in, so what waits for ARP is given up at once, and counted."""
+        self._card.registers["link_0.generator.run"] = 0
+        self._card.registers["link_0.stack.arp_retries"] = 0
+        self._card.registers["link_0.stack.arp_timeout"] = LAST_ARP_TIMEOUT_CYCLES
+        self._card.run(ARP_TIMEOUT_CYCLES)  # a wait that has begun may keep its time-out
+        self._card.flush()
+        self._collect()
+
+    def _feed(self) -> None:
+        for _ in range(SLICE_FRAMES):
+            if (frame := self._device.read()) is None:
+                return
+            self._recording.surveys[0].add(frame)
+            self._card.send(frame)
+
+    def _collect(self) -> None:
+        deliveries = self._card.take()
+        for frame in deliveries.sent:
+            self._device.write(frame.data)
+        self._recording.add(deliveries, lambda _: self._epoch_ns + time.monotonic_ns())
