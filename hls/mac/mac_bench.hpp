@@ -17,8 +17,28 @@ inline wire::Word to_wire(const XgmiiWord& word) {
   return {word.data.to_uint64(), static_cast<std::uint8_t>(word.control.to_uint())};
 }
 
+inline void record(wire::Word word, wire::Symbols& symbols) {
+  for (int lane = 0; lane < 8; ++lane) {
+    symbols.push_back((word.data >> 8 * lane & 0xFF) | (word.control >> lane & 1) << 8);
+  }
+}
+
+inline Bytes padded(Bytes frame) {
+  if (frame.size() < 60) frame.resize(60);
+  return frame;
+}
+
 inline void check_lawful(const wire::Decoder& decoder) {
   for (const std::string& violation : decoder.violations) FAIL_CHECK(violation);
+}
+
+/// Each frame starts where gaps of exactly 12 bytes would put it, rounded down to lane 0 or 4.
+inline void check_line_is_full(const std::vector<wire::Frame>& frames) {
+  wire::Time nominal = frames.at(0).start;
+  for (const wire::Frame& frame : frames) {
+    REQUIRE(frame.start == nominal / 4 * 4);
+    nominal += 8 + frame.bytes.size() + 4 + 12;
+  }
 }
 
 constexpr const char* kGoodFrame = "good";

@@ -29,9 +29,7 @@ struct Bench {
     while (encoder.now() < encoder.end() + 8 * 8) {
       const wire::Word word = encoder.next();
       line.write(from_wire(word));
-      for (int lane = 0; lane < 8; ++lane) {
-        symbols.push_back((word.data >> 8 * lane & 0xFF) | (word.control >> lane & 1) << 8);
-      }
+      record(word, symbols);
     }
     while (!line.empty()) step();
     for (int clock = 0; clock < 50; ++clock) step();

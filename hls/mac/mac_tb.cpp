@@ -8,11 +8,6 @@ using namespace nanet::bench;
 
 namespace {
 
-Bytes padded(Bytes frame) {
-  if (frame.size() < 60) frame.resize(60);
-  return frame;
-}
-
 struct Bench {
   Dut<Mac> dut;
   hls::stream<XgmiiWord> xgmii_in, xgmii_out;
@@ -70,15 +65,6 @@ struct Bench {
     }
   }
 
-  /// Each frame starts where gaps of exactly 12 bytes would put it, rounded down to lane 0 or 4.
-  void check_line_is_full() {
-    wire::Time nominal = decoder.frames.at(0).start;
-    for (const wire::Frame& frame : decoder.frames) {
-      REQUIRE(frame.start == nominal / 4 * 4);
-      nominal += 8 + frame.bytes.size() + 4 + 12;
-    }
-  }
-
   unsigned clocks_round_the_loop() {
     run(10);
     send(60);
@@ -103,7 +89,7 @@ TEST_CASE_FIXTURE(Bench, "every size is padded with zeros, gets its FCS, and fil
     bytes += 9 * std::max<std::size_t>(size, 60);
     finish();
     check_sent(frames);
-    check_line_is_full();
+    check_line_is_full(decoder.frames);
     decoder.frames.clear();
   }
   CHECK(counters.transmitter.frames == 9 * sizes.size());
@@ -117,7 +103,7 @@ TEST_CASE_FIXTURE(Bench, "mixed sizes fill the line") {
   for (Bytes& frame : frames) frame = send(50 + random() % 40);
   finish();
   check_sent(frames);
-  check_line_is_full();
+  check_line_is_full(decoder.frames);
 }
 
 TEST_CASE_FIXTURE(Bench, "frames that come at any time keep a lawful gap") {
@@ -144,7 +130,7 @@ TEST_CASE_FIXTURE(Bench, "a frame marked bad ends in error characters, and the n
     CHECK(decoder.frames[2 * i + 1].good);
     CHECK((decoder.frames[2 * i + 1].bytes == padded(good[i])));
   }
-  check_line_is_full();
+  check_line_is_full(decoder.frames);
   CHECK(counters.transmitter.frames == 80);
   CHECK(counters.transmitter.dropped.marked_bad == 80);
   CHECK(counters.transmitter.dropped.underrun == 0);

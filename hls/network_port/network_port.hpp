@@ -70,11 +70,21 @@ struct NetworkPort {
 #pragma HLS STREAM variable = outgoing depth = 2
 #pragma HLS STREAM variable = incoming depth = 2
     inlet.step(to_send, offered[kUser]);
-    generator.step(offered[kGenerator], outgoing.size(), settings.generator, counters.generator);
+    generator.step(offered[kGenerator], backlog(), settings.generator, counters.generator);
     arbiter.step(offered, outgoing);
     link.step(xgmii_in, xgmii_out, incoming, outgoing, settings.mac, settings.stack, counters.mac,
               counters.stack);
     buffer.step(incoming, received, counters.buffer);
+  }
+
+ private:
+  /// On RTL a full transmit buffer holds the generator back by itself. In C simulation it only grows.
+  packet_generator::Backlog backlog() {
+#ifdef __SYNTHESIS__
+    return 0;
+#else
+    return link.stack.payload_words.size();
+#endif
   }
 };
 

@@ -39,7 +39,7 @@ class PacketGenerator {
  public:
   /// Streams never push back in C simulation. So that a run cannot fill the memory there while the
   /// transmitter waits, no datagram starts while `backlog` is over this.
-  static constexpr unsigned kMaxBacklog = 16;
+  static constexpr unsigned kMaxBacklog = 2048;
 
   void step(hls::stream<PayloadBeat>& out, packet_generator::Backlog backlog,
             const PacketGeneratorSettings& settings, PacketGeneratorCounters& counters) {
