@@ -15,17 +15,17 @@ namespace udp_stack {
 //
 // A frame may grow by a beat, so it needs an empty one behind it.
 struct VlanTagger {
-  enum class Low : unsigned char { kOwn, kOneBack, kTwoBack, kInnerTag };
-  enum class High : unsigned char { kOwn, kOneBack, kTwoBack, kOuterTag };
+  /// Where a half comes from: its own place, one or two halves back, or a tag. Kept in two bits, because it
+  /// steers wide multiplexers.
+  enum Source { kOwn, kOneBack, kTwoBack, kTag };
 
   struct Half {
     ap_uint<32> data;
     ap_uint<4> keep;
   };
 
-  // Where each half of the next beat comes from.
-  Low low_source = Low::kOwn;
-  High high_source = High::kOwn;
+  ap_uint<2> low_source = kOwn;
+  ap_uint<2> high_source = kOwn;
   Half previous_low = {0, 0};
   Half previous_high = {0, 0};
   bool in_frame = false;
@@ -35,15 +35,15 @@ struct VlanTagger {
   Beat advance(const StoredWord& beat, const VlanTags& tags) {
     const Half own_low = {beat.data, beat.keep};
     const Half own_high = {beat.data >> 32, beat.keep >> 4};
-    const Half low = low_source == Low::kOwn       ? own_low
-                     : low_source == Low::kOneBack ? previous_high
-                     : low_source == Low::kTwoBack ? previous_low
-                                                   : tag(tags, 1);
-    const Half high = high_source == High::kOwn       ? own_high
-                      : high_source == High::kOneBack ? own_low
-                      : high_source == High::kTwoBack ? previous_high
-                                                      : tag(tags, 0);
-    const bool spills = high_source == High::kTwoBack || (high_source == High::kOneBack && own_high.keep[0]);
+    const Half low = low_source == kOwn       ? own_low
+                     : low_source == kOneBack ? previous_high
+                     : low_source == kTwoBack ? previous_low
+                                              : tag(tags, 1);
+    const Half high = high_source == kOwn       ? own_high
+                      : high_source == kOneBack ? own_low
+                      : high_source == kTwoBack ? previous_high
+                                                : tag(tags, 0);
+    const bool spills = high_source == kTwoBack || (high_source == kOneBack && own_high.keep[0]);
     const bool last = spilled || (beat.last && !spills);
 
     spilled = beat.last && spills;
@@ -62,15 +62,15 @@ struct VlanTagger {
 
   void choose_sources(ap_uint<2> tags, bool first, bool last) {
     if (last) {
-      low_source = Low::kOwn;
-      high_source = High::kOwn;
+      low_source = kOwn;
+      high_source = kOwn;
     } else if (first && tags != 0) {
-      high_source = High::kOuterTag;
-    } else if (high_source == High::kOuterTag) {
-      low_source = tags == 1 ? Low::kOneBack : Low::kInnerTag;
-      high_source = tags == 1 ? High::kOneBack : High::kTwoBack;
-    } else if (low_source == Low::kInnerTag) {
-      low_source = Low::kTwoBack;
+      high_source = kTag;
+    } else if (high_source == kTag) {
+      low_source = tags == 1 ? kOneBack : kTag;
+      high_source = tags == 1 ? kOneBack : kTwoBack;
+    } else if (low_source == kTag) {
+      low_source = kTwoBack;
     }
   }
 };
