@@ -12,11 +12,18 @@ MALFORMED = ("bad_length", "wrong_source", "wrong_version", "bad_fragments")
 PORTS_LISTED = 4
 
 
-def hints(stats: Mapping[str, Any], links: Sequence[Addresses], surveys: Sequence[Survey]) -> list[str]:
+def hints(
+    stats: Mapping[str, Any], links: Sequence[Addresses], surveys: Sequence[Survey], promiscuous: bool
+) -> list[str]:
     notes = []
     for link, (figures, addresses, survey) in enumerate(zip(stats["links"], links, surveys, strict=True)):
         prefix, card = (f"link {link}: ", "the link") if len(links) > 1 else ("", "the card")
-        notes += [prefix + note for note in _of_link(figures, addresses, survey, card, stats["mode"])]
+        found: list[str] = []
+        # A promiscuous card still drops ARP and pings for others, but no option would change that.
+        if not promiscuous and _count(figures["dropped"], "other_mac", "other_ip"):
+            found += _wrong_address(figures["frames_in"], addresses, survey, card)
+        found += _of_link(figures, addresses, survey, card, stats["mode"])
+        notes += [prefix + note for note in found]
     return [*notes, *_of_boards(stats, links[0])]
 
 
@@ -39,8 +46,6 @@ def _of_link(
     elif not survey.kinds["UDP"]:
         kinds = ", ".join(f"{count} {kind}" for kind, count in survey.kinds.most_common())
         yield f"no frame was UDP over IPv4: {kinds}"
-    if _count(dropped, "other_mac", "other_ip"):
-        yield from _wrong_address(frames, addresses, survey, card)
     if lost := _count(dropped, "ip_checksum", "udp_checksum"):
         yield (
             f"{_share(lost, frames)} dropped for a wrong checksum, as when captured on a sender that "

@@ -87,7 +87,9 @@ class Recording:
     def seal(self, stats: dict[str, Any], warnings: list[str]) -> Outcome:
         counters_last = dict(sorted(stats.items(), key=lambda item: item[0] == "counters"))
         (self.folder / results.STATS).write_text(json.dumps(counters_last, indent=2) + "\n", encoding="ascii")
-        return Outcome(stats, warnings, hints.hints(stats, self.addresses, self.surveys))
+        return Outcome(
+            stats, warnings, hints.hints(stats, self.addresses, self.surveys, self._setup.promiscuous)
+        )
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nanet.capture import Frame
 from nanet.deliveries import Deliveries
+from nanet.units import MIN_FRAME_BYTES
 from nanet_sim.card import BYTES_PER_4_NS, Card
 from nanet_sim.latency import LatencyMeter
 
@@ -45,7 +46,7 @@ class Schedule:
         free = 0
         for frame in _never_backwards(frames):
             start = free if self._back_to_back else max(free, frame.time_ns * BYTES_PER_4_NS // 4)
-            free = start + len(frame.data) + OVERHEAD_BYTES
+            free = start + max(len(frame.data), MIN_FRAME_BYTES) + OVERHEAD_BYTES
             yield start, link, frame
 
 

@@ -6,7 +6,7 @@ import zlib
 import pytest
 from scapy.layers.inet import IP, TCP, UDP, IPOption_NOP
 from scapy.layers.inet6 import IPv6
-from scapy.layers.l2 import Dot1Q, Ether
+from scapy.layers.l2 import ARP, Dot1Q, Ether
 
 from nanet import addresses, headers
 from support import CARD_IP, CARD_MAC, PEER_MAC, mutations, read_jsonl, run, udp_frame, write_capture
@@ -76,6 +76,13 @@ def test_of_several_addresses_the_commonest_is_named(tmp_path, capsys):
     frames = [udp_frame(b"", ip=ip) for ip in ("10.0.0.1", "10.0.0.2", CARD_IP, "10.0.0.2")]
     run(write_capture(tmp_path / "in.pcap", frames), tmp_path, "--mode", "raw")
     assert hints(capsys)[0].startswith("2 of 4 frames were for 10.0.0.2, and 1 for other addresses;")
+
+
+def test_a_promiscuous_card_is_not_told_to_be_promiscuous(tmp_path, capsys):
+    arp = Ether(src=PEER_MAC, dst="ff:ff:ff:ff:ff:ff") / ARP(hwsrc=PEER_MAC, psrc="10.0.0.2", pdst="10.0.0.1")
+    pcap = write_capture(tmp_path / "in.pcap", [bytes(arp), udp_frame(b"", ip="10.0.0.1")])
+    assert run(pcap, tmp_path, "--mode", "raw", "--promiscuous")["dropped"] == {"other_ip": 1}
+    assert hints(capsys) == []
 
 
 def test_a_capture_without_udp_is_described(tmp_path, capsys):
