@@ -45,7 +45,7 @@ Remainder move_on(const ap_uint<Width>& input) {
   static constexpr Parities kMasks = parities(Width, Bits);
   std::uint32_t result = 0;
   for (int bit = 0; bit < 32; ++bit) {
-    const ap_uint<Width> taken = input & kMasks.of[bit];
+    const ap_uint<Width> taken = input.to_uint64() & kMasks.of[bit];
     result |= std::uint32_t{taken.xor_reduce()} << bit;
   }
   return result;

@@ -101,9 +101,10 @@ class MacReceiver {
   }
 
   void follow_frame(const XgmiiWord& word) {
-    const Lanes stops = word.control | Lanes(at_limit_ ? ~kFcsLanes : 0);
-    Lanes keep = 0;
-    for (unsigned lane = 0; lane < xgmii::kLanes; ++lane) keep[lane] = (stops & ((2 << lane) - 1)) == 0;
+    const unsigned stops = word.control.to_uint() | (at_limit_ ? ~kFcsLanes : 0);
+    unsigned keep = 0;
+    for (unsigned lane = 0; lane < xgmii::kLanes; ++lane)
+      keep |= (stops & ((2 << lane) - 1)) == 0 ? 1 << lane : 0;
 
     const ap_uint<11> words_before = opened_ ? ap_uint<11>(0) : words_;
     aligned_ = {true, word, keep, opened_, words_before < kMinWords};
@@ -170,8 +171,10 @@ class MacReceiver {
 
   void count() {
     MacReceiverDrops& dropped = counts_.dropped;
-    counts_.starts += starts_;
-    dropped.preamble += false_starts_;
+    if (starts_ != 0) {
+      counts_.starts += starts_;
+      dropped.preamble += false_starts_;
+    }
 
     starts_ = start_lanes_ == 0 ? ap_uint<4>(0) : count_lanes(start_lanes_);
     false_starts_ = starts_ - opened_;
@@ -184,9 +187,9 @@ class MacReceiver {
     dropped.fcs += verdict_ == Verdict::kGood && !fcs_held_;
   }
 
-  static ap_uint<4> count_lanes(Lanes lanes) {
-    ap_uint<4> count = 0;
-    for (unsigned lane = 0; lane < xgmii::kLanes; ++lane) count += lanes[lane];
+  static ap_uint<4> count_lanes(unsigned lanes) {
+    unsigned count = 0;
+    for (unsigned lane = 0; lane < xgmii::kLanes; ++lane) count += lanes >> lane & 1;
     return count;
   }
 

@@ -23,7 +23,11 @@ struct Bench {
     dut.set_stalls(0, 0);
     dut.skip_comparison();  // the RTL's XGMII is always a word behind the C++'s
   }
-  ~Bench() { check_lawful(decoder); }
+  ~Bench() {
+    check_lawful(decoder);
+    drain(xgmii_in);
+    drain(received);
+  }
 
   void step() {
     if (!cabled) xgmii_in.write(from_wire(encoder.next()));

@@ -137,9 +137,10 @@ class MacTransmitter {
 
   /// Everything that goes on the wire, but for the bytes of the FCS.
   void compose() {
-    const Lanes keep = trimmed_.keep;
-    const Lanes up_to_fcs = keep | keep << 4 | earlier_keep_ >> 4;
-    const Lanes up_to_terminate = up_to_fcs | keep << 5 | earlier_keep_ >> 3;
+    const unsigned keep = trimmed_.keep;
+    const unsigned frame = keep << xgmii::kLanes | earlier_keep_.to_uint();  // over two words
+    const unsigned up_to_fcs = keep | (frame << xgmii::kFcsBytes >> xgmii::kLanes & 0xFF);
+    const unsigned up_to_terminate = up_to_fcs | (frame << (xgmii::kFcsBytes + 1) >> xgmii::kLanes & 0xFF);
     earlier_keep_ = keep;
     if (trimmed_.last) finish_fcs();
 
@@ -150,9 +151,9 @@ class MacTransmitter {
     } else if (up_to_terminate == 0) {
       composed_ = xgmii::idle_word();
     } else {
-      const ap_uint<64> terminate =
+      const std::uint64_t terminate =
           xgmii::byte_mask(up_to_terminate & ~up_to_fcs) & xgmii::kTerminate * xgmii::kEveryLane;
-      const ap_uint<64> idles = xgmii::byte_mask(~up_to_terminate) & xgmii::kIdle * xgmii::kEveryLane;
+      const std::uint64_t idles = xgmii::byte_mask(~up_to_terminate) & xgmii::kIdle * xgmii::kEveryLane;
       composed_.data = (keep == 0 ? ap_uint<64>(0) : trimmed_.data) | terminate | idles;
       composed_.control = spoiled_ ? ~keep : ~up_to_fcs;
     }

@@ -1,6 +1,8 @@
 // XGMII, the interface between a 10GbE MAC and its PHY (IEEE 802.3, clause 46), at 64 bits a clock.
 #pragma once
 
+#include <cstdint>
+
 #include "common/types.hpp"
 
 namespace nanet {
@@ -11,6 +13,7 @@ struct XgmiiWord {
   ap_uint<8> control;  ///< one bit a lane: it holds a control character, not a byte of a frame
 };
 
+// These run in every clock of every link, so they use plain integers, which C simulation is far quicker with.
 namespace xgmii {
 
 constexpr unsigned kLanes = 8;
@@ -22,10 +25,10 @@ constexpr unsigned kStart = 0xFB;
 constexpr unsigned kTerminate = 0xFD;
 constexpr unsigned kError = 0xFE;
 
-constexpr unsigned long long kEveryLane = 0x0101010101010101;
+constexpr std::uint64_t kEveryLane = 0x0101010101010101;
 
 /// The start character, six bytes of preamble, and the start-of-frame delimiter.
-constexpr unsigned long long kPreamble = 0xD555555555555500 | kStart;
+constexpr std::uint64_t kPreamble = 0xD555555555555500 | kStart;
 constexpr unsigned kPreambleBytes = 8;
 constexpr unsigned kFcsBytes = 4;
 constexpr unsigned kGapBytes = 12;       ///< on average, the terminate character included
@@ -38,32 +41,31 @@ inline bool is_preamble(const XgmiiWord& word) { return word.data == kPreamble &
 
 /// Lanes 4 to 7 of one word, then lanes 0 to 3 of the next.
 inline XgmiiWord straddle(const XgmiiWord& earlier, const XgmiiWord& later) {
-  return {earlier.data >> 32 | later.data << 32, earlier.control >> 4 | later.control << 4};
+  return {earlier.data.to_uint64() >> 32 | later.data.to_uint64() << 32,
+          earlier.control.to_uint() >> 4 | later.control.to_uint() << 4};
 }
 
 /// The lanes that hold a given control character.
 inline Lanes lanes_with(unsigned character, const XgmiiWord& word) {
-  const unsigned long long differences = word.data ^ character * kEveryLane;
+  const std::uint64_t differences = word.data.to_uint64() ^ character * kEveryLane;
   unsigned lanes = 0;
   for (unsigned lane = 0; lane < kLanes; ++lane)
     lanes |= ((differences >> 8 * lane & 0xFF) == 0 ? 1 : 0) << lane;
-  return lanes & word.control;
+  return lanes & word.control.to_uint();
 }
 
 /// All ones in the bytes of the given lanes.
-inline ap_uint<64> byte_mask(Lanes lanes) {
-  ap_uint<64> mask = 0;
-  for (unsigned lane = 0; lane < kLanes; ++lane) {
-    if (lanes[lane]) mask |= 0xFFULL << 8 * lane;
-  }
+inline std::uint64_t byte_mask(unsigned lanes) {
+  std::uint64_t mask = 0;
+  for (unsigned lane = 0; lane < kLanes; ++lane) mask |= (lanes >> lane & 1) != 0 ? 0xFFULL << 8 * lane : 0;
   return mask;
 }
 
 /// How many lanes a `keep` holds: its ones run from bit 0 up.
-inline ap_uint<4> kept_lanes(Lanes keep) {
-  ap_uint<4> lanes = 0;
+inline ap_uint<4> kept_lanes(unsigned keep) {
+  unsigned lanes = 0;
   for (unsigned lane = 0; lane < kLanes; ++lane) {
-    if (keep[lane]) lanes = lane + 1;
+    if ((keep >> lane & 1) != 0) lanes = lane + 1;
   }
   return lanes;
 }

@@ -26,6 +26,8 @@ struct Bench {
     stack_settings.destination = kCardIp;
   }
 
+  ~Bench() { drain(xgmii_in); }
+
   void step() {
     dut.step(xgmii_in, xgmii_out, received, to_send, mac_settings, stack_settings, mac_counters,
              stack_counters);
@@ -58,8 +60,9 @@ TEST_CASE_FIXTURE(Bench, "the smallest frame goes from UDP transmit to UDP recei
 
   unsigned slowest = 0;
   for (std::size_t size = 0; size <= 18; ++size) {
+    CAPTURE(size);
     const unsigned clocks = round_trip(size);
-    MESSAGE(size, " ", clocks);
+    if (kOnRtl) CHECK(clocks == (size <= 16 ? 27 : 28));
     slowest = std::max(slowest, clocks);
   }
   CHECK(slowest <= 32);

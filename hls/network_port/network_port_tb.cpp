@@ -9,7 +9,7 @@ using namespace nanet::bench;
 
 namespace {
 
-/// Enough frames to fill every queue on the way, if the port were at all slower than the line.
+/// Frames in a burst. The deficit idle count, and a frame's place in a word, repeat after eight.
 unsigned burst_of(std::size_t size) { return size <= 200 ? 49 : 17; }
 
 }  // namespace
@@ -48,7 +48,8 @@ TEST_CASE_FIXTURE(PortBench, "frames at the shortest gap, which is faster than l
   for (unsigned i = 0; i < 2000; ++i) {
     FrameRecipe recipe;
     recipe.payload = random_bytes(i % 41, random);
-    encoder.send_in_lane(wire::symbols_of(recipe.build()), (encoder.end() + 7) / 4 % 2 * 4, 5);
+    encoder.send_in_lane(wire::symbols_of(recipe.build()), (encoder.end() + 7) / 4 % 2 * 4,
+                         5);  // the nearer lane
     due.push_back(recipe.datagram());
   }
   settle();

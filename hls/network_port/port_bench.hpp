@@ -35,7 +35,10 @@ struct PortBench {
     dut.skip_comparison();  // what is on XGMII depends on timing
     run(300);               // the ARP cache empties itself
   }
-  ~PortBench() { check_lawful(decoder); }
+  ~PortBench() {
+    check_lawful(decoder);
+    drain(xgmii_in);
+  }
 
   /// One clock, in which the port must take a word of XGMII and give one. Returns whether anything came out.
   bool step(wire::Symbols* recording = nullptr) {
