@@ -64,6 +64,7 @@ class PacketGenerator {
         break;
       case Phase::kFraming:
         completed_ = run_.count != 0 && sequence_ == run_.count;
+        gap_clocks_ = 1;
         if (--framing_clocks_ == 0) phase_ = run_.gap == 0 ? Phase::kDue : Phase::kGap;
         break;
       case Phase::kGap:
@@ -94,19 +95,22 @@ class PacketGenerator {
   void start_datagram() {
     beat_ = 0;
     bytes_left_ = run_.size;
+    on_last_beat_ = run_.size <= kBeatBytes;
     const ap_uint<5> padding = kMinPayloadBytes - run_.size;
     framing_bytes_ = kFramingBytes + (run_.size < kMinPayloadBytes ? padding : ap_uint<5>(0));
     phase_ = Phase::kPayload;
   }
 
   void send(hls::stream<PayloadBeat>& out) {
-    const bool last = bytes_left_ <= kBeatBytes;
+    const bool last = on_last_beat_;
     const ap_uint<3> odd_bytes = bytes_left_;
-    const ap_uint<8> keep = bytes_left_ >= kBeatBytes ? ap_uint<8>(0xFF) : ap_uint<8>(~(0xFF << odd_bytes));
+    const ap_uint<8> keep =
+        !last || (bytes_left_ & kBeatBytes) != 0 ? ap_uint<8>(0xFF) : ap_uint<8>(~(0xFF << odd_bytes));
     const ap_uint<64> data = packet_generator::pattern(sequence_, beat_, run_.size);
     out.write({data & xgmii::byte_mask(keep), keep, last, run_.port});
     if (last) end_datagram();
     ++beat_;
+    on_last_beat_ = bytes_left_ <= 2 * kBeatBytes;
     bytes_left_ -= kBeatBytes;
   }
 
@@ -115,7 +119,6 @@ class PacketGenerator {
     const ap_uint<7> bytes = ap_uint<4>(bytes_left_) + spare_bytes_ + framing_bytes_;
     framing_clocks_ = bytes / kBeatBytes - 2;  // less this clock, and that of kDue
     spare_bytes_ = bytes;
-    gap_clocks_ = 1;
     ++sequence_;
     ++counts_.datagrams;
     phase_ = Phase::kFraming;
@@ -128,6 +131,7 @@ class PacketGenerator {
   ap_uint<32> sequence_ = 0;
   ap_uint<11> beat_ = 0;
   ap_uint<14> bytes_left_ = 0;
+  bool on_last_beat_ = false;     ///< known a clock ahead, as it enables many registers
   ap_uint<7> framing_bytes_ = 0;  ///< padding included
   ap_uint<4> framing_clocks_ = 0;
   ap_uint<3> spare_bytes_ = 0;  ///< of wire time, too few for a clock so far
