@@ -75,9 +75,9 @@ class _Writer:
             self._names[node] = self._operation(node)
         self._send_all()
         self._keep_arguments_whole()
-        for now, enable, value, _ in kernel.registers:
+        for now, enable, new, _ in kernel.registers:
             when = [f"predicate={self._value((enable,))}"] * (enable != 1)
-            self._emit("()", "next_value", f"param={self._names[now]}", f"value={self._value(value)}", *when)
+            self._emit("()", "next_value", f"param={self._names[now]}", f"value={self._value(new)}", *when)
 
         elements = [f"{element}: bits[{len(node.bits)}]" for node, element in state.items()]
         resets = f"init={{{', '.join(str(register.reset) for register in kernel.registers)}}}"
