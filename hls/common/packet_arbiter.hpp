@@ -9,14 +9,17 @@ namespace nanet {
 /// Round robin by whole packets, for any Word with a member `last`. One word a clock, with no bubble between
 /// packets: an input that waits is served after at most one packet from each of the others.
 ///
-/// A packet keeps the output until its last word, through any gaps that it has.
+/// A packet keeps the output until its last word, through any gaps that it has. An idle arbiter
+/// takes one more clock to turn to another input.
 template <class Word, unsigned Inputs>
 struct PacketArbiter {
   static_assert(Inputs >= 1 && Inputs <= 16, "join more inputs with a tree of arbiters");
 
   using Index = ap_uint<(Inputs > 8 ? 4 : Inputs > 4 ? 3 : Inputs > 2 ? 2 : 1)>;
 
-  Index served = Inputs - 1;  ///< the input that gave the latest word
+  /// The only input that is read. It is chosen a clock ahead, which keeps the choice out of the wide
+  /// multiplexer's path.
+  Index served = 0;
   bool in_packet = false;
 
   void step(hls::stream<Word> (&in)[Inputs], hls::stream<Word>& out) {
@@ -30,19 +33,12 @@ struct PacketArbiter {
     }
     if (!any_waiting) return;
 
-    const Index next = in_packet ? served : first_after(served, waiting);
     Word word;
-    bool has_word = false;
-    for (unsigned i = 0; i < Inputs; ++i) {
-      if (i == next && waiting[i]) {
-        word = in[i].read();
-        has_word = true;
-      }
+    if (in[Inputs > 1 ? served.to_uint() : 0].read_nb(word)) {
+      out.write(word);
+      in_packet = !word.last;
     }
-    if (!has_word) return;
-    out.write(word);
-    served = next;
-    in_packet = !word.last;
+    if (!in_packet) served = first_after(served, waiting);
   }
 
  private:
