@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass
@@ -53,32 +52,37 @@ def read_tops(build: Path, block: str | None) -> list[Top]:
     return [Top(folder, name, Path(bench), build) for folder, name, bench in rows if block in (None, folder)]
 
 
-def median_clock(design: Design, seeds: int) -> tuple[Clock, int]:
+def median_clock(design: Design, seeds: int) -> tuple[Clock, int] | None:
     """Seeds that an earlier run has routed count too."""
-    clocks = [
-        design.clock(seed) for seed in range(1, MOST_SEEDS + 1) if seed <= seeds or design.is_routed(seed)
-    ]
-    median = statistics.median_low(clock.mhz for clock in clocks)
-    return next(clock for clock in clocks if clock.mhz == median), len(clocks)
+    wanted = (seed for seed in range(1, MOST_SEEDS + 1) if seed <= seeds or design.is_routed(seed))
+    clocks = sorted(map(design.clock, wanted), key=lambda clock: clock.mhz)
+    return (clocks[(len(clocks) - 1) // 2], len(clocks)) if clocks else None
 
 
 def fits_ecp5(area: Area) -> bool:
     return area.aluts <= ECP5_ALUTS and area.block_rams <= ECP5_M10KS and area.multipliers <= ECP5_MULTIPLIERS
 
 
-def measure(top: Top, seeds: int) -> list[str]:
-    area = top.design().area()
-    parts = {"": top.name} if fits_ecp5(area) else {name: module for name, _, module in top.kernels()}
-    clocks = {name: median_clock(top.design(module), seeds) for name, module in parts.items()}
+def clock_cells(top: Top, parts: dict[str, str], seeds: int) -> list[str]:
+    """The slowest part's clock and its number of seeds. Every part's critical path goes to a file."""
+    clocks = {
+        name: found for name, module in parts.items() if (found := median_clock(top.design(module), seeds))
+    }
+    if not clocks:
+        return ["not routed", "0"]
+    paths = ("\n  ".join([f"{name}: {c.mhz:.0f} MHz", *c.critical_path]) for name, (c, _) in clocks.items())
+    tools.write_whole(top.build.parent / "report" / f"{top.name}_paths.txt", "\n".join(paths) + "\n")
     slowest = min(clocks, key=lambda name: clocks[name][0].mhz)
     clock, routed = clocks[slowest]
-    paths = (
-        f"{name or top.name}: {c.mhz:.0f} MHz\n  " + "\n  ".join(c.critical_path)
-        for name, (c, _) in clocks.items()
-    )
-    tools.write_whole(top.build.parent / "report" / f"{top.name}_paths.txt", "\n".join(paths) + "\n")
-    mhz = f"{int(clock.mhz)}" + (f" (`{slowest.split('<')[0]}`)" if slowest else "")
-    row = [f"`{top.name}`", *(f"{count:,}" for count in astuple(area)), mhz, str(routed), top.latencies()]
+    which = f" (`{slowest.split('<')[0]}`, of {len(clocks)} routed in {len(parts)})" if len(parts) > 1 else ""
+    return [f"{int(clock.mhz)}{which}", str(routed)]
+
+
+def measure(top: Top, seeds: int) -> list[str]:
+    area = top.design().area()
+    parts = {top.name: top.name} if fits_ecp5(area) else {name: module for name, _, module in top.kernels()}
+    sizes = (f"{count:,}" for count in astuple(area))
+    row = [f"`{top.name}`", *sizes, *clock_cells(top, parts, seeds), top.latencies()]
     print(" | ".join(row), flush=True)
     return row
 
@@ -125,7 +129,7 @@ def main() -> None:
     parser.add_argument("action", choices=["report", "check"])
     parser.add_argument("build", type=Path, help="CMake's build folder")
     parser.add_argument("--block")
-    parser.add_argument("--seeds", type=int, choices=range(1, MOST_SEEDS + 1), default=MOST_SEEDS)
+    parser.add_argument("--seeds", type=int, choices=range(MOST_SEEDS + 1), default=MOST_SEEDS)
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
     try:
