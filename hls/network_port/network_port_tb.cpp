@@ -82,11 +82,14 @@ TEST_CASE_FIXTURE(PortBench, "the generator fills the line at every size, and lo
 
 TEST_CASE_FIXTURE(PortBench, "the generator's gap is idle time on the wire") {
   meet_peer();
-  settings.generator = {1022, 5, 136, 9, true};
+  settings.generator = {1022, 6, 136, 9, true};
   run(2000);
   const std::vector<wire::Frame> frames = take_frames();
-  REQUIRE(frames.size() == 5);
-  CHECK(frames[4].start - frames[0].start == 4 * 2 * wire_bytes(1022));
+  REQUIRE(frames.size() == 6);
+  // The first datagram waits one clock for the idle arbiter to turn to the generator. On RTL that
+  // stalls the generator too, so its gap stays whole.
+  CHECK(frames[1].start - frames[0].start == 2 * wire_bytes(1022) - (kOnRtl ? 0 : kBeatBytes));
+  CHECK(frames[5].start - frames[1].start == 4 * 2 * wire_bytes(1022));
 }
 
 TEST_CASE_FIXTURE(PortBench, "the generator and the user take turns, by whole datagrams") {
