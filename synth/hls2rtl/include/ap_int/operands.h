@@ -142,7 +142,7 @@ constexpr bool parity(Unsigned<W> raw) {
 
 /// The named conversions, for values and for references alike.
 template <class Self>
-struct Conversions {
+struct Conversions {  // NOLINT(bugprone-crtp-constructor-accessibility): an empty base
 #define AP_CONVERSION(Type, name) \
   constexpr Type name() const { return static_cast<Type>(bits<64>(*static_cast<const Self*>(this))); }
   AP_CONVERSION(char, to_char)
