@@ -51,6 +51,7 @@ struct Card {
   Cycles now = 0;
 
   hls::stream<Tube> geometry;
+  hls::stream<MaskBit> masks[kBoards];
   hls::stream<PayloadBeat> datagrams[Links];
   hls::stream<PayloadBeat> sorted[kBoards][Links];
   hls::stream<PayloadBeat> packets[kBoards];
@@ -64,13 +65,14 @@ struct Card {
             hls::stream<EventWord>& events, hls::stream<RingEvent>& rings) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = geometry depth = 2
+#pragma HLS STREAM variable = masks depth = 2
 #pragma HLS STREAM variable = datagrams depth = 2
 #pragma HLS STREAM variable = sorted depth = 2
 #pragma HLS STREAM variable = packets depth = 2
 #pragma HLS STREAM variable = fragments depth = 2
 #pragma HLS STREAM variable = merged depth = 2
 #pragma HLS STREAM variable = ring_queue depth = kRingQueueWords
-    registers.step(requests, responses, geometry, settings, counters);
+    registers.step(requests, responses, geometry, masks, settings, counters);
     clock.step(settings.clock, now);
     for (unsigned link = 0; link < Links; ++link) {
       port[link].step(xgmii_in[link], xgmii_out[link], datagrams[link], to_send[link], settings.link[link],
@@ -83,7 +85,7 @@ struct Card {
       arbiter[board].step(sorted[board], packets[board]);
       decompressor[board].step(packets[board], fragments[board], board, counters.decompressor[board]);
     }
-    event_merger.step(fragments, merged, settings.event_merger, now, counters.event_merger);
+    event_merger.step(fragments, masks, merged, settings.event_merger, now, counters.event_merger);
     event_switch.step(merged, events, ring_queue, settings.delivery, counters.delivery);
     ring_reco.step(ring_queue, geometry, rings, settings.ring_reco, counters.ring_reco);
   }

@@ -56,7 +56,8 @@ struct RegisterFile {
   CardSettings values = reset_settings<Links>();
 
   void step(hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
-            hls::stream<Tube>& geometry, CardSettings& settings, const CardCounters& counters) {
+            hls::stream<Tube>& geometry, hls::stream<MaskBit> (&masks)[kBoards], CardSettings& settings,
+            const CardCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     settings = values;
     RegisterRequest request;
@@ -72,9 +73,15 @@ struct RegisterFile {
     } else {
       WithoutAbsentLinks<Links, RegisterWriter> writer = {{request.address, request.data}};
       visit_settings(values, writer);
-      const bool is_tube = in_geometry(request.address);
+      const bool is_tube = in_table(request.address, kGeometry);
       if (is_tube) geometry.write(tube(request));
-      response.refused = !writer.visitor.found && !is_tube;
+      const bool is_mask = in_table(request.address, kMask);
+      const unsigned channel = channel_at(request.address);
+      for (unsigned board = 0; board < kBoards; ++board) {
+        if (!is_mask || channel / kChannelsPerBoard != board) continue;
+        masks[board].write({channel, request.data[NANET__MASK__CHANNELX__MASKED_bp]});
+      }
+      response.refused = !writer.visitor.found && !is_tube && !is_mask;
     }
     responses.write(response);
   }
@@ -84,19 +91,23 @@ struct RegisterFile {
   using LinksPiece = Piece<kLinksBits, 0, NANET__BUILD__LINKS__VALUE_bp, kLinksBits>;
 
   static constexpr unsigned kGeometry = offsetof(nanet_t, geometry);
-  static constexpr unsigned kChannelBits = (kChannels - 1) * 4;  ///< of an address in the geometry
-  static_assert(sizeof(nanet_t::geometry) == kChannels * 4 && (kGeometry & kChannelBits) == 0,
-                "the geometry has a word for each channel, and is aligned to its size");
+  static constexpr unsigned kMask = offsetof(nanet_t, mask);
+  static constexpr unsigned kChannelBits = (kChannels - 1) * 4;  ///< of an address in either table
+  static_assert(sizeof(nanet_t::geometry) == kChannels * 4 && sizeof(nanet_t::mask) == kChannels * 4 &&
+                    ((kGeometry | kMask) & kChannelBits) == 0,
+                "a table has a word for each channel, and is aligned to its size");
 
-  static bool in_geometry(RegisterAddress address) {
-    return (address.to_uint() & ~kChannelBits) == kGeometry;
+  static bool in_table(RegisterAddress address, unsigned table) {
+    return (address.to_uint() & ~kChannelBits) == table;
   }
+
+  static unsigned channel_at(RegisterAddress address) { return (address.to_uint() & kChannelBits) >> 2; }
 
   static Tube tube(const RegisterRequest& request) {
     static_assert(NANET__GEOMETRY__TUBEX__X_bw == Coordinate::width &&
                       NANET__GEOMETRY__TUBEX__Y_bw == Coordinate::width,
                   "the register map and the C++ disagree on a width");
-    return {(request.address.to_uint() & kChannelBits) >> 2, request.data >> NANET__GEOMETRY__TUBEX__X_bp,
+    return {channel_at(request.address), request.data >> NANET__GEOMETRY__TUBEX__X_bp,
             request.data >> NANET__GEOMETRY__TUBEX__Y_bp, request.data[NANET__GEOMETRY__TUBEX__MAPPED_bp]};
   }
 };

@@ -38,6 +38,7 @@ struct Bench {
   hls::stream<RegisterRequest> requests;
   hls::stream<RegisterResponse> responses;
   hls::stream<Tube> geometry;
+  hls::stream<MaskBit> masks[kBoards];
   CardSettings settings = reset_settings<3>();
   CardCounters counters;
   Labeller labeller;
@@ -45,7 +46,7 @@ struct Bench {
   Bench() { visit_counters(counters, labeller); }
 
   void run(size_t cycles) {
-    for (size_t i = 0; i < cycles; ++i) dut.step(requests, responses, geometry, settings, counters);
+    for (size_t i = 0; i < cycles; ++i) dut.step(requests, responses, geometry, masks, settings, counters);
   }
 
   RegisterResponse access(unsigned address, unsigned data, bool write) {
@@ -136,6 +137,16 @@ TEST_CASE_FIXTURE(Bench, "a write to the geometry becomes a tube") {
   REQUIRE(tubes.size() == 2);
   CHECK((tubes[0].channel == 0 && tubes[0].x == -1 && tubes[0].y == 5 && tubes[0].mapped));
   CHECK((tubes[1].channel == 2047 && tubes[1].x == 4095 && tubes[1].y == -4096 && !tubes[1].mapped));
+}
+
+TEST_CASE_FIXTURE(Bench, "a write to the mask goes to its channel's board") {
+  write(ADDRESS(mask.channel[511]), 1);
+  write(ADDRESS(mask.channel[1536 + 7]), 2);
+  CHECK(access(ADDRESS(mask), 0, false).refused);
+  REQUIRE((masks[0].size() == 1 && masks[1].empty() && masks[2].empty() && masks[3].size() == 1));
+  const MaskBit set = masks[0].read(), cleared = masks[3].read();
+  CHECK((set.channel == 511 && set.masked && cleared.channel == 7 && !cleared.masked));
+  CHECK(geometry.empty());
 }
 
 TEST_CASE_FIXTURE(Bench, "back-to-back requests each see the writes before them, at one a clock") {

@@ -46,8 +46,9 @@ struct EventMerger {
   merger::Wait wait = {};
   merger::Wait overdue = {};
 
-  void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<EventWord>& out,
-            const EventMergerSettings& settings, const Cycles& now, EventMergerCounters& counters) {
+  void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<MaskBit> (&masks)[kBoards],
+            hls::stream<EventWord>& out, const EventMergerSettings& settings, const Cycles& now,
+            EventMergerCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = entries depth = kQueueWords
 #pragma HLS STREAM variable = channels depth = kQueueWords
@@ -56,8 +57,8 @@ struct EventMerger {
 #pragma HLS STREAM variable = headers depth = 32
 #pragma HLS STREAM variable = packed depth = 8
     for (unsigned board = 0; board < kBoards; ++board) {
-      intakes[board].step(in[board], entries[board], channels[board], board, settings.enabled, heard,
-                          crowded[board], counters.intake[board]);
+      intakes[board].step(in[board], masks[board], entries[board], channels[board], board, settings.enabled,
+                          settings.intake[board], heard, crowded[board], counters.intake[board]);
     }
     sorter.step(entries, sorted, settings.enabled, overdue, heard, counters.sorter);
     windower.step(sorted, decisions, settings.window, wait);

@@ -1,5 +1,6 @@
 #include <random>
 
+#include "event_merger/intake_cases.hpp"
 #include "event_merger/merger_bench.hpp"
 
 namespace nanet {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 #include <cstdint>
 
 #include "common/testbench.hpp"
@@ -56,13 +57,38 @@ struct MergerBench {
 
   Dut<EventMerger> dut;
   hls::stream<FragmentWord> in[kBoards];
+  hls::stream<MaskBit> masks[kBoards];
   hls::stream<EventWord> out;
-  EventMergerSettings settings = {51, 0xF, kTimeout};
+  EventMergerSettings settings = {51, 0xF, kTimeout, {{0}, {0}, {0}, {0}}};
   Cycles now = 0xFFFFFF00;  // wraps during the first time-out
   EventMergerCounters counters;
   std::vector<Fragment> sent;
+  std::bitset<kChannels> masked;
   unsigned words_sent = 0;
   unsigned hits_sent = 0;
+
+  void mask(const Hits& hits, bool on = true) {
+    for (const unsigned hit : hits) {
+      masks[hit / 512].write({hit % 512, on});
+      masked[hit] = on;
+    }
+    run(2 * hits.size() + kMargin);
+  }
+
+  /// What was sent, as the offsets and the mask leave it.
+  std::vector<Fragment> corrected() const {
+    std::vector<Fragment> fragments;
+    for (const Fragment& fragment : sent) {
+      const IntakeSettings& intake = settings.intake[fragment.board];
+      Hits hits;
+      for (const unsigned hit : fragment.hits) {
+        if (!masked[hit]) hits.push_back(hit);
+      }
+      if (hits.empty() && !fragment.hits.empty()) continue;
+      fragments.push_back({fragment.board, fragment.time + intake.offset.to_int(), hits});
+    }
+    return fragments;
+  }
 
   /// Sends the channels in words of `per_word`, with junk in the other lanes.
   void send(unsigned board, uint64_t time, const Hits& hits, unsigned per_word = 8) {
@@ -98,7 +124,7 @@ struct MergerBench {
   }
 
   void run(unsigned clocks) {
-    for (; clocks > 0; --clocks, ++now) dut.step(in, out, settings, now, counters);
+    for (; clocks > 0; --clocks, ++now) dut.step(in, masks, out, settings, now, counters);
   }
 
   /// Long enough for all that was sent to pass, if nothing waits for a time-out.
@@ -143,7 +169,7 @@ struct MergerBench {
 
   /// All that was sent has come out as the rule says.
   void check_merged(const Events& events) {
-    const Events expected = merge(sent, settings.window);
+    const Events expected = merge(corrected(), settings.window);
     REQUIRE(events.size() == expected.size());
     CHECK(events == expected);
     CHECK(counters.collector.events == expected.size());

@@ -7,15 +7,31 @@ namespace nanet {
 
 using BoardMask = ap_uint<kBoards>;  ///< bit b is board b
 
+using BoardChannel = ap_uint<9>;  ///< a board's own number for a channel
+static_assert(1U << BoardChannel::width == kChannelsPerBoard, "a board's channels are a channel's low bits");
+
+/// A write to one board's mask.
+struct MaskBit {
+  BoardChannel channel;
+  bool masked;
+};
+
+struct IntakeSettings {
+  ap_int<16> offset;  ///< added to the board's times; fine units
+};
+
 struct EventMergerSettings {
   ap_uint<16> window;  ///< fine units
   BoardMask enabled;
   Cycles timeout;
+  IntakeSettings intake[kBoards];
 };
 
 struct IntakeDrops {
   Counter disabled_fragment;   ///< its board is not enabled
   Counter unordered_fragment;  ///< earlier than its own board's last fragment or horizon
+  Counter masked_hit;
+  Counter masked_fragment;  ///< it had hits, and all were masked
 };
 
 struct IntakeCounters {

@@ -87,7 +87,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     each = "; link k adds k to the last byte, or give one a link, with commas"
     add("--mac", type=_macs, default=(), help=f"the card's MAC address{each}")
     add("--ip", type=_ips, default=(), metavar="IP[/BITS]", help=f"the card's IP address{each}")
-    add("--port", type=_first_port, help="board 0's UDP port; board b adds b")
+    add_port(parser)
+
+
+def add_port(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=_first_port, help="board 0's UDP port; board b adds b")
 
 
 def _macs(text: str) -> list[bytes]:

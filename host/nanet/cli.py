@@ -2,16 +2,18 @@
 
 import argparse
 import importlib
+import re
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from hls2rtl.errors import SynthesisError
 from nanet.errors import NanetError, tell
 
 COMMANDS = {
     "generate": ("nanet.commands.generate", "write a capture of the readout boards' packets"),
+    "align": ("nanet.commands.align", "find the boards' time offsets and hot tubes in captures"),
     "run": ("nanet.commands.run", "send captures through the simulated card"),
     "tap": ("nanet.commands.tap", "put the simulated card on a Linux network interface"),
     "synth": ("hls2rtl.cli", "turn a C++ kernel into Verilog"),
@@ -19,6 +21,11 @@ COMMANDS = {
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # So that a list such as -6,0,0,0 is a value, and not an unknown option.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 ETHERNET_BYTES = 14
 VLAN_TYPES = (b"\x81\x00", b"\x88\xa8")
 VLAN_BYTES = 4
+UDP_BYTES = 8
 IPV4_TYPE = b"\x08\x00"
 OTHER_TYPES = {b"\x08\x06": "ARP", b"\x86\xdd": "IPv6"}
 IPV4 = struct.Struct(">BxH2xHxB6x4s")  # version and header length, length, fragment, protocol, destination
@@ -23,10 +24,22 @@ class Headers(NamedTuple):
     port: int | None = None
 
 
-def peek(frame: bytes) -> Headers:
+def _behind_tags(frame: bytes) -> tuple[bytes, int]:
     start = ETHERNET_BYTES
     while (ethertype := frame[start - 2 : start]) in VLAN_TYPES:
         start += VLAN_BYTES
+    return ethertype, start
+
+
+def udp_payload(frame: bytes) -> bytes:
+    """Of a frame in which `peek` has found a port."""
+    _, start = _behind_tags(frame)
+    udp = start + 4 * (frame[start] & 0xF)
+    return frame[udp + UDP_BYTES : udp + int.from_bytes(frame[udp + 4 : udp + 6])]
+
+
+def peek(frame: bytes) -> Headers:
+    ethertype, start = _behind_tags(frame)
     if ethertype != IPV4_TYPE or len(frame) < start + IPV4.size:
         return Headers(OTHER_TYPES.get(ethertype, "other"))
     first, length, fragment, protocol, ip = IPV4.unpack_from(frame, start)

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 from systemrdl.compiler import RDLCompiler
@@ -67,9 +67,9 @@ def fields() -> Mapping[str, Field]:
 
 
 @functools.cache
-def _tube_fields() -> Mapping[str, Field]:
+def _tube_fields(table: str = "geometry.tube") -> Mapping[str, Field]:
     """Those of channel 0."""
-    register = _top().find_by_path("geometry.tube[0]")
+    register = _top().find_by_path(f"{table}[0]")
     assert isinstance(register, RegNode)
     return {node.inst_name: _describe(node, register) for node in register.fields()}
 
@@ -125,6 +125,13 @@ class Registers:
         for shift, address in self._words(field):
             self._bus.write_word(address, (whole >> shift) % 2**WORD_BITS)
 
+    def set_signed(self, name: str, value: int) -> None:
+        """For a setting in two's complement."""
+        width = self._field(name).width
+        if not -(1 << width - 1) <= value < 1 << width - 1:
+            raise NanetError(f"{value} does not fit in the {width} signed bits of {name}")
+        self[name] = value % 2**width
+
     def counters(self) -> dict[str, int]:
         """All but those of absent links."""
         links = self["build.links"]
@@ -146,6 +153,15 @@ class Registers:
                 for field, mm in zip((x, y), geometry[channel], strict=True):
                     word |= round(mm * UNITS_PER_MM) << field.low & field.mask
             self._bus.write_word(x.address + WORD_BYTES * channel, word)
+
+    def mask(self, channels: Iterable[int], masked: bool = True) -> None:
+        """Has the merger remove these channels' hits, or pass them again. The others stay as they are."""
+        bit = _tube_fields("mask.channel")["masked"]
+        chosen = sorted(set(channels))
+        if wrong := [channel for channel in chosen if not 0 <= channel < CHANNELS]:
+            raise NanetError(f"{wrong[0]} is not a channel from 0 to {CHANNELS - 1}")
+        for channel in chosen:
+            self._bus.write_word(bit.address + WORD_BYTES * channel, bit.mask if masked else 0)
 
     @staticmethod
     def _field(name: str) -> Field:

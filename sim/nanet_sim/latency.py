@@ -30,7 +30,8 @@ def _later(time: int, than: int) -> bool:
 class LatencyMeter:
     """Follows each board's progress in the card's raw delivery, which says what frames were accepted."""
 
-    def __init__(self, ports: Sequence[int], window: int) -> None:
+    def __init__(self, ports: Sequence[int], window: int, offsets: Sequence[int] = ()) -> None:
+        self._offsets = offsets or [0] * len(ports)  # the merger's, in fine units
         self._boards = {port: board for board, port in enumerate(ports)}
         self._window = window
         self._frames: list[deque[tuple[bytes, int]]] = [deque(maxlen=REMEMBERED) for _ in range(MAX_LINKS)]
@@ -73,7 +74,7 @@ class LatencyMeter:
         for offset, fine, _ in packet.fragments[-1:]:
             last = (packet.base + offset) * FINE_PER_CLOCK + fine
             time = last if _later(last, time) else time
-        self._progress[board].append(Progress(time, cycle))
+        self._progress[board].append(Progress(time + self._offsets[board], cycle))
 
     def _measure(self, event: RingEvent) -> None:
         start = event.timestamp * FINE_PER_CLOCK + event.fine

@@ -4,7 +4,7 @@ It describes a run in which no fragment is late, so horizons and time-outs play 
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -32,20 +32,39 @@ class _Timed(NamedTuple):
     channels: Sequence[int]
 
 
-def merge(boards: Sequence[Iterable[Fragment]], window: int = DEFAULT_WINDOW) -> Iterator[MergedEvent]:
+def merge(
+    boards: Sequence[Iterable[Fragment]],
+    window: int = DEFAULT_WINDOW,
+    offsets: Sequence[int] = (),
+    mask: Collection[int] = (),
+) -> Iterator[MergedEvent]:
     """Merges each board's fragments, which are in time order, into events.
+
+    `offsets` are added to the boards' times, in fine units. The channels in `mask` are removed, and with
+    them any fragment that had no others.
 
     Timestamps may wrap, provided that the boards start within 2^31 clocks of each other and that none
     skips as much.
     """
     members: list[_Timed] = []
-    for fragment in heapq.merge(*_on_one_axis(boards), key=lambda timed: timed.time):
+    masked = frozenset(mask)
+    corrected = (_corrected(board, offsets, masked) for board in _on_one_axis(boards))
+    for fragment in heapq.merge(*corrected, key=lambda timed: timed.time):
         if members and fragment.time > members[0].time + window:
             yield _event(members, len(boards))
             members = []
         members.append(fragment)
     if members:
         yield _event(members, len(boards))
+
+
+def _corrected(
+    fragments: Iterable[_Timed], offsets: Sequence[int], mask: Collection[int]
+) -> Iterator[_Timed]:
+    for time, board, channels in fragments:
+        kept = [channel for channel in channels if channel not in mask]
+        if kept or not channels:
+            yield _Timed(time + (offsets[board] if offsets else 0), board, kept)
 
 
 def _on_one_axis(boards: Sequence[Iterable[Fragment]]) -> Iterator[Iterator[_Timed]]:

@@ -101,7 +101,8 @@ class Board:
         self._packet.base = base % TIMESTAMPS
         self._packet.horizon = horizon % TIMESTAMPS
         self._packet.fragments = fragments
-        return Frame(math.ceil(horizon * CLOCK_NS), self._sender.frame(self._packet.self_build()))
+        # An offset can put the first fragments before time zero, which a capture cannot express.
+        return Frame(max(math.ceil(horizon * CLOCK_NS), 0), self._sender.frame(self._packet.self_build()))
 
 
 def frames(events: Iterable[TimedHits], card: Addresses) -> Iterator[Frame]:

@@ -7,7 +7,7 @@ from ipaddress import IPv4Interface
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nanet import addresses, geometry, hints, registers, results, summary
+from nanet import addresses, calibration, geometry, hints, registers, results, summary
 from nanet.capture import Frame
 from nanet.deliveries import Deliveries
 from nanet.errors import NanetError
@@ -29,6 +29,8 @@ class Setup(NamedTuple):
     mac: Sequence[bytes] = ()
     ip: Sequence[IPv4Interface] = ()
     port: int | None = None
+    offsets_ns: Sequence[float] = calibration.NO_OFFSETS
+    mask: Sequence[int] = ()
 
     def addresses(self, links: int) -> list[addresses.Addresses]:
         return addresses.choose(links, self.mac, self.ip, self.port)
@@ -105,6 +107,7 @@ def record(setup: Setup, links: int, vcd: Path | None = None) -> Iterator[Record
         card = stack.enter_context(Card(setup.engine, setup.mode == "rings", waves, built))
         configure(card, setup.mode, tubes)
         addresses.load(card.registers, chosen)
+        calibration.load(card.registers, setup.offsets_ns, setup.mask)
         card.registers["multistream.raw_any_port"] = setup.promiscuous and setup.mode == "raw"
         for link in range(links):
             card.registers[f"link_{link}.stack.promiscuous"] = setup.promiscuous

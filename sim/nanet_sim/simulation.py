@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nanet import results
+from nanet import calibration, results
 from nanet.capture import Capture, Frame
 from nanet.errors import NanetError
 from nanet.events import read_truth
@@ -37,7 +37,7 @@ def simulate(setup: Setup, options: Options) -> Outcome:
             for path, link in zip(options.captures, links, strict=True)
         ]
         recording = files.enter_context(record(setup, len(links), options.vcd))
-        stats = _replay(recording, captures, setup.mode, options.back_to_back)
+        stats = _replay(recording, captures, setup, options.back_to_back)
         stats["skipped"] = dict(sum((capture.skipped for capture in captures), Counter[str]()))
         warnings = [warning for capture in captures for warning in capture.warnings()]
         if options.truth:
@@ -72,12 +72,13 @@ def _check(setup: Setup, options: Options) -> None:
 
 
 def _replay(
-    recording: Recording, captures: Sequence[Capture], mode: str, back_to_back: bool
+    recording: Recording, captures: Sequence[Capture], setup: Setup, back_to_back: bool
 ) -> dict[str, Any]:
     card, meter = recording.card, None
-    if card.on_rtl and mode == "rings":
+    if card.on_rtl and setup.mode == "rings":
         card.registers["multistream.to_raw"] = True
-        meter = LatencyMeter(recording.addresses[0].ports, card.registers["event_merger.window"])
+        offsets = [calibration.fine_units(ns) for ns in setup.offsets_ns]
+        meter = LatencyMeter(recording.addresses[0].ports, card.registers["event_merger.window"], offsets)
 
     schedule = Schedule(map(_surveyed, captures, recording.surveys), back_to_back)
     replay = Replay(card, schedule, meter)

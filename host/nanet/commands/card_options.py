@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nanet import addresses, summary
+from nanet import addresses, calibration, summary
 from nanet.errors import tell
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser, mode: str) -> None:
     add("--engine", choices=("csim", "verilator"), default="csim", help="the C++, or its RTL (default: csim)")
     add("--mode", choices=("rings", "events", "raw"), default=mode, help=f"what to deliver (default: {mode})")
     add("--geometry", type=Path, metavar="MAP.csv", help="the tubes' positions (default: built in)")
+    calibration.add_arguments(parser)
     addresses.add_arguments(parser)
     add("--promiscuous", action="store_true", help="take any destination address and, in raw mode, any port")
     add("--ignore-checksums", action="store_true", help="take frames with wrong IPv4 or UDP checksums")

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import TextIO
 
 from nanet import geometry
+from nanet.commands import burst_options
 from nanet.errors import NanetError, tell
 from nanet.events import Event, read_events
 from nanet.files import refuse_overlap, whole_file
 from nanet.units import FINE_PER_CLOCK, MAX_LINKS, TIMESTAMPS
 
 DEFAULT_EVENTS = 1000
-# At lower rates a gap could pass half the range of a timestamp, 54 s, and look like a step back.
-MIN_RATE_MHZ = 1e-6
 
 
 def natural(text: str) -> int:
@@ -46,28 +45,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--truth", type=Path, metavar="TRUTH.jsonl", help="also write each event's hits and true rings")
     add("--geometry", type=Path, metavar="MAP.csv", help="the tubes' positions (default: built in)")
+    burst_options.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     import numpy as np
 
     from nanet import addresses, capture, registers
-    from nanet_sim import packer, toy
+    from nanet_sim import imperfections, packer, toy
 
     window = registers.default("event_merger.window")
-    if not MIN_RATE_MHZ <= args.rate_mhz <= int(packer.max_rate_mhz(window)):
-        raise NanetError(
-            f"--rate-mhz must be from {MIN_RATE_MHZ:f} to {int(packer.max_rate_mhz(window))}, "
-            "because events are kept three merge windows apart"
-        )
+    burst_options.check_rates(args, int(packer.max_rate_mhz(window)))
+    detector = burst_options.detector(args)
     if len(args.out) > MAX_LINKS:
         raise NanetError(f"{len(args.out)} captures need as many links, and the card has {MAX_LINKS}")
     refuse_overlap([args.source, args.geometry], [*args.out, args.truth])
     tubes = geometry.load(args.geometry, registers.coordinate_limit_mm())
-    for_events, for_times = np.random.default_rng(args.seed).spawn(2)
+    for_events, for_times, for_detector = np.random.default_rng(args.seed).spawn(3)
     events = read_events(args.source) if args.source else toy.events(tubes, for_events)
     wanted = DEFAULT_EVENTS if args.events is None and not args.source else args.events
-    times = packer.poisson_times(args.rate_mhz, window, for_times)
+    spacing = 0 if args.pile_up else window
+    if args.spikes:
+        times = imperfections.spiky_times(args.rate_mhz, args.spikes, spacing, for_times)
+    else:
+        times = packer.poisson_times(args.rate_mhz, spacing, for_times)
     count = 0
 
     def timed(events: Iterable[Event], truth: TextIO | None) -> Iterator[packer.TimedHits]:
@@ -86,7 +87,8 @@ def run(args: argparse.Namespace) -> int:
             path = files.enter_context(whole_file(args.truth))
             truth = files.enter_context(path.open("w", encoding="ascii", newline=""))
         writers = [capture.Writer(files.enter_context(path.open("wb"))) for path in paths]
-        for link, frame in packer.frames_by_link(timed(events, truth), addresses.choose(len(writers))):
+        seen = imperfections.as_seen(timed(events, truth), detector, for_detector)
+        for link, frame in packer.frames_by_link(seen, addresses.choose(len(writers))):
             writers[link].add(frame)
         if count == 0 and wanted != 0:
             raise NanetError(f"{args.source} holds no events")

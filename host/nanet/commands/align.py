@@ -1,0 +1,103 @@
+"""`nanet align`: the boards' time offsets, and the hot tubes, from captures."""
+
+import argparse
+import heapq
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from nanet import addresses, alignment, calibration, headers, mgp
+from nanet.capture import Capture
+from nanet.coincidences import Coincidences
+from nanet.errors import NanetError, tell
+from nanet.units import BOARDS
+
+HOT_TUBES_LISTED = 16
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("captures", type=Path, nargs="+", metavar="CAPTURE", help="pcap or pcapng, gzipped or not")
+    add(
+        "--boards",
+        type=_boards,
+        default=range(BOARDS),
+        metavar="LIST",
+        help="those to align, with the lowest (default: 0-3)",
+    )
+    addresses.add_port(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    ports = addresses.choose(1, first_port=args.port)[0].ports
+    found = _read(args.captures, {ports[board]: board for board in args.boards})
+    if absent := [board for board in args.boards if not found.fragments[board]]:
+        raise NanetError(
+            f"no fragment came from board(s) {', '.join(map(str, absent))}, on UDP port(s) "
+            f"{', '.join(str(ports[board]) for board in absent)}; use --boards or --port"
+        )
+    peaks = {pair: alignment.find_peak(histogram) for pair, histogram in found.histograms.items()}
+    _print_peaks(peaks)
+    _print_hot_tubes(found)
+
+    offsets = alignment.solve(args.boards, peaks)
+    if any(abs(offset.ns) > calibration.max_offset_ns() for offset in offsets.values()):
+        raise NanetError(f"the boards are further apart than the card's ±{calibration.max_offset_ns()} ns")
+    print("\nboard   fragments   offset, ns")
+    for board, (ns, error) in offsets.items():
+        print(f"{board:<5}{found.fragments[board]:>12}{ns:>z13.2f}" + (f" ± {error:.2f}" if error else ""))
+
+    values = (f"{offsets[board].ns:z.2f}" if board in offsets else "0" for board in range(BOARDS))
+    mask = calibration.as_ranges(found.hot_channels())
+    print(f"\nFor nanet run:\n--offsets-ns={','.join(values)}" + (f" --mask={mask}" if mask else ""))
+    return 0
+
+
+def _read(paths: Sequence[Path], boards: Mapping[int, int]) -> Coincidences:
+    """`boards` gives the board of a UDP port. Addresses and checksums are not looked at."""
+    found = Coincidences(list(boards.values()))
+    malformed: Counter[int] = Counter()
+    with ExitStack() as files:
+        captures = [files.enter_context(Capture(path, addresses.default().mac)) for path in paths]
+        for _, frame in heapq.merge(*captures, key=lambda frame: frame.time_ns):
+            port = headers.peek(frame).port
+            if port is None or (board := boards.get(port)) is None:
+                continue
+            if (packet := mgp.parse(headers.udp_payload(frame), board)) is None:
+                malformed[board] += 1
+            else:
+                found.add(board, packet)
+    found.flush()
+    for warning in (warning for capture in captures for warning in capture.warnings()):
+        tell(f"warning: {warning}")
+    for board, count in sorted(malformed.items()):
+        tell(f"warning: skipped {count} datagram(s) on board {board}'s port that were not its MGP packets")
+    return found
+
+
+def _print_peaks(peaks: Mapping[alignment.Pair, alignment.Peak | None]) -> None:
+    print("boards  coincidences  significance   second later by, ns")
+    for (first, second), peak in peaks.items():
+        row = f"{'no peak':>16}"
+        if peak:
+            row = f"{peak.pairs:>16}{peak.sigmas:>8.0f} sigma{peak.lag_ns:>z15.2f} ± {peak.error_ns:.2f}"
+            row += "" if peak.rival_ns is None else f", or {peak.rival_ns:z.2f}: not used"
+        print(f"{first}, {second}{row}")
+
+
+def _print_hot_tubes(found: Coincidences) -> None:
+    hot = sorted(found.hot_channels(), key=lambda channel: -found.hits[channel])
+    if hot:
+        print("\nhot tube        hits   times a busy tube's")
+    for channel in hot[:HOT_TUBES_LISTED]:
+        print(f"{channel:<8}{found.hits[channel]:>12}{found.hits[channel] / found.busy_tube_hits():>22.0f}")
+    if rest := hot[HOT_TUBES_LISTED:]:
+        print(f"and {calibration.as_ranges(rest)}")
+
+
+def _boards(text: str) -> list[int]:
+    boards = calibration.number_list(text, BOARDS, "boards", "0,2-3")
+    if len(boards) < 2:
+        raise argparse.ArgumentTypeError(f"expected two boards or more, not {text!r}")
+    return boards

@@ -1,0 +1,69 @@
+"""The options of `nanet generate` that make a burst less than ideal."""
+
+import argparse
+import math
+
+from nanet import calibration
+from nanet.errors import NanetError
+from nanet_sim.imperfections import Detector, Spikes
+
+# At lower rates a gap could pass half the range of a timestamp, 54 s, and look like a step back.
+MIN_RATE_MHZ = 1e-6
+MAX_PILE_UP_MHZ = 1000
+MAX_JITTER_NS = 100
+DEFAULT_NOISE_MHZ = 1.0
+MAX_NOISE_MHZ = 100
+# Beyond this a capture is all noise, and a slip in a rate would fill the disk.
+MAX_NOISE_HITS_AN_EVENT = 1000
+MIN_SPIKE_US, MAX_SPIKE_US = 0.001, 1e7
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    calibration.add_offsets(parser, "added to the boards' times, as by cables of different lengths")
+    add("--jitter-ns", type=float, default=0.0, metavar="SIGMA", help="Gaussian, on each fragment's time")
+    add("--noisy", type=calibration.channels, default=(), metavar="CHANNELS", help="tubes that fire alone")
+    add("--noise-mhz", type=float, metavar="R", help=f"of each noisy tube (default: {DEFAULT_NOISE_MHZ:g})")
+    add("--pile-up", action="store_true", help="let events come at any distance from each other")
+    add("--spikes", type=_spikes, metavar="MHZ,LENGTH_US,EVERY_US", help="another rate, for part of the time")
+
+
+def check_rates(args: argparse.Namespace, max_spaced_mhz: int) -> None:
+    limit = MAX_PILE_UP_MHZ if args.pile_up else max_spaced_mhz
+    reason = "" if args.pile_up else ", because events are kept three merge windows apart without --pile-up"
+    rates = {"--rate-mhz": args.rate_mhz} | ({"the rate of --spikes": args.spikes[0]} if args.spikes else {})
+    for name, rate in rates.items():
+        if not MIN_RATE_MHZ <= rate <= limit:
+            raise NanetError(f"{name} must be from {MIN_RATE_MHZ:f} to {limit}{reason}")
+
+
+def detector(args: argparse.Namespace) -> Detector:
+    if not 0 <= args.jitter_ns <= MAX_JITTER_NS:
+        raise NanetError(f"--jitter-ns must be from 0 to {MAX_JITTER_NS}")
+    if args.noise_mhz is not None and not args.noisy:
+        raise NanetError("--noise-mhz needs --noisy, to say which tubes")
+    noise_mhz = DEFAULT_NOISE_MHZ if args.noise_mhz is None else args.noise_mhz
+    if not MIN_RATE_MHZ <= noise_mhz <= MAX_NOISE_MHZ:
+        raise NanetError(f"--noise-mhz must be from {MIN_RATE_MHZ:f} to {MAX_NOISE_MHZ}")
+    mean_mhz = args.rate_mhz
+    if spikes := args.spikes:
+        mean_mhz += (spikes.rate_mhz - mean_mhz) * spikes.length_us / spikes.every_us
+    if (hits := noise_mhz * len(args.noisy) / mean_mhz) > MAX_NOISE_HITS_AN_EVENT:
+        raise NanetError(
+            f"the noisy tubes would fire {math.ceil(hits)} times for each event, and the limit is "
+            f"{MAX_NOISE_HITS_AN_EVENT}; lower --noise-mhz"
+        )
+    return Detector(args.offsets_ns, args.jitter_ns, args.noisy, noise_mhz)
+
+
+def _spikes(text: str) -> Spikes:
+    try:
+        spikes = Spikes(*map(float, text.split(",")))
+        if MIN_SPIKE_US <= spikes.length_us < spikes.every_us <= MAX_SPIKE_US:
+            return spikes
+    except (TypeError, ValueError):
+        pass
+    raise argparse.ArgumentTypeError(
+        f"expected a rate, a length and a longer period, from {MIN_SPIKE_US} to {MAX_SPIKE_US:.0f} µs, "
+        f"such as 40,10,100, not {text!r}"
+    )
