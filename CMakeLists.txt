@@ -3,6 +3,17 @@ project(nanet_hls LANGUAGES CXX)
 
 option(NANET_BENCHES "Build the C++ testbenches (needs doctest)" OFF)
 option(NANET_RTL "Generate and simulate RTL (needs clang, XLS and Verilator)" OFF)
+option(NANET_HISTOGRAM_SEARCH "Find rings with the histogram search instead of triplets" OFF)
+set(NANET_TRIPLET_ENGINES "" CACHE STRING "Triplets tried a clock, a power of two; 4 if empty")
+
+# What the compiler and synthesis are both told.
+set(KERNEL_MACROS "")
+if(NANET_HISTOGRAM_SEARCH)
+  list(APPEND KERNEL_MACROS -DNANET_HISTOGRAM_SEARCH=1)
+endif()
+if(NANET_TRIPLET_ENGINES)
+  list(APPEND KERNEL_MACROS -DNANET_TRIPLET_ENGINES=${NANET_TRIPLET_ENGINES})
+endif()
 
 set(CMAKE_CXX_STANDARD 14)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -18,6 +29,7 @@ execute_process(
 # All that a kernel needs: the hls folder and the vendor's headers.
 add_library(kernels INTERFACE)
 target_include_directories(kernels INTERFACE hls)
+target_compile_definitions(kernels INTERFACE ${KERNEL_MACROS})
 target_include_directories(kernels SYSTEM INTERFACE ${AP_TYPES_DIR})
 # ap_uint does not zero itself. A block starts from zeroed memory, like a static, and GCC must not skip that.
 target_compile_options(kernels INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-lifetime-dse>)

@@ -27,7 +27,7 @@ function(nanet_rtl name)
   add_custom_command(
     OUTPUT ${out}/${name}.v ${out}/rtl_ports.hpp
     COMMAND ${Python_EXECUTABLE} -m hls2rtl ${arg_SOURCE} --top ${arg_TOP} --name ${name} --out ${out}
-            -I${PROJECT_SOURCE_DIR}/hls ${arg_INCLUDES} --cache ${PROJECT_BINARY_DIR}/rtl/cache
+            -I${PROJECT_SOURCE_DIR}/hls ${arg_INCLUDES} ${KERNEL_MACROS} --cache ${PROJECT_BINARY_DIR}/rtl/cache
             --depfile ${out}/sources.d
     DEPENDS ${arg_SOURCE} ${HLS2RTL_SOURCES} ${arg_DEPENDS}
     DEPFILE ${out}/sources.d

@@ -212,6 +212,8 @@ struct HistogramSearch {
   hls::stream<HitBeat> waiting;
   hls::stream<Circle> squares;
 
+  static const Band& band(const RingSettings& settings) { return settings.grid_band; }
+
   void step(hls::stream<HitBeat>& in, hls::stream<Circle>& candidates, hls::stream<HitBeat>& out,
             const RingSettings& settings) {
 #pragma HLS DATAFLOW

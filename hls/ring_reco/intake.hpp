@@ -107,6 +107,8 @@ struct Locator {
 
   Entry table[kLanes][kChannels] = {};  ///< a copy for each lane
   Seen earlier[kMaxRingHits - kLanes] = {};
+  ChannelBeat held = {};  ///< for a clock, so that the hundreds of comparisons start from a register
+  bool holding = false;
   RingTableCounters counts = {0, 0, 0};
 
   void step(hls::stream<ChannelBeat>& in, hls::stream<Tube>& geometry, hls::stream<HitBeat>& out,
@@ -114,8 +116,8 @@ struct Locator {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS ARRAY_PARTITION variable = earlier complete
     counters = counts;
-    ChannelBeat channels;
-    if (in.read_nb(channels)) out.write(locate(channels));
+    if (holding) out.write(locate(held));
+    holding = in.read_nb(held);
     Tube tube;
     if (geometry.read_nb(tube)) store(tube);
   }

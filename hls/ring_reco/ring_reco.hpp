@@ -13,6 +13,7 @@
 #include "ring_reco/intake.hpp"
 #include "ring_reco/peel.hpp"
 #include "ring_reco/ring_types.hpp"
+#include "ring_reco/triplet_search.hpp"
 
 namespace nanet {
 namespace ring {
@@ -20,7 +21,8 @@ namespace ring {
 /// Peels rings off each event, one a pass. Many events are in flight; a result depends on its event alone.
 ///
 /// A Search has `step(in, candidates, out, settings)`. For each packed train from `in`, in order, it writes
-/// one Circle to `candidates` and the same train to `out`, which has room for kWaitingBeats.
+/// one Circle to `candidates` and the same train to `out`, which has room for kWaitingBeats. Its
+/// `band(settings)` says how close to a candidate the hits of the first fit lie.
 template <class Search>
 struct RingFinder {
   /// Room for every event in flight, and to spare: the loop cannot fill up, so it cannot lock.
@@ -68,7 +70,7 @@ struct RingFinder {
     scheduler.step(fresh, returning, scheduled);
     hit_packer.step(scheduled, packed);
     search.step(packed, candidates, searched, settings);
-    first_fit.step(candidates, searched, first_circles, fitted_once, settings.seed_band);
+    first_fit.step(candidates, searched, first_circles, fitted_once, Search::band(settings));
     second_fit.step(first_circles, fitted_once, second_circles, fitted_twice, settings.band);
     peeler.step(second_circles, fitted_twice, tallies, peeled, settings.band);
     judge.step(tallies, outcomes, verdicts, settings);
@@ -80,6 +82,18 @@ struct RingFinder {
 
 }  // namespace ring
 
-using RingReco = ring::RingFinder<ring::HistogramSearch>;
+template <int Engines>
+using TripletRingReco = ring::RingFinder<ring::TripletSearch<Engines>>;
+using HistogramRingReco = ring::RingFinder<ring::HistogramSearch>;
+
+// The card's ring finder. CMake's options of the same names set these macros.
+#ifndef NANET_TRIPLET_ENGINES
+#define NANET_TRIPLET_ENGINES 4
+#endif
+#ifdef NANET_HISTOGRAM_SEARCH
+using RingReco = HistogramRingReco;
+#else
+using RingReco = TripletRingReco<NANET_TRIPLET_ENGINES>;
+#endif
 
 }  // namespace nanet

@@ -1,119 +1,29 @@
 #include "ring_reco/ring_reco.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
-#include <random>
+#include <type_traits>
 
-#include "common/testbench.hpp"
-#include "ring_reco/ring_bench.hpp"
+#include "ring_reco/ring_fixture.hpp"
 
 namespace nanet {
+namespace ring {
 namespace {
 
-using ring::Channels;
-using ring::numbers;
-
-constexpr double kTurn = 6.283185307179586;
-
-struct CircleMm {
-  double x, y, r;
-};
-
-Channels operator+(Channels a, const Channels& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
-void check_ring(const Ring& ring, CircleMm circle, int hits, double tolerance_mm = 0.3) {
-  CHECK(std::abs(ring.x.to_double() / kUnitsPerMm - circle.x) <= tolerance_mm);
-  CHECK(std::abs(ring.y.to_double() / kUnitsPerMm - circle.y) <= tolerance_mm);
-  CHECK(std::abs(ring.r.to_double() / kUnitsPerMm - circle.r) <= tolerance_mm);
-  CHECK(ring.hits.to_int() == hits);
-}
-
-/// The finder, with tubes wherever a test wants them.
-struct Bench {
-  Dut<RingReco> dut;
-  hls::stream<EventWord> events;
-  hls::stream<Tube> geometry;
-  hls::stream<RingEvent> rings;
-  RingSettings settings = {5, 360, 820, 88, 44, -440, 0, 200};
-  RingCounters counters = {};
-  unsigned tubes = 0;
-  int clocks = 0;
-
-  void step(int count = 1) {
-    for (int i = 0; i < count; ++i) dut.step(events, geometry, rings, settings, counters);
-    clocks += count;
-  }
-
-  void place(unsigned channel, double x_mm, double y_mm) {
-    geometry.write({channel, std::lround(x_mm * kUnitsPerMm), std::lround(y_mm * kUnitsPerMm), true});
-  }
-
-  unsigned tube(double x_mm, double y_mm) {
-    place(tubes, x_mm, y_mm);
-    return tubes++;
-  }
-
-  /// Tubes spread evenly along an arc, by turns outside and inside it by `zigzag_mm`.
-  Channels arc(CircleMm circle, int count, double turns = 1, double zigzag_mm = 0) {
-    Channels hits;
-    for (int i = 0; i < count; ++i) {
-      const double angle = 0.3 + kTurn * turns * i / count;
-      const double r = circle.r + (i % 2 ? -zigzag_mm : zigzag_mm);
-      hits.push_back(tube(circle.x + r * std::cos(angle), circle.y + r * std::sin(angle)));
-    }
-    return hits;
-  }
-
-  void load() {
-    if (geometry.empty()) return;
-    for (int i = 0; i < 20000 && !geometry.empty(); ++i) step();
-    REQUIRE(geometry.empty());
-    step(50);
-  }
-
-  std::vector<RingEvent> results(size_t count) {
-    const int limit = clocks + 3000 + 300 * static_cast<int>(count);
-    while (rings.size() < count && clocks < limit) step();
-    REQUIRE(rings.size() == count);
-    return drain(rings);
-  }
-
-  std::vector<RingEvent> find_all(const std::vector<Channels>& burst) {
-    load();
-    clocks = 0;
-    for (const Channels& hits : burst) ring::send_event(events, hits);
-    return results(burst.size());
-  }
-
-  RingEvent find(const Channels& hits) { return find_all({hits})[0]; }
-
-  /// Events of up to four rings and some noise, with 25 hits on average.
-  std::vector<Channels> busy_events(int count) {
-    std::mt19937 random(1);
-    const auto between = [&](int low, int high) {
-      return low + static_cast<int>(random() % (high - low + 1));
-    };
-    std::vector<Channels> shapes;
-    shapes.reserve(40);
-    for (int i = 0; i < 40; ++i) {
-      const int x = between(-230, 10), y = between(-120, 120), r = between(140, 190);
-      shapes.push_back(arc({1. * x, 1. * y, 1. * r}, between(8, 16), 1, 3));
-    }
-    std::vector<Channels> burst(count);
-    for (Channels& hits : burst) {
-      for (int left = between(0, 4); left > 0; --left) hits = hits + shapes[between(0, 39)];
-      for (int left = between(0, 3); left > 0; --left) hits.push_back(random() % tubes);
-    }
-    return burst;
-  }
-
-  ~Bench() { step(50); }  // so that the counters settle
-};
-
+constexpr bool kHistogram = std::is_same<RingReco, HistogramRingReco>::value;
 constexpr CircleMm kRing = {-90.5, 31.25, 180};
+
+/// The rates in the tests' names are those of four triplet engines. The histogram must reach 2 MHz.
+double clocks_allowed(double with_four_engines) {
+  return kHistogram ? 80 : with_four_engines * std::max(1., 4. / NANET_TRIPLET_ENGINES);
+}
+
+double mean_hits(const std::vector<Channels>& burst) {
+  double hits = 0;
+  for (const Channels& event : burst) hits += static_cast<double>(event.size());
+  return hits / static_cast<double>(burst.size());
+}
 
 TEST_CASE_FIXTURE(Bench, "a ring of any number of hits is fitted to a third of a millimetre") {
   for (int count : {5, 7, 8, 9, 15, 16, 17, 33, 63, 64}) {
@@ -150,12 +60,15 @@ TEST_CASE_FIXTURE(Bench, "rings are peeled off from the brightest, and the fifth
       {-255, -245, 120}, {245, 255, 130}, {-245, 255, 125}, {255, -245, 130}, {50, 50, 110}};
   const int counts[] = {20, 15, 11, 8, 6};
   Channels hits;
-  settings.seed_band = 127;
+  settings.grid_band = 127;
   for (int i = 0; i < 5; ++i) {
     CAPTURE(i);
     hits = arc(circles[i], counts[i]) + hits;
-    const RingEvent event = find(hits);
+    RingEvent event = find(hits);
     REQUIRE(event.count == std::min(i + 1, 4));
+    // In a crowd no triplet may lie on the brightest ring until another has been peeled off.
+    const auto brighter = [](const Ring& a, const Ring& b) { return a.hits > b.hits; };
+    if (!kHistogram && i == 4) std::stable_sort(std::begin(event.rings), std::end(event.rings), brighter);
     for (unsigned k = 0; k < event.count; ++k) check_ring(event.rings[k], circles[k], counts[k]);
   }
 }
@@ -163,9 +76,9 @@ TEST_CASE_FIXTURE(Bench, "rings are peeled off from the brightest, and the fifth
 TEST_CASE_FIXTURE(Bench, "every event gives one result with its header's fields, and unused rings are zero") {
   const Channels hits = arc(kRing, 12);
   load();
-  ring::send_event(events, hits, 0xFFFFFFFF, 255, 0x8001);
-  ring::send_event(events, {}, 7, 8, 9);
-  ring::send_event(events, {0}, 0x12345678);
+  send_event(events, hits, 0xFFFFFFFF, 255, 0x8001);
+  send_event(events, {}, 7, 8, 9);
+  send_event(events, {0}, 0x12345678);
   const auto found = results(3);
   CHECK((found[0].timestamp == 0xFFFFFFFF && found[0].fine == 255 && found[0].flags == 0x8001));
   CHECK((found[1].timestamp == 7 && found[1].fine == 8 && found[1].flags == 9));
@@ -240,14 +153,14 @@ TEST_CASE_FIXTURE(Bench, "lines and spots are not rings, whatever the settings")
   burst.push_back(arc({-100, 100, 0}, 64));
   burst.push_back(arc({-100, 100, 2}, 30) + arc({-100, -100, 2}, 30));
   for (const RingEvent& event : find_all(burst)) CHECK(event.count == 0);
-  settings = {0, 0, 1023, 127, 127, -440, 0, 200};
+  settings = {0, 0, 1023, 127, 127, -440, 0, 200, 127};
   for (const RingEvent& event : find_all(burst)) CHECK(event.count == 0);
 }
 
 TEST_CASE_FIXTURE(Bench, "the largest sums, in the corners of the plane, do not overflow") {
   for (int side : {-1, 1}) {
     const CircleMm circle = {745. * side, -745. * side, 245};
-    settings = {5, 0, 1023, 127, 127, 3000 * side, -3000 * side, 200};
+    settings = {5, 0, 1023, 127, 127, 3000 * side, -3000 * side, 200, 127};
     const RingEvent event = find(arc(circle, 64, 1, 10));
     REQUIRE(event.count == 1);
     check_ring(event.rings[0], circle, 64, 0.5);
@@ -284,7 +197,7 @@ TEST_CASE_FIXTURE(Bench, "an event whose length disagrees with its header does n
   events.write({m2egp::pack({0, 0, 200, {0, 0, 0, 0}, 0}), true});
   events.write({m2egp::pack({0, 0, 64, {0, 0, 0, 0}, 0}), false});
   for (int word = 0; word < 70; ++word) events.write({0, word == 69});
-  ring::send_event(events, hits);
+  send_event(events, hits);
   const auto found = results(3);
   CHECK((found[0].count == 0 && found[1].count == 0));
   check_ring(found[2].rings[0], kRing, 12);
@@ -296,8 +209,8 @@ TEST_CASE_FIXTURE(Bench, "results keep their order and values in a crowd, and be
   alone.reserve(kinds.size());
   for (const Channels& hits : kinds) alone.push_back(numbers(find(hits)));
 
-  constexpr unsigned kCrowd = 5 * ring::kSlots;
-  for (unsigned i = 0; i < kCrowd; ++i) ring::send_event(events, kinds[i % kinds.size()], i);
+  constexpr unsigned kCrowd = 5 * kSlots;
+  for (unsigned i = 0; i < kCrowd; ++i) send_event(events, kinds[i % kinds.size()], i);
   dut.set_stalls(0, 100);
   step(10000);
   if (kOnRtl) CHECK_FALSE(events.empty());
@@ -315,7 +228,7 @@ TEST_CASE_FIXTURE(Bench, "every slot can hold a longest event at once") {
   const std::vector<int> alone = numbers(find(hits));
   REQUIRE(alone.size() >= 3 * 5);
   dut.set_stalls(0, 0);
-  for (const RingEvent& event : find_all(std::vector<Channels>(2 * ring::kSlots, hits))) {
+  for (const RingEvent& event : find_all(std::vector<Channels>(2 * kSlots, hits))) {
     CHECK(numbers(event) == alone);
   }
 }
@@ -324,7 +237,7 @@ TEST_CASE_FIXTURE(Bench, "a reset in mid-event leaves nothing behind") {
   dut.skip_comparison();
   const Channels hits = arc(kRing, 20);
   load();
-  ring::send_event(events, hits);
+  send_event(events, hits);
   events.write({m2egp::pack({0, 0, 16, {0, 0, 0, 0}, 0}), false});
   events.write({0, false});
   dut.set_stalls(0, 0);
@@ -339,25 +252,56 @@ TEST_CASE_FIXTURE(Bench, "a reset in mid-event leaves nothing behind") {
   CHECK((rings.empty() && counters.input.events == 1 && counters.table.repeated_hits == 0));
 }
 
-TEST_CASE_FIXTURE(Bench, "a lone ring takes under 3 microseconds") {
+TEST_CASE_FIXTURE(Bench, "a lone ring takes under 1.1 microseconds") {
   dut.set_stalls(0, 0);
   REQUIRE(find(arc(kRing, 13)).count == 1);
   report_latency(clocks, "from a lone ring's header to its result");
-  CHECK(clocks < 468);
+  CHECK(clocks <= 171);
 }
 
-TEST_CASE_FIXTURE(Bench, "events of 25 hits take under 80 clocks each") {
+TEST_CASE_FIXTURE(Bench, "events like NA62's, of 20 hits, pass at 12 MHz") {
+  dut.set_stalls(0, 0);
+  const auto burst = toy_events(2000);
+  REQUIRE(mean_hits(burst) >= 20);
+  find_all(burst);
+  MESSAGE("clocks a toy event: ", clocks / 2000., ", of hits: ", mean_hits(burst));
+  CHECK(clocks <= clocks_allowed(13) * 2000);
+}
+
+TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind takes over 10 microseconds" *
+                             doctest::skip(kHistogram || NANET_TRIPLET_ENGINES < 4)) {
+  constexpr double kClocksApart = 15.625;
+  dut.set_stalls(0, 0);
+  const auto burst = toy_events(4000);
+  load();
+  std::mt19937 random(2);
+  std::vector<int> sent_at;
+  int worst = 0;
+  double due = clocks;
+  for (size_t done = 0; done < burst.size();) {
+    while (sent_at.size() < burst.size() && due <= clocks) {
+      send_event(events, burst[sent_at.size()]);
+      sent_at.push_back(clocks);
+      due -= kClocksApart * std::log(std::ldexp(static_cast<double>(random()) + 1, -32));
+    }
+    step();
+    if (done < sent_at.size()) worst = std::max(worst, clocks - sent_at[done]);
+    if (worst > 1562) FAIL("event ", done, " is late");
+    done += drain(rings).size();
+  }
+  MESSAGE("clocks for the slowest event: ", worst);
+}
+
+TEST_CASE_FIXTURE(Bench, "busy events, of 25 hits, pass at 8 MHz") {
   dut.set_stalls(0, 0);
   const auto burst = busy_events(500);
-  size_t hits = 0;
-  for (const Channels& event : burst) hits += event.size();
-  REQUIRE(hits >= 25 * burst.size());
+  REQUIRE(mean_hits(burst) >= 25);
   find_all(burst);
   MESSAGE("clocks a busy event: ", clocks / 500.);
-  CHECK(clocks < 80 * 500);
+  CHECK(clocks <= clocks_allowed(19.5) * 500);
 }
 
-TEST_CASE_FIXTURE(Bench, "NA62's published events take under 80 clocks each") {
+TEST_CASE_FIXTURE(Bench, "NA62's published events pass at 8 MHz") {
   const std::string here = __FILE__;
   const std::string folder = here.substr(0, here.rfind('/')) + "/../../../shared/rich/";
   std::ifstream map(folder + "na62_pmt_map.csv"), file(folder + "na62_events.m2egp", std::ios::binary);
@@ -386,9 +330,10 @@ TEST_CASE_FIXTURE(Bench, "NA62's published events take under 80 clocks each") {
   clocks = 0;
   results(kEvents);
   MESSAGE("clocks a published event: ", 1. * clocks / kEvents);
-  CHECK(clocks < 80 * kEvents);
+  CHECK(clocks <= clocks_allowed(19.5) * kEvents);
   CHECK(counters.output.rings > kEvents);
 }
 
 }  // namespace
+}  // namespace ring
 }  // namespace nanet

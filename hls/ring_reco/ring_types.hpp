@@ -47,14 +47,15 @@ struct RingEvent {
 
 /// Each comment ends with the value recommended for NA62's RICH.
 struct RingSettings {
-  HitCount min_hits;      ///< a ring needs this many hits, and never fewer than 3: 5
-  Radius min_radius;      ///< 360 (90 mm)
-  Radius max_radius;      ///< 820 (205 mm)
-  Band seed_band;         ///< hits this close to the search's candidate enter the first fit: 88 (22 mm)
-  Band band;              ///< hits this close to a fitted circle belong to it: 44 (11 mm)
+  HitCount min_hits;  ///< a ring needs this many hits, and never fewer than 3: 5
+  Radius min_radius;  ///< 360 (90 mm)
+  Radius max_radius;  ///< 820 (205 mm)
+  Band seed_band;  ///< hits this close to a triplet's circle support it, and enter the first fit: 52 (13 mm)
+  Band band;       ///< hits this close to a fitted circle belong to it: 44 (11 mm)
   Coordinate grid_x;      ///< centre of the histogram's 8 × 8 grid: -440 (-110 mm)
   Coordinate grid_y;      ///< 0
   ap_uint<9> grid_pitch;  ///< distance between the grid's points: 200 (50 mm)
+  Band grid_band;         ///< hits this close to the histogram's candidate enter the first fit: 88 (22 mm)
 };
 
 struct RingInputCounters {

@@ -8,10 +8,13 @@ field of every ring, and their order, must then be equal: there is no tolerance.
 overflow, so equality also shows that the kernels' words are wide enough.
 """
 
+import functools
+import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -25,12 +28,16 @@ _COORDINATES = range(-4096, 4096)
 _MAX_RADIUS = 1023
 _MIN_FIT_HITS = 3
 _MIN_SPREAD_MM2 = 64
+_TILE_MM = 4
+_AREA_MM2 = 256
 _CELL_MM2 = 4096
 _CELLS = 16
 _COARSE_WEIGHTS = (1, 2, 3, 4, 4, 3, 2, 1)
 _FINE_WEIGHTS = (1, 2, 2, 1)
 
 Point = tuple[int, int]
+Search = Literal["triplets", "histogram"]
+SEARCHES: tuple[Search, ...] = get_args(Search)
 
 
 @dataclass(frozen=True)
@@ -40,11 +47,12 @@ class Settings:
     min_hits: int = 5
     min_radius: int = 360
     max_radius: int = 820
-    seed_band: int = 88
+    seed_band: int = 52
     band: int = 44
     grid_x: int = -440
     grid_y: int = 0
     grid_pitch: int = 200
+    grid_band: int = 88
 
 
 class Circle(NamedTuple):
@@ -96,16 +104,23 @@ def thin(hits: Sequence[int]) -> list[int]:
 
 
 def find_rings(
-    hits: Sequence[int], positions: Mapping[int, Point], settings: Settings | None = None
+    hits: Sequence[int],
+    positions: Mapping[int, Point],
+    settings: Settings | None = None,
+    search: Search = "triplets",
 ) -> list[Ring]:
     """Return the rings of an event, given its channels and each mapped channel's position in 1/4 mm."""
     settings = settings or Settings()
+    if search not in SEARCHES:
+        raise ValueError(f"the search is one of {', '.join(SEARCHES)}, not {search!r}")
+    propose = triplet_search if search == "triplets" else histogram_search
+    first_band = settings.seed_band if search == "triplets" else settings.grid_band
     needed = max(settings.min_hits, _MIN_FIT_HITS)
     points = [positions[c] for c in dict.fromkeys(thin(hits)) if c < CHANNELS and c in positions]
     rings: list[Ring] = []
     while len(points) >= needed and len(rings) < MAX_RINGS:
-        circle = histogram_search(points, settings)
-        for band in (settings.seed_band, settings.band):
+        circle = propose(points, settings)
+        for band in (first_band, settings.band):
             circle = circle and fixed_point_fit(gather(points, circle, band), circle)
         if not circle or not settings.min_radius <= circle.r <= settings.max_radius:
             break
@@ -115,6 +130,56 @@ def find_rings(
         rings.append(Ring(*circle, len(taken), _quality(taken, circle)))
         points = [point for point in points if point not in taken]
     return rings
+
+
+@functools.cache
+def triplets(hits: int) -> tuple[tuple[int, int, int], ...]:
+    """Return the places of the triplets that a pass of so many hits tries, in order."""
+    if hits < _MIN_FIT_HITS:
+        return ()
+    state = hits
+    uses: Counter[tuple[int, int]] = Counter()
+
+    def below(limit: int) -> int:
+        nonlocal state
+        state = (state * 1664525 + 1013904223) % 2**32
+        return (state >> 16) * limit >> 16
+
+    def draw() -> tuple[int, int, int]:
+        a, to_b = below(hits), below(hits - 1)
+        to_c = (to_b + 1 + below(hits - 2)) % (hits - 1)
+        return a, (a + 1 + to_b) % hits, (a + 1 + to_c) % hits
+
+    def repeats(triplet: tuple[int, int, int]) -> int:
+        return sum(uses[pair] for pair in itertools.combinations(triplet, 2))
+
+    chosen = []
+    for _ in range(min(20 + 12 * max(math.ceil(hits / 8) - 2, 0), 64)):
+        best = draw()
+        for _ in range(15):
+            if repeats(best):
+                best = min(best, draw(), key=repeats)
+        uses.update(itertools.permutations(best, 2))
+        chosen.append(best)
+    return tuple(chosen)
+
+
+def triplet_search(points: Sequence[Point], settings: Settings) -> Circle | None:
+    """Return the circle through three points that has the most support: the first, if several tie."""
+    tile = _TILE_MM * UNITS_PER_MM
+    tiles = [(x // tile, y // tile) for x, y in points]
+    best, most = None, 0
+    for a, b, c in triplets(len(points)):
+        if not (through := _circle_through(tiles[a], tiles[b], tiles[c])):
+            continue
+        x, y, r2 = through
+        circle = Circle(x * UNITS_PER_MM, y * UNITS_PER_MM, math.isqrt(r2) * UNITS_PER_MM)
+        wanted = settings.min_radius - tile <= circle.r <= min(settings.max_radius + tile, _MAX_RADIUS)
+        if wanted and circle.x in _COORDINATES and circle.y in _COORDINATES:
+            reach = 2 * circle.r * settings.seed_band // (_AREA_MM2 * UNITS_PER_MM**2)
+            if (support := _support(tiles, x, y, r2, reach)) > most:
+                best, most = circle, support
+    return best
 
 
 def histogram_search(points: Sequence[Point], settings: Settings) -> Circle | None:
@@ -159,6 +224,31 @@ def fixed_point_fit(points: Sequence[Point], seed: Circle) -> Circle | None:
     if not (0 < r2 <= _MAX_RADIUS**2 and x in _COORDINATES and y in _COORDINATES):
         return None
     return Circle(x, y, (math.isqrt(4 * r2) + 1) // 2)
+
+
+def _circle_through(a: Point, b: Point, c: Point) -> tuple[int, int, int] | None:
+    """The centre in mm, and the radius² in mm², of the circle through the middles of three tiles."""
+    ux, uy, vx, vy = b[0] - a[0], b[1] - a[1], c[0] - a[0], c[1] - a[1]
+    cross = ux * vy - uy * vx
+    if not cross or not all(-128 <= length < 128 for length in (ux, uy, vx, vy)):
+        return None
+    uu, vv = ux**2 + uy**2, vx**2 + vy**2
+    dx, dy = (math.trunc(_TILE_MM * n / (2 * cross)) for n in (uu * vy - vv * uy, vv * ux - uu * vx))
+    return a[0] * _TILE_MM + _TILE_MM // 2 + dx, a[1] * _TILE_MM + _TILE_MM // 2 + dy, dx**2 + dy**2
+
+
+def _support(tiles: Iterable[Point], x: int, y: int, r2: int, reach: int) -> int:
+    corner_x, corner_y = (x + _TILE_MM // 2) // _TILE_MM, (y + _TILE_MM // 2) // _TILE_MM
+    limits = reach, reach - reach // 4, reach // 2
+    support = 0
+    for tile_x, tile_y in tiles:
+        dx, dy = tile_x - corner_x, tile_y - corner_y
+        if -64 <= dx < 64 and -64 <= dy < 64:
+            dx2, dy2 = dx * (dx + 1) * _TILE_MM**2 // _AREA_MM2, dy * (dy + 1) * _TILE_MM**2 // _AREA_MM2
+            excess = dx2 + dy2 - r2 // _AREA_MM2
+            if -reach <= excess < reach:
+                support += sum(-limit <= excess < limit for limit in limits)
+    return support
 
 
 def _best_on_grid(

@@ -148,8 +148,8 @@ def test_the_scoring_sample_at_1_mhz_on_both_engines(tmp_path):
     defining = runpy.run_path(str(reference("rich/score.py")))
     scores = defining["score"](read_jsonl(sample), defining["read_rings"](tmp_path / "c" / "rings.csv"))
     assert scores == stats["scores"]
-    assert scores["efficiency"] >= 0.77
-    assert scores["efficiency_single"] >= 0.94
+    assert scores["efficiency"] >= 0.89
+    assert scores["efficiency_single"] >= 0.975
     with (tmp_path / "c" / "rings.csv").open() as lines:
         rows = csv.DictReader(lines)
         assert ",".join(rows.fieldnames) == "event,timestamp,fine,ring,x_mm,y_mm,r_mm,hits"

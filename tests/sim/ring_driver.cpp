@@ -1,4 +1,5 @@
-// Runs ring_reco for test_ring_model.py. Each line of input is one of
+// Runs ring_reco for test_ring_model.py. The argument is "histogram", or the number of triplet engines.
+// Each line of input is one of
 //   settings <the fields of RingSettings>
 //   tube <channel> <x> <y>
 //   event <channel>...
@@ -10,12 +11,15 @@
 
 #include "ring_reco/ring_bench.hpp"
 
-int main() {
-  const auto finder = std::make_unique<nanet::RingReco>();
+namespace {
+
+template <class Finder>
+void serve() {
+  const auto finder = std::make_unique<Finder>();
   hls::stream<nanet::EventWord> events;
   hls::stream<nanet::Tube> geometry;
   hls::stream<nanet::RingEvent> rings;
-  nanet::RingSettings settings = {0, 0, 0, 0, 0, 0, 0, 0};
+  nanet::RingSettings settings = {0, 0, 0, 0, 0, 0, 0, 0, 0};
   nanet::RingCounters counters;
   int in_flight = 0;
 
@@ -43,7 +47,7 @@ int main() {
     finish();
     if (kind == "tube") geometry.write({n.at(0), n.at(1), n.at(2), true});
     if (kind == "settings")
-      settings = {n.at(0), n.at(1), n.at(2), n.at(3), n.at(4), n.at(5), n.at(6), n.at(7)};
+      settings = {n.at(0), n.at(1), n.at(2), n.at(3), n.at(4), n.at(5), n.at(6), n.at(7), n.at(8)};
     finish();
   }
   finish();
@@ -51,4 +55,20 @@ int main() {
   // complains.
   for (int i = 0; i < nanet::ring::kWaitingBeats; ++i)
     finder->step(events, geometry, rings, settings, counters);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string build = argc == 2 ? argv[1] : "";
+  if (build == "histogram") {
+    serve<nanet::HistogramRingReco>();
+  } else if (build == "1") {
+    serve<nanet::TripletRingReco<1>>();
+  } else if (build == "4") {
+    serve<nanet::TripletRingReco<4>>();
+  } else {
+    std::cerr << "usage: ring_driver histogram|1|4\n";
+    return 2;
+  }
 }

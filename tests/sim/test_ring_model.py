@@ -35,10 +35,11 @@ def toy_events(count, seed):
     return list(itertools.islice(toy.events(geometry.built_in(), np.random.default_rng(seed)), count))
 
 
-def scores(events, positions_mm):
+def scores(events, positions_mm, search):
     positions, scorer = to_units(positions_mm), scoring.Scorer()
     for event in events:
-        scorer.add(event.rings, [scoring.Circle(*ring.mm) for ring in find_rings(event.hits, positions)])
+        rings = find_rings(event.hits, positions, search=search)
+        scorer.add(event.rings, [scoring.Circle(*ring.mm) for ring in rings])
     return scorer.scores()
 
 
@@ -79,15 +80,50 @@ def test_thinning_keeps_64_hits_at_even_steps():
         assert {b - a for a, b in itertools.pairwise([-1, *kept])} <= {max(n // 64, 1), math.ceil(n / 64)}
 
 
-def test_efficiency_on_the_toy():
-    result = scores(toy_events(2000, seed=1), geometry.built_in())
-    assert result["efficiency"] >= 0.79
+def test_triplets_are_distinct_hits_and_seldom_share_a_pair():
+    tries = {2: 0, 3: 20, 16: 20, 17: 32, 32: 44, 33: 56, 41: 64, 64: 64}
+    assert {n: len(ring_model.triplets(n)) for n in tries} == tries
+    for n in range(3, 65):
+        triplets = ring_model.triplets(n)
+        assert all(len(set(triplet) & set(range(n))) == 3 for triplet in triplets)
+        pairs = {pair for triplet in triplets for pair in itertools.combinations(sorted(triplet), 2)}
+        assert len(pairs) >= 0.8 * min(3 * len(triplets), math.comb(n, 2))
+
+
+def test_an_unknown_search_is_refused():
+    with pytest.raises(ValueError, match="triplets, histogram"):
+        find_rings([], {}, search="hough")
+
+
+@pytest.mark.parametrize(
+    ("search", "efficiency", "fakes"), [("triplets", 0.89, 0.06), ("histogram", 0.79, 0.12)]
+)
+def test_efficiency_on_the_toy(search, efficiency, fakes):
+    result = scores(toy_events(2000, seed=1), geometry.built_in(), search)
+    assert result["efficiency"] >= efficiency
     assert result["efficiency_single"] >= 0.96
-    assert result["fake_rate"] <= 0.12
+    assert result["fake_rate"] <= fakes
 
 
-def test_efficiency_on_the_scoring_sample(real_map):
-    result = scores(read_events(RICH / "scoring_sample.jsonl"), real_map)
+def test_triplets_on_brighter_and_noisier_events(monkeypatch, real_map):
+    monkeypatch.setattr(toy, "FULL_RING_PHOTONS", 16.5)
+    monkeypatch.setattr(toy, "NOISE_HITS", 2.0)
+    monkeypatch.setattr(toy, "CENTRE_MM", (-60.0, 40.0))
+    events = itertools.islice(toy.events(real_map, np.random.default_rng(1)), 3000)
+    assert scores(events, real_map, "triplets")["efficiency"] >= 0.87
+
+
+def test_triplets_on_the_scoring_sample(real_map):
+    result = scores(read_events(RICH / "scoring_sample.jsonl"), real_map, "triplets")
+    assert result["efficiency"] >= 0.89
+    assert result["efficiency_single"] >= 0.975
+    assert result["fake_rate"] <= 0.06
+    assert result["count_accuracy"] >= 0.97
+    assert result["radius_rms_mm"] <= 3.0
+
+
+def test_the_histogram_on_the_scoring_sample(real_map):
+    result = scores(read_events(RICH / "scoring_sample.jsonl"), real_map, "histogram")
     assert result["efficiency"] >= 0.81
     assert result["efficiency_single"] >= 0.966
     assert result["fake_rate"] <= 0.11
@@ -105,6 +141,7 @@ def odd_trial(rng):
         grid_x=rng.choice([-4096, 4095, rng.randrange(-4096, 4096)]),
         grid_y=rng.randrange(-4096, 4096),
         grid_pitch=rng.randrange(512),
+        grid_band=rng.choice([127, rng.randrange(128)]),
     )
     positions, shapes = {}, []
     for _ in range(16):
@@ -129,14 +166,16 @@ def test_the_kernels_equal_the_model(tmp_path):
     trials.append((Settings(), positions, [rng.sample(sorted(positions), n) for n in range(256)]))
 
     # The table outlives a trial.
-    table, lines, expected = {}, [], []
+    table, lines, expected = {}, [], {search: [] for search in ring_model.SEARCHES}
     for settings, positions, events in trials:
         table |= positions
         lines.append(("settings", *dataclasses.astuple(settings)))
         lines += [("tube", channel, x, y) for channel, (x, y) in positions.items()]
         lines += [("event", *hits) for hits in events]
-        expected += [find_rings(hits, table, settings) for hits in events]
-    assert {len(rings) for rings in expected[: 60 * 30]} == set(range(ring_model.MAX_RINGS + 1))
+        for search, results in expected.items():
+            results += [find_rings(hits, table, settings, search) for hits in events]
+    for results in expected.values():
+        assert {len(rings) for rings in results[: 60 * 30]} == set(range(ring_model.MAX_RINGS + 1))
 
     driver = tmp_path / "ring_driver"
     flags = ["-std=c++14", "-O1", "-w", "-I", ROOT / "hls", "-isystem", simulation_headers(), "-o", driver]
@@ -144,6 +183,11 @@ def test_the_kernels_equal_the_model(tmp_path):
         [os.environ.get("CXX", "c++"), *flags, Path(__file__).with_name("ring_driver.cpp")], check=True
     )
     text = "\n".join(" ".join(map(str, line)) for line in lines)
-    output = subprocess.run([driver], input=text, stdout=subprocess.PIPE, text=True, check=True, timeout=300)
-    for line, rings in zip(output.stdout.splitlines(), expected, strict=True):
-        assert [int(word) for word in line.split()] == [number for ring in rings for number in ring]
+    for search, build in [("histogram", "histogram"), ("triplets", "1"), ("triplets", "4")]:
+        run = subprocess.run(
+            [driver, build], input=text, stdout=subprocess.PIPE, text=True, check=True, timeout=300
+        )
+        for line, rings in zip(run.stdout.splitlines(), expected[search], strict=True):
+            assert [int(word) for word in line.split()] == [number for ring in rings for number in ring], (
+                build
+            )
