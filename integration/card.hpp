@@ -49,6 +49,7 @@ struct Card {
   CardSettings settings = {};
   CardCounters counters = {};
   Cycles now = 0;
+  Epoch epoch = 0;
 
   hls::stream<Tube> geometry;
   hls::stream<MaskBit> masks[kBoards];
@@ -83,9 +84,9 @@ struct Card {
     }
     for (unsigned board = 0; board < kBoards; ++board) {
       arbiter[board].step(sorted[board], packets[board]);
-      decompressor[board].step(packets[board], fragments[board], board, counters.decompressor[board]);
+      decompressor[board].step(packets[board], fragments[board], board, epoch, counters.decompressor[board]);
     }
-    event_merger.step(fragments, masks, merged, settings.event_merger, now, counters.event_merger);
+    event_merger.step(fragments, masks, merged, settings.event_merger, now, epoch, counters.event_merger);
     event_switch.step(merged, events, ring_queue, settings.delivery, counters.delivery);
     ring_reco.step(ring_queue, geometry, rings, settings.ring_reco, counters.ring_reco);
   }

@@ -3,6 +3,7 @@
 
 #include <hls_stream.h>
 
+#include "common/burst.hpp"
 #include "common/fragment.hpp"
 #include "decompressor/counters.hpp"
 #include "decompressor/packet_checker.hpp"
@@ -29,13 +30,13 @@ struct Decompressor {
   hls::stream<mgp::PacketWord> accepted;
   hls::stream<mgp::TimedWord> timed;
 
-  void step(hls::stream<PayloadBeat>& in, hls::stream<FragmentWord>& out, unsigned board,
+  void step(hls::stream<PayloadBeat>& in, hls::stream<FragmentWord>& out, unsigned board, const Epoch& epoch,
             DecompressorCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = bodies depth = kBufferedBeats
 #pragma HLS STREAM variable = verdicts depth = kBufferedPackets
     checker.step(in, bodies, checked, board);
-    tracker.step(checked, verdicts, counters);
+    tracker.step(checked, verdicts, epoch, counters);
     reader.step(verdicts, bodies, accepted);
     parser.step(accepted, timed);
     widener.step(timed, out, board);

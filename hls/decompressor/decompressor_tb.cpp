@@ -53,6 +53,7 @@ struct Bench {
   hls::stream<PayloadBeat> in;
   hls::stream<FragmentWord> out;
   unsigned board = 2;
+  Epoch epoch = 0;
   DecompressorCounters counters;
   std::vector<Item> expected;
   unsigned words_sent = 0;
@@ -98,7 +99,7 @@ struct Bench {
     expected.push_back({true, packet.horizon, 0, {}});
   }
 
-  void step() { dut.step(in, out, board, counters); }
+  void step() { dut.step(in, out, board, epoch, counters); }
 
   // Runs to the end, and holds the output against the contract and against what was expected.
   void check() {

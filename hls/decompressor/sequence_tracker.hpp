@@ -3,6 +3,7 @@
 
 #include <hls_stream.h>
 
+#include "common/burst.hpp"
 #include "decompressor/counters.hpp"
 #include "decompressor/packet_checker.hpp"
 
@@ -23,6 +24,7 @@ struct Verdict {
 struct SequenceTracker {
   static constexpr unsigned kMemory = 32;  ///< packets
 
+  Epoch known_epoch = 0;
   bool started = false;
   Sequence newest = 0;
   Timestamp horizon = 0;      ///< of the newest packet
@@ -31,10 +33,12 @@ struct SequenceTracker {
   Sequence successor = 0;     ///< of the last packet
   DecompressorCounters counts = {0, 0, 0, 0, 0, {0, 0, 0, 0, 0, 0}};
 
-  void step(hls::stream<CheckedPacket>& packets, hls::stream<Verdict>& verdicts,
+  void step(hls::stream<CheckedPacket>& packets, hls::stream<Verdict>& verdicts, const Epoch& epoch,
             DecompressorCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
+    if (epoch != known_epoch) started = false;
+    known_epoch = epoch;
     CheckedPacket packet;
     if (!packets.read_nb(packet)) return;
 

@@ -3,6 +3,7 @@
 
 #include <hls_stream.h>
 
+#include "common/burst.hpp"
 #include "common/fragment.hpp"
 #include "common/m2egp.hpp"
 #include "event_merger/event_builder.hpp"
@@ -48,7 +49,7 @@ struct EventMerger {
 
   void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<MaskBit> (&masks)[kBoards],
             hls::stream<EventWord>& out, const EventMergerSettings& settings, const Cycles& now,
-            EventMergerCounters& counters) {
+            const Epoch& /*epoch*/, EventMergerCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = entries depth = kQueueWords
 #pragma HLS STREAM variable = channels depth = kQueueWords

@@ -60,6 +60,7 @@ struct MergerBench {
   hls::stream<MaskBit> masks[kBoards];
   hls::stream<EventWord> out;
   EventMergerSettings settings = {51, 0xF, kTimeout, {{0}, {0}, {0}, {0}}};
+  Epoch epoch = 0;
   Cycles now = 0xFFFFFF00;  // wraps during the first time-out
   EventMergerCounters counters;
   std::vector<Fragment> sent;
@@ -124,7 +125,7 @@ struct MergerBench {
   }
 
   void run(unsigned clocks) {
-    for (; clocks > 0; --clocks, ++now) dut.step(in, masks, out, settings, now, counters);
+    for (; clocks > 0; --clocks, ++now) dut.step(in, masks, out, settings, now, epoch, counters);
   }
 
   /// Long enough for all that was sent to pass, if nothing waits for a time-out.
