@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,10 +15,19 @@ from nanet.sources import ROOT
 
 # The RTL engines share the folder of `make cosim`, and so its synthesised kernels.
 CONFIGURATIONS = {"csim": [], "dev": ["-DNANET_BENCHES=ON", "-DNANET_RTL=ON"]}
+SEARCHES = ("triplets", "histogram")
+HISTOGRAM_OPTION = "NANET_HISTOGRAM_SEARCH"
 
 
-def load_engine(engine: str, links: int = 1, rings: bool = True, trace: bool = False) -> ctypes.CDLL:
-    """The module of sim/engine.cpp for `csim` or `verilator`, up to date."""
+def load_engine(
+    engine: str, links: int = 1, rings: bool = True, trace: bool = False, search: str | None = None
+) -> ctypes.CDLL:
+    """The module of sim/engine.cpp for `csim` or `verilator`, up to date.
+
+    With no `search`, the ring finder has the one that the build folder was configured with.
+    """
+    if search not in (None, *SEARCHES):
+        raise NanetError(f"the search is {' or '.join(SEARCHES)}, not {search!r}")
     if engine == "csim":
         configuration, target = "csim", f"engine_csim_x{links}"
         _require("a C++ compiler", os.environ.get("CXX") or shutil.which("c++"))
@@ -25,12 +35,36 @@ def load_engine(engine: str, links: int = 1, rings: bool = True, trace: bool = F
         configuration = "dev"
         target = f"engine_card_x{links}" + ("" if rings else "_no_rings") + ("_traced" if trace else "")
         _require("Verilator", shutil.which("verilator"))
-    folder = Path(os.environ.get("NANET_BUILD_DIR") or ROOT / "build").resolve() / configuration
+    root = Path(os.environ.get("NANET_BUILD_DIR") or ROOT / "build").resolve()
+    usual = root / configuration
+    # The search is an option of a whole build folder, so the other one has a folder of its own.
+    folder = usual if not rings or search in (None, _search_of(usual)) else root / str(search) / configuration
+    options = CONFIGURATIONS[configuration]
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "engine.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        _build(folder, target, CONFIGURATIONS[configuration])
+        if folder != usual:
+            options = [*options, f"-D{HISTOGRAM_OPTION}={'ON' if search == 'histogram' else 'OFF'}"]
+            if engine != "csim":
+                _share_kernels(usual, folder)
+        _build(folder, target, options)
         return ctypes.CDLL(str(folder / "sim" / f"{target}.so"))
+
+
+def _search_of(folder: Path) -> str:
+    cache = folder / "CMakeCache.txt"
+    settings = cache.read_text(encoding="utf-8", errors="replace") if cache.exists() else ""
+    switched_on = re.search(rf"^{HISTOGRAM_OPTION}:\w+=(1|ON|YES|Y|TRUE)$", settings, re.M | re.I)
+    return "histogram" if switched_on else "triplets"
+
+
+def _share_kernels(usual: Path, other: Path) -> None:
+    """The two cards differ in a few kernels, and the rest are synthesised once."""
+    cache, link = usual / "rtl" / "cache", other / "rtl" / "cache"
+    cache.mkdir(parents=True, exist_ok=True)
+    link.parent.mkdir(exist_ok=True)
+    if not os.path.lexists(link):
+        link.symlink_to(os.path.relpath(cache, link.parent))
 
 
 def _require(tool: str, found: str | None) -> None:

@@ -34,11 +34,17 @@ class State(enum.Enum):
 class Card:
     """A card fresh from reset, on the engine `csim` or `verilator`. Use it in a `with` statement.
 
-    Without `rings`, the RTL is built with no ring finder. `vcd` takes its waveforms.
+    Without `rings`, the RTL is built with no ring finder. `vcd` takes its waveforms. `search` is the ring
+    finder's: `triplets` or `histogram`.
     """
 
     def __init__(
-        self, engine: str = "csim", rings: bool = True, vcd: Path | None = None, links: int = 1
+        self,
+        engine: str = "csim",
+        rings: bool = True,
+        vcd: Path | None = None,
+        links: int = 1,
+        search: str | None = None,
     ) -> None:
         self.on_rtl = engine != "csim"
         if vcd and not self.on_rtl:
@@ -47,7 +53,7 @@ class Card:
             raise NanetError(f"a card has 1 to {MAX_LINKS} links, not {links}")
         self.links = links
         self.registers = Registers(self)
-        self._module = load_engine(engine, links, rings, vcd is not None)
+        self._module = load_engine(engine, links, rings, vcd is not None, search)
         self._engine = c_void_p()
         self._timeout_known = False
         self._check("nanet_open", byref(self._engine))
