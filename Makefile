@@ -12,7 +12,7 @@ export NANET_BUILD_DIR := $(abspath $(BUILD))
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.h'))
 
-.PHONY: help setup demo csim rtl cosim check report test lint format clean
+.PHONY: help setup demo csim rtl cosim check report test soak lint format clean
 .DEFAULT_GOAL := help
 
 help: ## List the targets
@@ -64,6 +64,9 @@ report: cosim .venv/.report ## Place and route, and update docs/resources.md; sl
 
 test: csim cosim ## Run every test
 	pytest -n $(JOBS)
+
+soak: $(BUILD)/dev/build.ninja ## Run the long tests of the card's rates, which `make test` leaves out
+	pytest -n $(JOBS) -m soak tests/card
 
 lint: $(BUILD)/dev/build.ninja ## ruff, mypy, clang-format and clang-tidy
 	ruff check .
