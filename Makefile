@@ -65,8 +65,8 @@ report: cosim .venv/.report ## Place and route, and update docs/resources.md; sl
 test: csim cosim ## Run every test
 	pytest -n $(JOBS)
 
-soak: $(BUILD)/dev/build.ninja ## Run the long tests of the card's rates, which `make test` leaves out
-	pytest -n $(JOBS) -m soak tests/card
+soak: $(BUILD)/dev/build.ninja ## Run the long tests, which `make test` leaves out
+	pytest -n $(JOBS) -m soak
 
 lint: $(BUILD)/dev/build.ninja ## ruff, mypy, clang-format and clang-tidy
 	ruff check .

@@ -15,6 +15,7 @@ COMMANDS = {
     "generate": ("nanet.commands.generate", "write a capture of the readout boards' packets"),
     "align": ("nanet.commands.align", "find the boards' time offsets and hot tubes in captures"),
     "run": ("nanet.commands.run", "send captures through the simulated card"),
+    "bench": ("nanet.commands.bench", "measure the card's highest rate, its latency and its scores"),
     "tap": ("nanet.commands.tap", "put the simulated card on a Linux network interface"),
     "synth": ("hls2rtl.cli", "turn a C++ kernel into Verilog"),
 }

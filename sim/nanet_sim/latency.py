@@ -47,16 +47,16 @@ class LatencyMeter:
         for event in deliveries.rings:
             self._measure(event)
 
-    def summary(self) -> dict[str, float | None]:
-        """Percentiles by nearest rank, in nanoseconds; None if there was no event."""
+    def percentile_ns(self, percent: float) -> float | None:
+        """By nearest rank; None if there was no event."""
         cycles = sorted(self._histogram)
+        if not cycles:
+            return None
         ranks = list(itertools.accumulate(self._histogram[value] for value in cycles))
-        return {
-            name: round(CYCLE_NS * cycles[bisect.bisect_left(ranks, math.ceil(ranks[-1] * percent / 100))], 1)
-            if cycles
-            else None
-            for name, percent in (("p50", 50), ("p99", 99), ("max", 100))
-        }
+        return round(CYCLE_NS * cycles[bisect.bisect_left(ranks, math.ceil(ranks[-1] * percent / 100))], 1)
+
+    def summary(self) -> dict[str, float | None]:
+        return {"p50": self.percentile_ns(50), "p99": self.percentile_ns(99), "max": self.percentile_ns(100)}
 
     def _accept(self, datagram: Datagram) -> None:
         # A link's datagrams keep their order, so the frames before this one's were dropped.

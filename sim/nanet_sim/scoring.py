@@ -49,8 +49,8 @@ def partners(true: Sequence[Circle], found: Sequence[Circle], tolerance: Toleran
 class Scorer:
     def __init__(self) -> None:
         self.events = 0
-        self._findable: Counter[str] = Counter()
-        self._matched: Counter[str] = Counter()
+        self._findable: Counter[int] = Counter()  # by the number of true rings in their event
+        self._matched: Counter[int] = Counter()
         self._reported = self._fakes = self._counted_right = 0
         self._squared_radius_error = 0.0
 
@@ -61,10 +61,9 @@ class Scorer:
         matches = partners(true, found, MATCH)
         errors = [found[matches[index]].r - true[index].r for index in findable if index in matches]
 
-        kind = "single" if len(true) == 1 else "multi"
         self.events += 1
-        self._findable[kind] += len(findable)
-        self._matched[kind] += len(errors)
+        self._findable[len(true)] += len(findable)
+        self._matched[len(true)] += len(errors)
         self._squared_radius_error += sum(error**2 for error in errors)
         self._reported += len(found)
         self._fakes += len(found) - len(partners(true, found, NEAR))
@@ -72,15 +71,23 @@ class Scorer:
 
     def scores(self) -> dict[str, float | None]:
         """A score is None where there was nothing to take it from."""
-        matched = self._matched.total()
+        matched, findable = self._matched.total(), self._findable.total()
         return {
-            "efficiency": _share(matched, self._findable.total()),
-            "efficiency_single": _share(self._matched["single"], self._findable["single"]),
-            "efficiency_multi": _share(self._matched["multi"], self._findable["multi"]),
+            "efficiency": _share(matched, findable),
+            "efficiency_single": _share(self._matched[1], self._findable[1]),
+            "efficiency_multi": _share(matched - self._matched[1], findable - self._findable[1]),
             "fake_rate": _share(self._fakes, self._reported),
             "count_accuracy": _share(self._counted_right, self.events),
             "radius_rms_mm": round(math.sqrt(self._squared_radius_error / matched), 2) if matched else None,
         }
+
+    def by_ring_count(self) -> list[dict[str, float | None]]:
+        """The efficiency in events with each number of true rings."""
+        return [
+            {"rings": rings, "findable": findable, "efficiency": _share(self._matched[rings], findable)}
+            for rings, findable in sorted(self._findable.items())
+            if findable
+        ]
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,18 @@ NOISE_HITS = 1.0
 # Events are drawn in batches of a fixed size, so that a longer burst begins with the events of a shorter one.
 BATCH = 1024
 NO_TUBE = -1
+
+
+class Light(NamedTuple):
+    """The means that a user may change."""
+
+    full_ring_photons: float
+    noise_hits: float
+    centre_mm: tuple[float, float]
+
+
+def usual_light() -> Light:
+    return Light(FULL_RING_PHOTONS, NOISE_HITS, CENTRE_MM)
 
 
 class Photodetector:
@@ -60,14 +72,14 @@ class Photodetector:
         return np.asarray(np.rint((positions - self._origin) / self.PIXEL_MM), np.int64)
 
 
-def events(geometry: Geometry, rng: np.random.Generator) -> Iterator[Event]:
+def events(geometry: Geometry, rng: np.random.Generator, light: Light | None = None) -> Iterator[Event]:
     """An endless series of events. A tube fires at most once in each."""
-    detector = Photodetector(geometry)
+    detector, light = Photodetector(geometry), light or usual_light()
     number = 0
     while True:
         ring_counts = rng.choice(len(RING_COUNT_SHARES), BATCH, p=RING_COUNT_SHARES)
-        rings = _rings(int(ring_counts.sum()), detector, rng)
-        noise_counts = rng.poisson(NOISE_HITS, BATCH)
+        rings = _rings(int(ring_counts.sum()), detector, light, rng)
+        noise_counts = rng.poisson(light.noise_hits, BATCH)
         noise = iter(rng.choice(detector.channels, noise_counts.sum()).tolist())
         for ring_count, noise_count in zip(ring_counts.tolist(), noise_counts.tolist(), strict=True):
             truth = [next(rings) for _ in range(ring_count)]
@@ -76,15 +88,17 @@ def events(geometry: Geometry, rng: np.random.Generator) -> Iterator[Event]:
             number += 1
 
 
-def _rings(count: int, detector: Photodetector, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+def _rings(
+    count: int, detector: Photodetector, light: Light, rng: np.random.Generator
+) -> Iterator[dict[str, Any]]:
     names = list(MASSES_GEV)
     species = rng.integers(len(names), size=count)
     masses = np.array(list(MASSES_GEV.values()))[species]
     beta = 1 / np.hypot(1, masses / rng.uniform(*MOMENTUM_GEV, count))
     radii = FOCAL_LENGTH_MM * np.arccos(1 / (REFRACTIVE_INDEX * beta))
-    centres = rng.normal(CENTRE_MM, CENTRE_SPREAD_MM, (count, 2))
+    centres = rng.normal(light.centre_mm, CENTRE_SPREAD_MM, (count, 2))
 
-    photons = rng.poisson(FULL_RING_PHOTONS * (radii / FULL_RADIUS_MM) ** 2)
+    photons = rng.poisson(light.full_ring_photons * (radii / FULL_RADIUS_MM) ** 2)
     angles = rng.uniform(0, 2 * np.pi, photons.sum())
     directions = np.column_stack((np.cos(angles), np.sin(angles)))
     positions = centres.repeat(photons, axis=0) + radii.repeat(photons)[:, None] * directions

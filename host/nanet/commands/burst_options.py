@@ -1,10 +1,12 @@
-"""The options of `nanet generate` that make a burst less than ideal."""
+"""The options of `nanet generate` that change the toy's events, or make a burst less than ideal."""
 
 import argparse
 import math
+from contextlib import suppress
 
 from nanet import calibration
 from nanet.errors import NanetError
+from nanet_sim import toy
 from nanet_sim.imperfections import Detector, Spikes
 
 # At lower rates a gap could pass half the range of a timestamp, 54 s, and look like a step back.
@@ -16,6 +18,8 @@ MAX_NOISE_MHZ = 100
 # Beyond this a capture is all noise, and a slip in a rate would fill the disk.
 MAX_NOISE_HITS_AN_EVENT = 1000
 MIN_SPIKE_US, MAX_SPIKE_US = 0.001, 1e7
+MAX_MEAN_HITS = 200
+MAX_CENTRE_MM = 1000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +30,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--noise-mhz", type=float, metavar="R", help=f"of each noisy tube (default: {DEFAULT_NOISE_MHZ:g})")
     add("--pile-up", action="store_true", help="let events come at any distance from each other")
     add("--spikes", type=_spikes, metavar="MHZ,LENGTH_US,EVERY_US", help="another rate, for part of the time")
+
+
+def add_toy_arguments(parser: argparse.ArgumentParser) -> None:
+    add, (photons, noise_hits, (x, y)) = parser.add_argument, toy.usual_light()
+    add("--photons", type=_mean, metavar="N", help=f"of a full-sized ring, on average (default: {photons:g})")
+    add("--noise-hits", type=_mean, metavar="N", help=f"of an event, on average (default: {noise_hits:g})")
+    add("--centre-mm", type=_centre, metavar="X,Y", help=f"the rings' mean centre (default: {x:g},{y:g})")
+
+
+def light(args: argparse.Namespace) -> toy.Light:
+    options = {"full_ring_photons": args.photons, "noise_hits": args.noise_hits, "centre_mm": args.centre_mm}
+    given = {name: value for name, value in options.items() if value is not None}
+    if given and args.source:
+        raise NanetError(
+            "--photons, --noise-hits and --centre-mm change the toy's events, not those of --from"
+        )
+    return toy.usual_light()._replace(**given)
 
 
 def check_rates(args: argparse.Namespace, max_spaced_mhz: int) -> None:
@@ -54,6 +75,23 @@ def detector(args: argparse.Namespace) -> Detector:
             f"{MAX_NOISE_HITS_AN_EVENT}; lower --noise-mhz"
         )
     return Detector(args.offsets_ns, args.jitter_ns, args.noisy, noise_mhz)
+
+
+def _mean(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= MAX_MEAN_HITS:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a number from 0 to {MAX_MEAN_HITS}, not {text!r}")
+
+
+def _centre(text: str) -> tuple[float, float]:
+    with suppress(ValueError):
+        x, y = map(float, text.split(","))
+        if abs(x) <= MAX_CENTRE_MM and abs(y) <= MAX_CENTRE_MM:
+            return x, y
+    raise argparse.ArgumentTypeError(
+        f"expected x and y within ±{MAX_CENTRE_MM}, such as -60,40, not {text!r}"
+    )
 
 
 def _spikes(text: str) -> Spikes:

@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--truth", type=Path, metavar="TRUTH.jsonl", help="also write each event's hits and true rings")
     add("--geometry", type=Path, metavar="MAP.csv", help="the tubes' positions (default: built in)")
+    burst_options.add_toy_arguments(parser)
     burst_options.add_arguments(parser)
 
 
@@ -56,13 +57,13 @@ def run(args: argparse.Namespace) -> int:
 
     window = registers.default("event_merger.window")
     burst_options.check_rates(args, int(packer.max_rate_mhz(window)))
-    detector = burst_options.detector(args)
+    detector, light = burst_options.detector(args), burst_options.light(args)
     if len(args.out) > MAX_LINKS:
         raise NanetError(f"{len(args.out)} captures need as many links, and the card has {MAX_LINKS}")
     refuse_overlap([args.source, args.geometry], [*args.out, args.truth])
     tubes = geometry.load(args.geometry, registers.coordinate_limit_mm())
     for_events, for_times, for_detector = np.random.default_rng(args.seed).spawn(3)
-    events = read_events(args.source) if args.source else toy.events(tubes, for_events)
+    events = read_events(args.source) if args.source else toy.events(tubes, for_events, light)
     wanted = DEFAULT_EVENTS if args.events is None and not args.source else args.events
     spacing = 0 if args.pile_up else window
     if args.spikes:

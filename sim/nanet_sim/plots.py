@@ -1,0 +1,55 @@
+"""The pictures of `nanet bench`. The same figures give the same files."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+Cards = Mapping[str, Mapping[str, Any]]
+
+COLOURS = {"triplets": "#0072b2", "histogram": "#d55e00"}
+MARKERS = {"triplets": "o", "histogram": "s"}
+
+
+@contextmanager
+def _plot(path: Path, x_label: str, y_label: str) -> Iterator[Axes]:
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "nanet"}):
+        figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+        axes = figure.subplots()
+        axes.set(xlabel=x_label, ylabel=y_label)
+        axes.grid(alpha=0.3)
+        yield axes
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def efficiency(cards: Cards, path: Path) -> None:
+    """The bars are binomial standard errors."""
+    with _plot(path, "True rings in the event", "Efficiency") as axes:
+        for name, card in cards.items():
+            points = card["by_ring_count"]
+            counts, shares = [p["rings"] for p in points], [p["efficiency"] for p in points]
+            errors = [math.sqrt(p["efficiency"] * (1 - p["efficiency"]) / p["findable"]) for p in points]
+            axes.errorbar(counts, shares, errors, color=COLOURS[name], marker=MARKERS[name], label=name)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set_ylim(top=1.01)
+        axes.legend(loc="lower left")
+
+
+def latency(cards: Cards, path: Path) -> None:
+    with _plot(path, "Rate of events, MHz (dotted: the highest loss-free rate)", "Latency, µs") as axes:
+        for name, card in cards.items():
+            points, colour = card["latency_ns"], COLOURS[name]
+            rates = [point["rate_mhz"] for point in points]
+            for key, label, line in (("max", "worst", "--"), ("p50", "median", "-")):
+                values = [point[key] / 1000 for point in points]
+                axes.plot(rates, values, line, color=colour, marker=MARKERS[name], label=f"{name}, {label}")
+            axes.axvline(card["highest_rate_mhz"], color=colour, linestyle=":")
+        axes.set_xlim(left=0)
+        axes.set_ylim(bottom=0)
+        axes.legend()

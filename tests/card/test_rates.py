@@ -1,0 +1,162 @@
+"""The rates, latencies and scores that the whole card must reach, on its RTL.
+
+The queues hide a short burst that is too fast, so a rate counts only with a bounded latency, or in a trial.
+"""
+
+import itertools
+import statistics
+
+import numpy as np
+import pytest
+
+from nanet import addresses, geometry, mgp, registers
+from nanet.events import read_events
+from nanet.units import CLOCK_NS, CYCLE_NS
+from nanet_sim import packer, ring_model, toy, trials
+from nanet_sim.packer import TimedHits
+from nanet_sim.trials import Rig
+from support import reference
+
+WORST_LATENCY_NS = 20_000
+BRIGHT = toy.Light(full_ring_photons=16.5, noise_hits=2.0, centre_mm=(-60.0, 40.0))
+TWENTY_HITS = toy.usual_light()._replace(full_ring_photons=16.7)
+
+
+def real_map():
+    return geometry.load(reference("rich/na62_pmt_map.csv"), registers.coordinate_limit_mm())
+
+
+def toy_rig(count, tubes, light=None, **options):
+    events = toy.events(tubes, np.random.default_rng(1), light)
+    return Rig(list(itertools.islice(events, count)), tubes, **options)
+
+
+def scoring_rig(**options):
+    return Rig(list(read_events(reference("rich/scoring_sample.jsonl"))), real_map(), **options)
+
+
+each_map = pytest.mark.parametrize("tubes", [real_map, geometry.built_in])
+
+
+def timed_hits(events):
+    return [(event.timestamp * 256 + event.fine, list(event.hits)) for event in events]
+
+
+def play_whole(rig, burst):
+    """Every event must come out as it went in, and have its result."""
+    played = rig.play(burst)
+    assert registers.dropped(played.counters) == {}
+    assert timed_hits(played.events) == burst
+    assert [result[:2] for result in played.rings] == [event[:2] for event in played.events]
+    return played
+
+
+@pytest.mark.parametrize(
+    "make_rig", [scoring_rig, lambda: toy_rig(3000, geometry.built_in())], ids=["scoring_sample", "toy"]
+)
+def test_loss_latency_and_scores_at_10_mhz(make_rig):
+    rig = make_rig()
+    played = play_whole(rig, rig.burst(10, len(rig.sample)))
+    assert played.latency.percentile_ns(100) <= WORST_LATENCY_NS
+    scores = played.scorer(rig.sample).scores()
+    assert scores["efficiency"] >= 0.89
+    assert scores["efficiency_single"] >= 0.975
+    assert scores["fake_rate"] <= 0.06
+    assert scores["count_accuracy"] >= 0.97
+    assert scores["radius_rms_mm"] <= 3.0
+
+
+@each_map
+def test_a_lone_single_ring_event_takes_3_us_at_most(tubes):
+    rig = toy_rig(100, tubes())
+    singles = [e.hits for e in rig.sample if len(e.rings) == 1 and len(e.rings[0]["hits"]) >= 8][:12]
+    burst = [TimedHits(n * (2 * trials.PERIOD + 5000), hits) for n, hits in enumerate(singles)]
+    played = play_whole(rig, burst)
+    assert [len(result.rings) for result in played.rings] == [1] * 12
+    assert played.latency.percentile_ns(100) <= 3000
+
+
+def test_brighter_noisier_shifted_events_keep_their_efficiency():
+    rig = toy_rig(3000, real_map(), BRIGHT)
+    played = play_whole(rig, rig.burst(10, 3000))
+    assert played.scorer(rig.sample).scores()["efficiency"] >= 0.87
+
+
+def test_the_published_events_repeated_pass_at_5_mhz():
+    rig = Rig(list(read_events(reference("rich/na62_events.m2egp"))), real_map())
+    assert len(rig.sample) == 64
+    assert play_whole(rig, rig.burst(5, 10 * 64)).latency.percentile_ns(100) <= WORST_LATENCY_NS
+    assert rig.trial(5, events=20 * 64).sustained
+
+
+@pytest.mark.parametrize(
+    "make_rig", [scoring_rig, lambda: toy_rig(5000, geometry.built_in())], ids=["scoring_sample", "toy"]
+)
+def test_the_merger_holds_25_mhz(make_rig):
+    rig = make_rig()._replace(mode="events")
+    burst = rig.burst(25, 5000)
+    played = rig.play(burst)
+    assert timed_hits(played.events) == burst
+    trial = rig.trial(25)
+    assert trial.lost == {}
+    assert trial.delivered_mhz == pytest.approx(25, rel=trials.TOLERANCE)
+
+
+def test_a_trial_sees_a_backlog_that_the_queues_still_hold():
+    trial = toy_rig(1500, geometry.built_in()).trial(24, events=1500)
+    assert (trial.lost, trial.sustained, trial.bottleneck) == ({}, False, "card")
+    assert trial.carried_mhz == pytest.approx(24, rel=trials.TOLERANCE)
+    assert 10 < trial.delivered_mhz < 20
+
+
+def test_an_overload_sheds_whole_packets_and_the_card_recovers_by_itself():
+    rig = toy_rig(2000, geometry.built_in())
+    flood = rig.burst(28, 17_000)
+    calm = [TimedHits(flood[-1].time + 1000 + time, hits) for time, hits in rig.burst(4, 3200)]
+    played = rig.play(flood + calm)
+    counters, link = played.counters, addresses.default()
+
+    def total(block, name):
+        return sum(counters[f"{block}[{board}].{name}"] for board in range(4))
+
+    # The link's buffer is the last queue to fill. What it lets in is whole, and what it sheds is missed.
+    frames = [frame.data for frame in packer.frames(flood + calm, link)]
+    shed = counters["link_0.buffer.dropped.overflow"]
+    assert shed >= 20
+    assert registers.dropped(counters) == {"overflow": shed}
+    assert counters["link_0.mac.receiver.starts"] == len(frames) == len(played.accepted) + shed
+    sent = {frame[42 : 34 + int.from_bytes(frame[38:40])] for frame in frames}
+    assert all(datagram.payload in sent for datagram in played.accepted)
+    assert total("decompressor", "packets") == len(played.accepted)
+    assert total("decompressor", "skipped") == shed
+
+    # Every hit of those packets comes out, at its time.
+    packets = [mgp.MGP(datagram.payload) for datagram in played.accepted]
+    hits = [
+        ((packet.base + offset) * 256 + fine, 512 * packet.board + channel)
+        for packet in packets
+        for offset, fine, channels in packet.fragments
+        for channel in channels
+    ]
+    assert total("event_merger.intake", "fragments") == sum(packet.count for packet in packets)
+    assert [(time, hit) for time, listed in timed_hits(played.events) for hit in listed] == sorted(hits)
+    assert counters["event_merger.collector.events"] == len(played.events) == len(played.rings)
+
+    # The queues are full when the flood ends, so the next few packets may be shed too.
+    later = [event for event in calm if event.time > flood[-1].time + 4 * trials.PERIOD]
+    assert timed_hits(played.events[-len(later) :]) == later
+    assert not any(event.flags for event in played.events[-len(later) + 200 :])
+    positions = ring_model.to_units(rig.tubes)
+    for (_, listed), result in list(zip(later, played.rings[-len(later) :], strict=True))[::10]:
+        assert list(result.rings) == [(*r.mm, r.hits) for r in ring_model.find_rings(listed, positions)]
+    last = played.rings[-1]  # by which time the backlog has gone
+    assert last.cycle * CYCLE_NS - last.timestamp * CLOCK_NS < WORST_LATENCY_NS
+
+
+@pytest.mark.soak
+@each_map
+def test_100_000_events_of_20_hits_at_10_mhz(tubes):
+    rig = toy_rig(100_000, tubes(), TWENTY_HITS)
+    assert 20 <= statistics.mean(len(event.hits) for event in rig.sample) < 21
+    played = play_whole(rig, rig.burst(10, 100_000))
+    assert played.latency.percentile_ns(100) <= WORST_LATENCY_NS
