@@ -148,7 +148,8 @@ def test_an_overload_sheds_whole_packets_and_the_card_recovers_by_itself():
     assert not any(event.flags for event in played.events[-len(later) + 200 :])
     positions = ring_model.to_units(rig.tubes)
     for (_, listed), result in list(zip(later, played.rings[-len(later) :], strict=True))[::10]:
-        assert list(result.rings) == [(*r.mm, r.hits) for r in ring_model.find_rings(listed, positions)]
+        expected = [(*ring.mm, ring.hits) for ring in ring_model.find_rings(listed, positions)]
+        assert [ring[:4] for ring in result.rings] == expected
     last = played.rings[-1]  # by which time the backlog has gone
     assert last.cycle * CYCLE_NS - last.timestamp * CLOCK_NS < WORST_LATENCY_NS
 
