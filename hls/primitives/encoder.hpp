@@ -1,0 +1,86 @@
+// Makes a primitive of each event's rings, and tells how far time has come between them.
+#pragma once
+
+#include <hls_stream.h>
+
+#include "common/burst.hpp"
+#include "primitives/mtp.hpp"
+#include "primitives/registers.hpp"
+
+namespace nanet {
+namespace primitives {
+
+/// A primitive, or a horizon: the promise that no more will come for earlier frames.
+struct Entry {
+  mtp::Frame frame;
+  mtp::Word primitive;
+  bool is_horizon;
+};
+
+/// A time, moved by the offset and rounded down to a clock.
+inline Timestamp shifted(const Timestamp& time, const PrimitiveSettings& settings) {
+  return time + (settings.offset >> FineTime::width);
+}
+
+/// Passes every result on unchanged. `bypassed` counts the merger's events that do not come this way.
+///
+/// The merger runs ahead of the ring finder, so its progress is noted, and becomes a horizon only once that
+/// many events have come by.
+struct Encoder {
+  EventCount results = 0;
+  MergerProgress noted = {0, false, 0, 0, 0};
+  ap_uint<2> age = 0;  ///< of the note; `caught_up` is about an older one until this is 3
+  EventCount passed = 0;
+  bool caught_up = false;
+  Epoch settled = 0;
+  PrimitiveEncoderCounters counts = {};
+
+  void step(hls::stream<RingEvent>& in, hls::stream<RingEvent>& out, hls::stream<Entry>& entries,
+            const MergerProgress& progress, const EventCount& bypassed, const PrimitiveSettings& settings,
+            Epoch& settled_out, PrimitiveEncoderCounters& counters) {
+#pragma HLS PIPELINE II = 1 style = flp
+    counters = counts;
+    settled_out = settled;
+    const bool ripe = age == 3 && caught_up;
+    caught_up = ap_int<EventCount::width>(passed - noted.events) >= 0;
+    passed = results + bypassed;
+    age += age != 3;
+
+    RingEvent event;
+    if (in.read_nb(event)) {
+      out.write(event);
+      ++results;
+      if (settings.port == 0 || event.count < settings.min_rings) return;
+      entries.write(primitive(event, settings));
+      ++counts.primitives;
+    } else if (ripe) {
+      if (settings.port != 0 && noted.known && noted.run == progress.run) {
+        entries.write({mtp::frame_of(shifted(noted.time, settings)), 0, true});
+      }
+      settled = noted.epoch;
+      noted = progress;
+      age = 0;
+    }
+  }
+
+ private:
+  static Entry primitive(const RingEvent& event, const PrimitiveSettings& settings) {
+    ap_uint<3> electrons = 0;
+    for (unsigned i = 0; i < kMaxRings; ++i) {
+      const Radius radius = event.rings[i].r;
+      electrons += i < event.count && radius >= settings.electron_min && radius <= settings.electron_max;
+    }
+    ap_uint<16> id = 1U << mtp::kPrimitiveBit;
+    id(mtp::kRingsBit + 2, mtp::kRingsBit) = event.count;
+    id(mtp::kElectronsBit + 2, mtp::kElectronsBit) = electrons;
+    id[mtp::kCutBit] = event.cut;
+    id[mtp::kFlaggedBit] = event.flags != 0;
+
+    const ap_uint<40> time = (ap_uint<40>(event.timestamp) << 8 | ap_uint<40>(event.fine)) + settings.offset;
+    const Timestamp clocks = time >> 8;
+    return {mtp::frame_of(clocks), mtp::primitive(id, clocks, time), false};
+  }
+};
+
+}  // namespace primitives
+}  // namespace nanet

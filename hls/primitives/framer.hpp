@@ -1,0 +1,153 @@
+// Sorts primitives into frames of 256 clocks, and closes each frame when it is complete or due.
+#pragma once
+
+#include <hls_stream.h>
+
+#include "primitives/encoder.hpp"
+
+namespace nanet {
+namespace primitives {
+
+constexpr unsigned kQueuedWords = 1024;
+constexpr unsigned kQueuedFrames = 512;
+constexpr unsigned kQueueMargin = 16;  ///< for what is in the framer's pipeline
+
+/// The burst's clock in frames, and in the primitives' shifted time.
+struct Calendar {
+  mtp::Frame first;
+  mtp::Frame last;     ///< the one with the burst's latest clock
+  mtp::Frame ended;    ///< those before this one lie wholly in the burst so far
+  mtp::Frame latest;   ///< that a primitive may be in
+  mtp::Frame overdue;  ///< those before this one have reached their deadlines
+  bool known;
+  bool over;  ///< the burst has been flushed
+  Run run;
+};
+
+struct Timekeeper {
+  /// The boards' clocks may lead the card's by this many frames, 1.6 ms, while a burst runs.
+  static constexpr unsigned kLeadFrames = 256;
+
+  void step(const BurstClock& clock, const PrimitiveSettings& settings, Calendar& calendar) {
+#pragma HLS PIPELINE II = 1 style = flp
+    const mtp::Frame ended = mtp::frame_of(shifted(clock.end, settings));
+    calendar = {mtp::frame_of(shifted(clock.begin, settings)),
+                mtp::frame_of(shifted(clock.end - 1, settings)),
+                ended,
+                ended + (clock.phase == BurstPhase::kRunning ? kLeadFrames : 0),
+                mtp::frame_of(shifted(clock.now - settings.deadline, settings)),
+                clock.known,
+                clock.phase == BurstPhase::kIdle,
+                clock.run};
+  }
+};
+
+/// Frame numbers wrap.
+inline bool before(const mtp::Frame& frame, const mtp::Frame& other) {
+  return ap_int<mtp::Frame::width>(frame - other) < 0;
+}
+
+struct ClosedFrame {
+  mtp::Frame frame;
+  mtp::Count primitives;
+};
+
+/// Compares in one clock and acts in the next, so it takes an entry every two.
+///
+/// It never fills its queues, so a blocked link cannot hold up the ring finder.
+struct Framer {
+  enum class Action : unsigned char { kWait, kRestart, kClose, kAdd, kDiscard, kDropLate, kDropStray };
+
+  /// A run's first primitive may outrun the news of that run, so the first misfit is judged this many times.
+  static constexpr unsigned kPatience = 15;
+
+  Entry head = {};
+  bool has_head = false;
+  ClosedFrame open = {0, 0};
+  Run run = 0;
+  Calendar calendar = {};
+  bool has_room = false;
+  bool acts = false;
+  ap_uint<4> patience = kPatience;
+  Action action = Action::kWait;
+  PrimitiveFramerCounters counts = {};
+
+  void step(hls::stream<Entry>& entries, hls::stream<mtp::Word>& words, hls::stream<ClosedFrame>& frames,
+            const ap_uint<11>& queued_words, const ap_uint<10>& queued_frames,
+            const Calendar& latest_calendar, const PrimitiveSettings& settings,
+            PrimitiveFramerCounters& counters) {
+#pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS LATENCY max = 0
+    counters = counts;
+    if (acts) {
+      act(words, frames, settings.port != 0);
+      calendar = latest_calendar;
+      Entry entry;
+      if (!has_head && entries.read_nb(entry)) {
+        head = entry;
+        has_head = true;
+      }
+    } else {
+      action = choose();
+      has_room = queued_words < kQueuedWords - kQueueMargin && queued_frames < kQueuedFrames - kQueueMargin;
+    }
+    acts = !acts;
+  }
+
+ private:
+  Action choose() const {
+    const bool filled = open.primitives != 0;
+    if (calendar.run != run) return filled ? Action::kClose : Action::kRestart;
+
+    const bool wanted = filled || (calendar.known && !before(calendar.last, open.frame));
+    const bool stray = !calendar.known || before(calendar.latest, head.frame);
+    const bool ahead = before(open.frame, head.frame);
+    if (wanted && before(open.frame, calendar.overdue)) return Action::kClose;
+    if (!has_head || head.is_horizon) {
+      const bool complete = has_head && ahead && !stray && before(open.frame, calendar.ended);
+      return complete || (wanted && calendar.over) ? Action::kClose : Action::kDiscard;
+    }
+
+    if (ahead && !stray) return Action::kClose;
+    if (head.frame == open.frame && !stray) return Action::kAdd;
+    if (patience != 0) return Action::kWait;
+    return stray || calendar.over ? Action::kDropStray : Action::kDropLate;
+  }
+
+  void act(hls::stream<mtp::Word>& words, hls::stream<ClosedFrame>& frames, bool enabled) {
+    if (action == Action::kRestart || action == Action::kAdd) patience = kPatience;
+    if (action == Action::kWait) {
+      --patience;
+    } else if (action == Action::kRestart) {
+      run = calendar.run;
+      open.frame = calendar.first;
+    } else if (action == Action::kClose) {
+      // A frame with primitives found room for its first.
+      if (open.primitives != 0 || (enabled && has_room)) {
+        frames.write(open);
+      } else {
+        counts.dropped.blocked_frame += enabled;
+      }
+      open = {open.frame + 1, 0};
+    } else {
+      if (action == Action::kAdd) add(words);
+      counts.dropped.late_primitive += action == Action::kDropLate;
+      counts.dropped.stray_primitive += action == Action::kDropStray;
+      has_head = false;
+    }
+  }
+
+  void add(hls::stream<mtp::Word>& words) {
+    if (open.primitives == mtp::kMaxPrimitives) {
+      ++counts.dropped.surplus_primitive;
+    } else if (!has_room) {
+      ++counts.dropped.blocked_primitive;
+    } else {
+      words.write(head.primitive);
+      ++open.primitives;
+    }
+  }
+};
+
+}  // namespace primitives
+}  // namespace nanet

@@ -1,0 +1,38 @@
+// The trigger output: ring results in, MTP datagrams out, with no host involved.
+#pragma once
+
+#include <hls_stream.h>
+
+#include "primitives/sender.hpp"
+
+namespace nanet {
+
+///   results ─▶ encoder ─ entries ─▶ framer ─ words, frames ─▶ sender ─▶ datagrams
+///                 └─▶ passed_on        ▲─────── timekeeper ──────▲
+struct Primitives {
+  primitives::Encoder encoder;
+  primitives::Timekeeper timekeeper;
+  primitives::Framer framer;
+  primitives::Sender sender;
+
+  primitives::Calendar calendar = {};
+  hls::stream<primitives::Entry> entries;
+  hls::stream<mtp::Word> words;
+  hls::stream<primitives::ClosedFrame> frames;
+
+  void step(hls::stream<RingEvent>& results, hls::stream<RingEvent>& passed_on,
+            hls::stream<PayloadBeat>& datagrams, const MergerProgress& progress, const EventCount& bypassed,
+            const BurstClock& clock, const PrimitiveSettings& settings, Epoch& settled,
+            PrimitiveCounters& counters) {
+#pragma HLS DATAFLOW
+#pragma HLS STREAM variable = entries depth = 32
+#pragma HLS STREAM variable = words depth = primitives::kQueuedWords
+#pragma HLS STREAM variable = frames depth = primitives::kQueuedFrames
+    encoder.step(results, passed_on, entries, progress, bypassed, settings, settled, counters.encoder);
+    timekeeper.step(clock, settings, calendar);
+    framer.step(entries, words, frames, words.size(), frames.size(), calendar, settings, counters.framer);
+    sender.step(frames, words, datagrams, calendar, settings, counters.sender);
+  }
+};
+
+}  // namespace nanet

@@ -1,0 +1,310 @@
+#include "primitives/primitives.hpp"
+
+#include <random>
+
+#include "common/testbench.hpp"
+
+namespace nanet {
+namespace {
+
+using Words = std::vector<unsigned>;
+using Packets = std::vector<Words>;
+
+constexpr unsigned kPort = 58914;
+constexpr unsigned kDeadline = 2048;
+
+/// The layout is spelled out here, apart from mtp.hpp.
+Words packet(unsigned frame, const Words& primitives = {}) {
+  const unsigned count = primitives.size();
+  Words words = {0x1C000000 | frame, 0x07000000 | count << 16 | (count ? 12 + 4 * count : 8)};
+  if (count) words.push_back(frame);
+  words.insert(words.end(), primitives.begin(), primitives.end());
+  return words;
+}
+
+RingEvent result(unsigned timestamp, unsigned fine = 0, const Words& radii = {}) {
+  RingEvent event = {timestamp, fine, 0, false, radii.size(), {}};
+  for (unsigned i = 0; i < kMaxRings; ++i) event.rings[i] = {0, 0, i < radii.size() ? radii[i] : 760, 0, 0};
+  return event;
+}
+
+struct Bench {
+  Dut<Primitives> dut;
+  hls::stream<RingEvent> results, passed_on;
+  hls::stream<PayloadBeat> datagrams;
+  MergerProgress progress = {0, false, 0, 0, 0};
+  EventCount bypassed = 0;
+  BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0};
+  PrimitiveSettings settings = {kPort, 0, 7, 0, kDeadline, 0, 740, 800};
+  Epoch settled = 0;
+  PrimitiveCounters counters = {{0}, {{0, 0, 0, 0, 0}}, {0, 0, {0, 0}}};
+  size_t events = 0, events_passed_on = 0;
+
+  ~Bench() {
+    const PrimitiveFramerDrops& dropped = counters.framer.dropped;
+    CHECK(events_passed_on == events);
+    CHECK(counters.encoder.primitives == counters.sender.primitives + counters.sender.dropped.late_primitive +
+                                             dropped.late_primitive + dropped.stray_primitive +
+                                             dropped.surplus_primitive + dropped.blocked_primitive);
+  }
+
+  void run(size_t cycles = 300) {
+    for (size_t i = 0; i < cycles; ++i) {
+      dut.step(results, passed_on, datagrams, progress, bypassed, clock, settings, settled, counters);
+    }
+    events_passed_on += drain(passed_on).size();
+  }
+
+  void start(unsigned time = 0) {
+    clock = {time, time, time, true, clock.run + 1, BurstPhase::kRunning, clock.starts + 1};
+    progress.known = false;
+    ++progress.run;
+    run();
+  }
+
+  void reach(unsigned time) {
+    clock.now = time;
+    if (clock.phase == BurstPhase::kRunning) clock.end = time;
+    run();
+  }
+
+  void add(const RingEvent& event) {
+    results.write(event);
+    ++progress.events;
+    ++events;
+  }
+
+  void merged_until(unsigned time) {
+    progress.time = time;
+    progress.known = true;
+    run();
+  }
+
+  void finish() {
+    run();
+    clock.phase = BurstPhase::kIdle;
+    run(1000);
+  }
+
+  Packets sent() {
+    Packets packets;
+    Words words;
+    for (const PayloadBeat& beat : drain(datagrams)) {
+      CHECK(beat.port == kPort);
+      CHECK((beat.keep == 0xFF || (beat.keep == 0x0F && beat.last && beat.data >> 32 == 0)));
+      words.push_back(beat.data.to_uint());
+      if (beat.keep == 0xFF) words.push_back((beat.data >> 32).to_uint());
+      if (beat.last) packets.push_back(std::exchange(words, {}));
+    }
+    CHECK(words.empty());
+    return packets;
+  }
+};
+
+TEST_CASE_FIXTURE(Bench, "each frame of a burst is one packet, and an empty one is a bare header") {
+  start();
+  reach(1000);
+  add(result(0x005, 0x11));
+  add(result(0x0FF, 0xFF));
+  add(result(0x200, 0x00));
+  finish();
+  CHECK(sent() ==
+        Packets{packet(0, {0x40000511, 0x4000FFFF}), packet(1), packet(2, {0x40000000}), packet(3)});
+  CHECK(counters.sender.frames == 4);
+}
+
+TEST_CASE_FIXTURE(Bench, "the id counts rings and electron-like rings, and marks cut and flagged events") {
+  start();
+  reach(256);
+  add(result(1, 0, {739, 740, 800, 801}));
+  add(result(2, 0, {760, 760, 760, 760}));
+  RingEvent cut = result(3, 0, {400}), flagged = result(4);
+  cut.cut = true;
+  flagged.flags = 0x8000;
+  add(cut);
+  add(flagged);
+  finish();
+  CHECK(sent() == Packets{packet(0, {0x40240100, 0x40440200, 0x41010300, 0x42000400})});
+}
+
+TEST_CASE_FIXTURE(Bench, "an event with too few rings makes no primitive") {
+  settings.min_rings = 2;
+  start();
+  reach(256);
+  add(result(1, 0, {400}));
+  add(result(2, 0, {400, 400}));
+  finish();
+  CHECK(sent() == Packets{packet(0, {0x40020200})});
+}
+
+TEST_CASE_FIXTURE(Bench, "nothing is sent until a port is set") {
+  settings.port = 0;
+  start();
+  add(result(1));
+  reach(10000);
+  finish();
+  CHECK(sent().empty());
+  CHECK(counters.framer.dropped.blocked_frame == 0);
+}
+
+TEST_CASE_FIXTURE(Bench, "the offset carries from fine time into frames, either way and across the wrap") {
+  SUBCASE("forward") {
+    settings.offset = 0x10081;
+    start(0xFFFFFE00);
+    reach(0xFFFFFF00);
+    add(result(0xFFFFFEFF, 0x7E));
+    add(result(0xFFFFFEFF, 0x7F));
+    finish();
+    CHECK(sent() == Packets{packet(0xFFFFFF, {0x4000FFFF}), packet(0, {0x40000000})});
+  }
+  SUBCASE("back") {
+    settings.offset = -1;
+    start();
+    reach(256);
+    add(result(0, 0));
+    add(result(0, 1));
+    finish();
+    CHECK(sent() == Packets{packet(0xFFFFFF, {0x4000FFFF}), packet(0, {0x40000000})});
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "a frame leaves once the merger has passed it and its events have come") {
+  start();
+  reach(600);
+  ++progress.events;  // still in the ring finder
+  merged_until(512);
+  CHECK(sent().empty());
+  --progress.events;
+  add(result(300));
+  run();
+  CHECK(sent() == Packets{packet(0), packet(1, {0x40002C00})});
+}
+
+TEST_CASE_FIXTURE(Bench, "an epoch settles when its events have come, or gone another way") {
+  progress.events = 3;
+  progress.epoch = 1;
+  run();
+  bypassed = 2;
+  run();
+  CHECK(settled == 0);
+  results.write(result(0));
+  ++events;
+  run();
+  CHECK(settled == 1);
+}
+
+TEST_CASE_FIXTURE(Bench, "a frame is closed at its deadline, and what misses it is counted as late") {
+  start();
+  add(result(10));
+  reach(256 + kDeadline - 1);
+  CHECK(sent().empty());
+  reach(256 + kDeadline);
+  CHECK(sent() == Packets{packet(0, {0x40000A00})});
+  add(result(255));
+  add(result(256));
+  finish();
+  CHECK(sent().at(0) == packet(1, {0x40000000}));
+  CHECK(counters.framer.dropped.late_primitive == 1);
+}
+
+TEST_CASE_FIXTURE(Bench, "primitives outside the burst are counted, and close no frame") {
+  add(result(5));
+  run();
+  start();
+  reach(100);
+  add(result(1000000));
+  add(result(20));
+  run();
+  clock.phase = BurstPhase::kDraining;
+  run();
+  add(result(256));
+  merged_until(5000);
+  finish();
+  CHECK(sent() == Packets{packet(0, {0x40001400})});
+  CHECK(counters.framer.dropped.stray_primitive == 3);
+}
+
+TEST_CASE_FIXTURE(Bench, "a new run sends the open frame, and begins at its own first") {
+  start(0x5000);
+  add(result(0x5001));
+  reach(0x5010);
+  add(result(7));
+  dut.skip_comparison();
+  run(12);  // ahead of the news
+  start();
+  reach(10);
+  finish();
+  CHECK(sent() == Packets{packet(0x50, {0x40000100}), packet(0, {0x40000700})});
+}
+
+TEST_CASE_FIXTURE(Bench, "a frame holds 255 primitives") {
+  start();
+  reach(256);
+  Words expected;
+  for (unsigned i = 0; i < 300; ++i) {
+    add(result(i / 2, i % 2));
+    if (i < 255) expected.push_back(0x40000000 | i / 2 << 8 | i % 2);
+  }
+  run(3000);
+  finish();
+  CHECK(sent() == Packets{packet(0, expected)});
+  CHECK(counters.framer.dropped.surplus_primitive == 45);
+}
+
+TEST_CASE_FIXTURE(Bench, "a blocked link holds no result back, and late frames are never sent") {
+  if (!kOnRtl) return;
+  dut.skip_comparison();
+  dut.never_stall("passed_on");
+  dut.set_stalls(0, 100);
+  start();
+  constexpr unsigned kFrames = 700;
+  for (unsigned frame = 0; frame < kFrames; ++frame) {
+    for (unsigned i = 0; frame < 100 && i < 20; ++i) add(result(256 * frame + i));
+    reach(256 * (frame + 1));
+    CHECK(results.empty());
+  }
+  CHECK(counters.framer.dropped.blocked_primitive > 900);
+  CHECK(counters.framer.dropped.blocked_frame > 100);
+  dut.set_stalls(0, 0);
+  run(4000);
+  const Packets packets = sent();
+  CHECK(packets.size() == 1);  // the one that was on its way
+  add(result(256 * kFrames - 1));
+  finish();
+  CHECK(sent().back() == packet(kFrames - 1, {0x4000FF00}));
+}
+
+TEST_CASE_FIXTURE(Bench, "it keeps up with a result every three clocks") {
+  dut.set_stalls(0, 0);
+  start();
+  std::mt19937 random(1);
+  std::vector<Words> frames(40);
+  for (unsigned time = 0; time < 256 * frames.size(); time += 1 + random() % 3) {
+    add(result(time));
+    frames[time / 256].push_back(0x40000000 | time % 256 << 8);
+  }
+  settings.deadline = 20000;
+  clock.now = clock.end = 256 * frames.size();
+  run(3 * events);
+  CHECK(results.empty());
+  finish();
+  Packets expected;
+  for (const Words& primitives : frames) expected.push_back(packet(expected.size(), primitives));
+  CHECK(sent() == expected);
+}
+
+TEST_CASE_FIXTURE(Bench, "a frame starts within 16 clocks of the result that completes it") {
+  dut.set_stalls(0, 0);
+  start();
+  reach(300);
+  add(result(256));
+  unsigned clocks = 0;
+  for (; datagrams.empty() && clocks < 100; ++clocks) run(1);
+  CHECK(clocks <= 16);
+  report_latency(clocks, "from a later frame's result to a frame's first beat");
+  finish();
+  CHECK(sent().size() == 2);
+}
+
+}  // namespace
+}  // namespace nanet

@@ -1,0 +1,1 @@
+nanet_bench(ttc BENCH ttc_tb.cpp HEADER ttc.hpp TOP nanet::Ttc)

@@ -1,0 +1,193 @@
+// Timing, trigger and control: start and end of burst, and the 40 MHz timestamp counter.
+#pragma once
+
+#include "common/burst.hpp"
+
+namespace nanet {
+
+/// The two SMA inputs, already synchronised to the core clock.
+struct TtcPins {
+  bool clock;  ///< the experiment's 40 MHz
+  bool burst;  ///< high during a burst; sampled on the clock's rising edges
+};
+
+namespace ttc {
+
+/// What the time is told by.
+enum Source { kData, kCoreClock, kPins };
+
+}  // namespace ttc
+
+struct TtcSettings {
+  ap_uint<2> source;  ///< a ttc::Source; 3 acts as kPins
+  bool burst;         ///< stands in for the pin, unless the source is kPins
+  Cycles drain;       ///< from an end of burst to its flush
+  bool stage;         ///< for ttc::Staging
+};
+
+struct TtcStatus {
+  Counter time;
+  Counter phase;  ///< a BurstPhase
+};
+
+struct TtcCounters {
+  Counter starts;
+  Counter ends;
+  Counter early_starts;  ///< came before the last burst had been flushed
+  Counter clock_losses;  ///< times that the clock on the pin stopped
+  Counter time_jumps;    ///< times that the data's time went back, or far ahead
+  TtcStatus status;
+};
+
+namespace ttc {
+
+/// Experiment clocks in one core clock, 6.4 / 24.951059536, in units of 2^-32.
+constexpr unsigned kClocksPerCycle = static_cast<unsigned>(6.4 / 24.951059536 * 4294967296.0 + 0.5);
+
+/// Data that leap this many clocks ahead, or more, begin a new run: 1.6 ms.
+constexpr unsigned kJumpClocks = 1U << 16;
+
+/// Makes the 40 MHz tick, and reads the burst signal by it.
+struct Ticker {
+  static constexpr unsigned kLostAfterCycles = 15;  ///< about four periods
+
+  ap_uint<32> fraction = 0;
+  bool own_tick = false;
+  bool last_cycle = false;
+  bool last_clock = false;
+  ap_uint<4> silence = kLostAfterCycles;
+  bool last_marker = false;
+
+  // The results, a clock late.
+  bool elapsed = false;  ///< a core cycle has passed: the card's clock is not paused
+  bool tick = false;
+  bool marker = false;  ///< the burst pin, once two ticks have agreed on it
+  bool lost = false;    ///< the clock has just stopped
+
+  void advance(const TtcPins& pins, bool use_pins, const Cycles& now) {
+    const bool edge = pins.clock && !last_clock;
+    const bool is_silent = silence == kLostAfterCycles;
+    last_clock = pins.clock;
+    tick = use_pins && !is_silent ? edge : own_tick;
+    lost = use_pins && !edge && elapsed && silence == kLostAfterCycles - 1;
+    silence += elapsed && !is_silent;
+    if (edge) silence = 0;
+
+    if (tick) {
+      if (pins.burst == last_marker) marker = pins.burst;
+      last_marker = pins.burst;
+    }
+
+    const ap_uint<33> sum = ap_uint<33>(fraction) + kClocksPerCycle;
+    own_tick = elapsed && sum[32];
+    if (elapsed) fraction = sum;
+    elapsed = now[0] != last_cycle;
+    last_cycle = now[0];
+  }
+};
+
+/// Reads the time off the merger's progress.
+struct Follower {
+  MergerProgress seen = {0, false, 0, 0, 0};
+
+  // The results, a clock late.
+  Timestamp time = 0;
+  bool begins = false;  ///< a run of the merger's
+  bool moves = false;
+  bool leaps = false;
+
+  void advance(const MergerProgress& progress) {
+    const ap_int<32> stride = progress.time - seen.time;
+    const Timestamp far = Timestamp(stride) / kJumpClocks;
+    time = progress.time;
+    begins = progress.known && (!seen.known || progress.run != seen.run);
+    moves = progress.known && progress.time != seen.time && stride >= 0;
+    leaps = moves && far != 0;
+    seen = progress;
+  }
+};
+
+}  // namespace ttc
+
+/// It has no stream, so nothing can stall it.
+///
+/// `settled` is the latest epoch whose earlier events have all left the ring finder.
+struct Ttc {
+  ttc::Ticker ticker;
+  ttc::Follower follower;
+  BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0};
+  Epoch epoch = 0;
+  ap_int<33> drain_left = 0;
+  bool in_burst = false;
+  bool starts = false;
+  bool ends = false;
+  TtcCounters counts = {};
+
+  void step(const TtcPins& pins, const MergerProgress& progress, const Epoch& settled, const Cycles& now,
+            const TtcSettings& settings, BurstClock& clock_out, Epoch& epoch_out, TtcCounters& counters) {
+#pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS LATENCY max = 0
+    clock_out = clock;
+    epoch_out = epoch;
+    counters = counts;
+    counters.status = {clock.now, static_cast<unsigned>(clock.phase)};
+
+    const bool follows = settings.source == ttc::kData;
+    const bool use_pins = settings.source >= ttc::kPins;
+    keep_time(follows, use_pins);
+    run_burst(settled, settings.drain);
+
+    const bool signal = use_pins ? ticker.marker : settings.burst;
+    starts = signal && !in_burst;
+    ends = !signal && in_burst;
+    in_burst = signal;
+    counts.clock_losses += ticker.lost;
+    ticker.advance(pins, use_pins, now);
+    follower.advance(progress);
+  }
+
+ private:
+  void keep_time(bool follows, bool use_pins) {
+    if (starts) {
+      // The pin is believed at its second tick, and time 0 is its first.
+      clock.now = use_pins;
+      clock.begin = clock.end = 0;
+      clock.known = !follows;
+      ++clock.run;
+    } else if (follows && clock.phase != BurstPhase::kIdle && (follower.begins || follower.moves)) {
+      clock.now = clock.end = follower.time;
+      if (follower.begins || follower.leaps || !clock.known) {
+        counts.time_jumps += clock.known;
+        clock.begin = follower.time;
+        clock.known = true;
+        ++clock.run;
+      }
+    } else {
+      if (!follows && clock.phase == BurstPhase::kRunning) clock.end = clock.now;
+      if (ticker.tick) ++clock.now;
+    }
+  }
+
+  void run_burst(const Epoch& settled, const Cycles& drain) {
+    const bool drained = drain_left < 0;
+    drain_left =
+        clock.phase == BurstPhase::kDraining ? ap_int<33>(drain_left - ticker.elapsed) : ap_int<33>(drain);
+    if (starts) {
+      ++counts.starts;
+      counts.early_starts += clock.phase != BurstPhase::kIdle;
+      ++clock.starts;
+      ++epoch;
+      clock.phase = BurstPhase::kRunning;
+    } else if (ends) {
+      ++counts.ends;
+      clock.phase = BurstPhase::kDraining;
+    } else if (clock.phase == BurstPhase::kDraining && drained) {
+      ++epoch;
+      clock.phase = BurstPhase::kFlushing;
+    } else if (clock.phase == BurstPhase::kFlushing && settled == epoch) {
+      clock.phase = BurstPhase::kIdle;
+    }
+  }
+};
+
+}  // namespace nanet

@@ -1,0 +1,165 @@
+#include "ttc/ttc.hpp"
+
+#include <cmath>
+
+#include "common/testbench.hpp"
+
+namespace nanet {
+namespace {
+
+constexpr double kClocksPerCycle = 6.4 / 24.951059536;
+
+struct Bench {
+  Dut<Ttc> dut;
+  TtcPins pins = {false, false};
+  MergerProgress progress = {0, false, 0, 0, 0};
+  Epoch settled = 0, epoch = 0;
+  Cycles now = 0;
+  TtcSettings settings = {ttc::kCoreClock, false, 1000, false};
+  BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0};
+  TtcCounters counters = {0, 0, 0, 0, 0, {0, 0}};
+
+  bool paused = false;
+  double pin_rate = 0;   ///< periods a cycle
+  double pin_phase = 0;  ///< periods so far; each starts low
+
+  Bench() { dut.skip_comparison(); }  // the outputs never rest, and the RTL's are a clock later
+
+  void run(unsigned cycles = 10) {
+    for (unsigned i = 0; i < cycles; ++i) {
+      pin_phase += pin_rate;
+      pins.clock = pin_phase - std::floor(pin_phase) >= 0.5;
+      now += !paused;
+      dut.step(pins, progress, settled, now, settings, clock, epoch, counters);
+    }
+  }
+
+  /// Until just after the pin's clock has fallen that many times.
+  void run_periods(unsigned periods) {
+    for (const double until = std::floor(pin_phase) + periods; pin_phase < until;) run(1);
+  }
+
+  void merged_until(unsigned time) {
+    progress.time = time;
+    progress.known = true;
+    run(6);
+  }
+
+  int time() const { return clock.now.to_int(); }
+};
+
+TEST_CASE_FIXTURE(Bench, "the core clock counts experiment clocks from the start of burst") {
+  run(5000);
+  CHECK_FALSE(clock.known);
+  settings.burst = true;
+  run(1000000);
+  CHECK((clock.known && clock.phase == BurstPhase::kRunning && clock.begin == 0));
+  CHECK(std::abs(time() - 1000000 * kClocksPerCycle) < 2);
+  CHECK(counters.status.time == clock.now);
+
+  paused = true;
+  run();
+  const int stopped = time();
+  run(100);
+  CHECK(time() == stopped);
+}
+
+TEST_CASE_FIXTURE(Bench, "an end of burst drains, flushes, and is over when the flush has settled") {
+  settings.burst = true;
+  run(400);
+  CHECK(epoch == 1);
+  settled = 1;
+  settings.burst = false;
+  run(1000);
+  CHECK((clock.phase == BurstPhase::kDraining && epoch == 1));
+  CHECK(std::abs(clock.end.to_int() - 400 * kClocksPerCycle) < 2);
+  CHECK(time() > 350);
+  run(5000);
+  CHECK((clock.phase == BurstPhase::kFlushing && epoch == 2));
+  settled = 2;
+  run();
+  CHECK(counters.status.phase == 3);
+
+  const Run last_run = clock.run;
+  settings.burst = true;
+  run();
+  CHECK((time() < 3 && epoch == 3 && clock.run != last_run && clock.starts == 2));
+  CHECK((counters.starts == 2 && counters.ends == 1 && counters.early_starts == 0));
+}
+
+TEST_CASE_FIXTURE(Bench, "a start that cuts the drain short is counted") {
+  for (const bool burst : {true, false, true}) {
+    settings.burst = burst;
+    run(100);
+  }
+  run(2000);
+  CHECK((clock.phase == BurstPhase::kRunning && epoch == 2 && counters.early_starts == 1));
+}
+
+TEST_CASE_FIXTURE(Bench, "the pins' edges are counted exactly, whatever the clock's rate and phase") {
+  settings.source = ttc::kPins;
+  settings.burst = true;  // ignored
+  for (const double rate : {kClocksPerCycle, kClocksPerCycle * 1.01, 0.25}) {
+    pin_rate = rate;
+    pins.burst = false;
+    run_periods(400);
+    CHECK(clock.phase != BurstPhase::kRunning);
+    pins.burst = true;
+    run_periods(20000);
+    pin_rate = 0;
+    run(8);
+    CHECK(time() == 19999);
+  }
+  CHECK((counters.starts == 3 && counters.clock_losses == 0));
+}
+
+TEST_CASE_FIXTURE(Bench, "a glitch of one period on the burst pin is ignored") {
+  settings.source = ttc::kPins;
+  pin_rate = kClocksPerCycle;
+  for (const bool level : {false, true}) {
+    for (const unsigned periods : {10, 1, 10}) {
+      pins.burst = level == (periods != 1);
+      run_periods(periods);
+    }
+    CHECK((counters.starts == level && counters.ends == 0));
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "the core clock stands in for a clock that stops, and that is counted") {
+  settings.source = ttc::kPins;
+  pin_rate = kClocksPerCycle;
+  run_periods(10);
+  pins.burst = true;
+  run_periods(100);
+  pin_rate = 0;
+  run(4000);
+  CHECK(std::abs(time() - 100 - 4000 * kClocksPerCycle) < 8);
+  pins.burst = false;
+  run(30);
+  CHECK((counters.clock_losses == 1 && clock.phase == BurstPhase::kDraining));
+}
+
+TEST_CASE_FIXTURE(Bench, "with no clock of its own, the data sets the time") {
+  settings.source = ttc::kData;
+  settings.burst = true;
+  run(100);
+  CHECK_FALSE(clock.known);
+  merged_until(0xFFFFFF00);
+  const Run first_run = clock.run;
+  CHECK((clock.known && clock.begin == 0xFFFFFF00));
+  merged_until(0x100);
+  run(1000);
+  CHECK(clock.end == 0x100);
+  CHECK(std::abs(time() - 0x100 - 1000 * kClocksPerCycle) < 3);
+  merged_until(0xF0);  // a board that returns
+  CHECK((clock.end == 0x100 && clock.run == first_run && counters.time_jumps == 0));
+
+  merged_until(0xF0 + ttc::kJumpClocks);
+  CHECK((clock.begin == 0xF0 + ttc::kJumpClocks && clock.run != first_run));
+  ++progress.run;
+  merged_until(5);
+  CHECK((clock.begin == 5 && clock.end == 5 && counters.time_jumps == 2));
+}
+
+}  // namespace
+}  // namespace nanet
