@@ -105,10 +105,19 @@ struct Locator {
     bool valid = false;
   };
 
+  /// A beat, and for each of its lanes the beats of the train that had the same channel before.
+  struct Compared {
+    ChannelBeat channels = {};
+    bool met_in[kLanes][kMaxBeats] = {};  ///< by how many beats back
+  };
+
   Entry table[kLanes][kChannels] = {};  ///< a copy for each lane
-  Seen earlier[kMaxRingHits - kLanes] = {};
-  ChannelBeat held = {};  ///< for a clock, so that the hundreds of comparisons start from a register
-  bool holding = false;
+  Seen earlier[kMaxBeats - 1][kLanes] = {};
+  // The hundreds of comparisons have a clock to themselves, between these two.
+  ChannelBeat held = {};
+  Compared compared = {};
+  bool has_held = false;
+  bool has_compared = false;
   RingTableCounters counts = {0, 0, 0};
 
   void step(hls::stream<ChannelBeat>& in, hls::stream<Tube>& geometry, hls::stream<HitBeat>& out,
@@ -116,8 +125,10 @@ struct Locator {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS ARRAY_PARTITION variable = earlier complete
     counters = counts;
-    if (holding) out.write(locate(held));
-    holding = in.read_nb(held);
+    if (has_compared) out.write(locate());
+    if (has_held) compare();
+    has_compared = has_held;
+    has_held = in.read_nb(held);
     Tube tube;
     if (geometry.read_nb(tube)) store(tube);
   }
@@ -130,37 +141,56 @@ struct Locator {
     for (auto& copy : table) copy[Address(tube.channel)] = {{tube.x, tube.y}, tube.mapped};
   }
 
-  HitBeat locate(const ChannelBeat& channels) {
+  static Seen seen(const ChannelBeat& channels, int lane) {
+    return {channels.lanes[lane], lane < channels.count && channels.lanes[lane] < kChannels};
+  }
+
+  static bool among(const Seen (&beat)[kLanes], int lanes, Address address) {
+    bool met = false;
+    for (int lane = 0; lane < lanes; ++lane) met |= beat[lane].valid && beat[lane].address == address;
+    return met;
+  }
+
+  void compare() {
+    Seen now[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) now[lane] = seen(held, lane);
+    compared.channels = held;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      compared.met_in[lane][0] = among(now, lane, now[lane].address);
+      for (int back = 1; back < kMaxBeats; ++back) {
+        compared.met_in[lane][back] = among(earlier[back - 1], kLanes, now[lane].address);
+      }
+    }
+    for (int back = kMaxBeats - 2; back >= 0; --back) {
+      for (int lane = 0; lane < kLanes; ++lane) {
+        earlier[back][lane] = back == 0 ? now[lane] : earlier[back - 1][lane];
+        if (held.last) earlier[back][lane].valid = false;
+      }
+    }
+  }
+
+  HitBeat locate() {
+    const ChannelBeat& channels = compared.channels;
     HitBeat hits;
     hits.pass = channels.pass;
     hits.last = channels.last;
-    Seen now[kLanes];
     bool kept[kLanes];
     LaneCount unmapped[kLanes];
     LaneCount repeated[kLanes];
     for (int lane = 0; lane < kLanes; ++lane) {
-      const Address address = channels.lanes[lane];
-      const bool used = lane < channels.count;
-      now[lane] = {address, used && channels.lanes[lane] < kChannels};
+      bool repeat = false;
+      for (const bool met : compared.met_in[lane]) repeat |= met;
 
-      bool seen = false;
-      for (const Seen& other : earlier) seen |= other.valid && other.address == address;
-      for (int other = 0; other < lane; ++other) seen |= now[other].valid && now[other].address == address;
-
-      const Entry entry = table[lane][address];
-      const bool mapped = now[lane].valid && entry.mapped;
+      const Seen channel = seen(channels, lane);
+      const Entry entry = table[lane][channel.address];
+      const bool mapped = channel.valid && entry.mapped;
       hits.lanes[lane] = entry.position;
-      kept[lane] = mapped && !seen;
-      unmapped[lane] = used && !mapped;
-      repeated[lane] = mapped && seen;
+      kept[lane] = mapped && !repeat;
+      unmapped[lane] = lane < channels.count && !mapped;
+      repeated[lane] = mapped && repeat;
     }
     counts.unmapped_hits += sum(unmapped);
     counts.repeated_hits += sum(repeated);
-
-    for (int i = kMaxRingHits - kLanes - 1; i >= 0; --i) {
-      earlier[i] = i < kLanes ? now[i] : earlier[i - kLanes];
-      if (channels.last) earlier[i].valid = false;
-    }
     return keep_lanes(hits, kept);
   }
 };

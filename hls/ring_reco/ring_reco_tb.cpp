@@ -137,6 +137,15 @@ TEST_CASE_FIXTURE(Bench, "a repeated channel counts once") {
   CHECK(counters.table.repeated_hits == 9 + 63 + 32);
 }
 
+TEST_CASE_FIXTURE(Bench, "a repeat is seen however far behind it comes, but not across events") {
+  const Channels hits = arc(kRing, 63);
+  std::vector<Channels> burst(hits.size(), hits);
+  for (int gap = 1; gap <= 63; ++gap) burst[gap - 1].insert(burst[gap - 1].begin() + gap, hits[0]);
+  for (const RingEvent& event : find_all(burst)) check_ring(event.rings[0], kRing, 63);
+  step(50);
+  CHECK(counters.table.repeated_hits == 63);
+}
+
 TEST_CASE_FIXTURE(Bench, "lines and spots are not rings, whatever the settings") {
   std::vector<Channels> burst;
   for (int direction = 0; direction < 12; ++direction) {
