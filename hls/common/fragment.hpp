@@ -15,8 +15,20 @@ struct FragmentWord {
   FineTime fine;          ///< on every word of a fragment
   bool last;              ///< the fragment's last word
   bool horizon;           ///< not a fragment, but a promise: no later word has an earlier time
+
+  /// Optional, for the event at this time. On a horizon, kLostPacket holds until the board's next word.
+  m2egp::Flags flags = 0;
+  bool restart = false;  ///< optional: the board's clock began again, and this is its first word since
 };
 
-inline FragmentWord horizon_word(const Timestamp& timestamp) { return {0, 0, timestamp, 0, true, true}; }
+/// Time that moves by more than this at once has leapt, and may be wrong. It is 25 microseconds.
+constexpr unsigned kLeapClocks = 1024;
+
+/// Orders two timestamps that lie within 2^31 clocks of each other.
+inline bool before(const Timestamp& one, const Timestamp& other) { return Timestamp(one - other) >> 31 != 0; }
+
+inline FragmentWord horizon_word(const Timestamp& timestamp, const m2egp::Flags& flags = 0) {
+  return {0, 0, timestamp, 0, true, true, flags, false};
+}
 
 }  // namespace nanet

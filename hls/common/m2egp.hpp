@@ -34,6 +34,16 @@ constexpr int kFlagsBit = 96;
 
 constexpr unsigned kMarker = 0xFFFF;
 
+// The header's flags. docs/blocks/event_merger.md says which events get them.
+constexpr unsigned kTruncated = 1U << 0;        ///< it had over 255 hits, and holds the first 255
+constexpr unsigned kLostPacket = 1U << 1;       ///< a board's packet for this time did not come in its turn
+constexpr unsigned kRepeatedPacket = 1U << 2;   ///< a packet came again, and was dropped
+constexpr unsigned kReorderedPacket = 1U << 3;  ///< a packet came after a later one
+constexpr unsigned kLateFragment = 1U << 4;     ///< a fragment was dropped for its time
+constexpr unsigned kMissingBoard = 1U << 5;     ///< it closed without a board that had timed out
+
+using Flags = ap_uint<6>;  ///< those in use
+
 inline ap_uint<128> pack(const EventHeader& header) {
   ap_uint<128> word = 0;
   word(kFineBit + 7, kFineBit) = header.fine;

@@ -14,18 +14,20 @@ namespace nanet {
 
 /// Only its last word shows whether a packet is sound, so its body waits in `bodies` for the verdict.
 struct Decompressor {
-  static constexpr unsigned kBufferedBeats = 2048;
+  static constexpr unsigned kBufferedBeats = 2560;
   static constexpr unsigned kBufferedPackets = 512;
-  static_assert(kBufferedBeats > mgp::kMaxBeats, "a whole packet must fit");
+  static_assert(kBufferedBeats > 2 * mgp::kMaxBeats, "an undecided packet and the next must fit");
 
   mgp::PacketChecker checker;
   mgp::SequenceTracker tracker;
+  mgp::VerdictSettler settler;
   mgp::PacketReader reader;
   mgp::FragmentParser parser;
   mgp::ChannelWidener widener;
 
   hls::stream<mgp::BodyBeat> bodies;
   hls::stream<mgp::CheckedPacket> checked;
+  hls::stream<mgp::Verdict> unsettled;
   hls::stream<mgp::Verdict> verdicts;
   hls::stream<mgp::PacketWord> accepted;
   hls::stream<mgp::TimedWord> timed;
@@ -36,7 +38,8 @@ struct Decompressor {
 #pragma HLS STREAM variable = bodies depth = kBufferedBeats
 #pragma HLS STREAM variable = verdicts depth = kBufferedPackets
     checker.step(in, bodies, checked, board);
-    tracker.step(checked, verdicts, epoch, counters);
+    tracker.step(checked, unsettled, epoch, counters);
+    settler.step(unsettled, verdicts);
     reader.step(verdicts, bodies, accepted);
     parser.step(accepted, timed);
     widener.step(timed, out, board);

@@ -11,6 +11,9 @@ namespace {
 
 using Bytes = std::vector<uint8_t>;
 
+enum : unsigned { kLost = 2, kRepeated = 4, kReordered = 8 };
+constexpr unsigned kPause = mgp::SequenceTracker::kPauseClocks + 100;
+
 struct Fragment {
   unsigned clocks;  // after the base
   unsigned fine;
@@ -30,10 +33,12 @@ struct Item {
   uint32_t timestamp;
   unsigned fine;
   std::vector<unsigned> channels;
+  unsigned flags = 0;
+  bool restart = false;
 
   bool operator==(const Item& other) const {
     return horizon == other.horizon && timestamp == other.timestamp && fine == other.fine &&
-           channels == other.channels;
+           channels == other.channels && flags == other.flags && restart == other.restart;
   }
 };
 
@@ -56,6 +61,7 @@ struct Bench {
   Epoch epoch = 0;
   DecompressorCounters counters;
   std::vector<Item> expected;
+  uint32_t horizon = 0;  // the last one expected
   unsigned words_sent = 0;
 
   Bytes encode(const Packet& packet) const {
@@ -86,9 +92,9 @@ struct Bench {
     } while (start < bytes.size());
   }
 
-  void expect_fragments(const Packet& packet) {
+  void expect_fragments(const Packet& packet, unsigned flags = 0) {
     for (const Fragment& fragment : packet.fragments) {
-      expected.push_back({false, packet.base + fragment.clocks, fragment.fine, fragment.channels});
+      expected.push_back({false, packet.base + fragment.clocks, fragment.fine, fragment.channels, flags});
       for (unsigned& channel : expected.back().channels) channel += 512 * board;
     }
   }
@@ -97,6 +103,29 @@ struct Bench {
     send(encode(packet));
     expect_fragments(packet);
     expected.push_back({true, packet.horizon, 0, {}});
+    horizon = packet.horizon;
+  }
+
+  void send_repeat(const Packet& packet) {
+    send(encode(packet));
+    expected.push_back({true, horizon, 0, {}, kRepeated});
+  }
+
+  void send_after_gap(const Packet& packet) {
+    expected.push_back({true, horizon, 0, {}, kLost});
+    expected.push_back({true, packet.base, 0, {}});
+    send_good(packet);
+  }
+
+  void send_restart(const Packet& packet) {
+    expected.push_back({true, packet.base, 0, {}, 0, true});
+    send_good(packet);
+  }
+
+  // Lets all that was sent go in, and then some more clocks pass.
+  void wait(unsigned clocks) {
+    for (unsigned clock = 0; !in.empty() && clock < 100000; ++clock) step();
+    for (; clocks > 0; --clocks) step();
   }
 
   void step() { dut.step(in, out, board, epoch, counters); }
@@ -108,8 +137,15 @@ struct Bench {
     std::vector<Item> items;
     bool starts = true;
     for (const FragmentWord& word : drain(out)) {
-      if (starts) items.push_back({word.horizon, word.timestamp.to_uint(), word.fine.to_uint(), {}});
+      if (starts)
+        items.push_back({word.horizon,
+                         word.timestamp.to_uint(),
+                         word.fine.to_uint(),
+                         {},
+                         word.flags.to_uint(),
+                         word.restart});
       REQUIRE(word.timestamp == items.back().timestamp);
+      REQUIRE(word.flags == items.back().flags);
       REQUIRE(word.fine == items.back().fine);
       REQUIRE((word.last ? word.hits <= 8 && (starts || word.hits > 0) : word.hits == 8));
       for (unsigned lane = 0; lane < word.hits; ++lane) {
@@ -225,19 +261,23 @@ TEST_CASE_FIXTURE(Bench, "each fault of the header has its own count") {
 TEST_CASE_FIXTURE(Bench, "a repeat is dropped, however old, across the wrap of the numbering") {
   const auto nth = [](unsigned n) { return frame((65500 + n) % 65536, n); };
   for (unsigned n = 0; n < 100; ++n) send_good(nth(n));
-  for (const unsigned n : {99, 99, 97, 68, 67, 36, 0}) send(encode(nth(n)));
+  for (const unsigned n : {99, 99, 97, 68, 67, 36, 0}) send_repeat(nth(n));
   send_good(nth(100));
   check();
   CHECK(counters.dropped.repeated == 7);
   CHECK(irregular() == 0);
 }
 
-TEST_CASE_FIXTURE(Bench, "gaps are counted, and a straggler passes once, without its horizon") {
-  for (const unsigned n : {10, 11, 14, 15}) send_good(frame(n, n));
+TEST_CASE_FIXTURE(Bench, "gaps are counted and marked, and a straggler passes once, without its horizon") {
+  for (const unsigned n : {10, 11}) send_good(frame(n, n));
+  send_after_gap(frame(14, 14));
+  send_good(frame(15, 15));
   send(encode(frame(12, 12)));
-  expect_fragments(frame(12, 12));
-  send(encode(frame(12, 12)));
-  for (const unsigned n : {16, 1017}) send_good(frame(n, n));
+  expect_fragments(frame(12, 12), kReordered);
+  expected.push_back({true, 256 * 16, 0, {}, kReordered});
+  send_repeat(frame(12, 12));
+  send_good(frame(16, 16));
+  send_after_gap(frame(1017, 1017));
   check();
   CHECK(counters.gaps == 2);
   CHECK(counters.skipped == 1002);
@@ -257,13 +297,75 @@ TEST_CASE("a board that restarts its numbering loses nothing") {
   }
 }
 
-TEST_CASE_FIXTURE(Bench, "a board that restarts its clock too loses one packet") {
-  send_good(frame(1000, 1000));
-  send(encode(frame(0, 0)));
-  for (const unsigned n : {1, 2, 3}) send_good(frame(n, n));
+TEST_CASE_FIXTURE(Bench, "a gap between packets of one base lasts until the next fragment") {
+  send_good({0, 256, 300, {fragment_of(1, 10)}});
+  expected.push_back({true, 300, 0, {}, kLost});
+  send_good({2, 256, 512, {fragment_of(1, 100)}});
   check();
-  CHECK(counters.dropped.repeated == 1);
-  CHECK(counters.restarts == 1);
+}
+
+TEST_CASE("a board that restarts its clock too loses nothing") {
+  struct Case {
+    unsigned last, pause, first;
+  };
+  for (const Case& c : {Case{1000, 0, 0}, Case{40000, 0, 0}, Case{3, kPause, 0}, Case{1000, kPause, 7},
+                        Case{1000, 0, 1001}}) {
+    CAPTURE(c.last);
+    CAPTURE(c.first);
+    Bench bench;
+    for (unsigned n = c.last - 3; n <= c.last; ++n) bench.send_good(frame(n, n));
+    bench.wait(c.pause);
+    bench.send_restart(frame(c.first, 0));
+    for (const unsigned n : {1, 2}) bench.send_good(frame(c.first + n, n));
+    bench.send_repeat(frame(c.first + 1, 1));
+    bench.check();
+    CHECK(bench.counters.packets == 7);
+    CHECK(bench.dropped() == 1);
+    CHECK(bench.counters.restarts == (c.first == c.last + 1 ? 0 : 1));
+    CHECK(bench.counters.gaps == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "a restart may begin with two of the longest packets") {
+  send_good(frame(1000, 1000));
+  send_restart(empty_fragments(0, 8972));
+  send_good(empty_fragments(1, 8972));
+  check();
+}
+
+TEST_CASE_FIXTURE(Bench, "a restart that shows neither a pause nor packet 0 is believed after 32 packets") {
+  send_good(frame(1000, 1000));
+  for (unsigned n = 1; n <= 32; ++n) send_repeat(frame(n, n));
+  send_restart(frame(33, 33));
+  send_good(frame(34, 34));
+  check();
+}
+
+TEST_CASE_FIXTURE(Bench, "repeats are not a restart: in a run, after a pause, or last of all") {
+  for (unsigned n = 0; n < 4; ++n) send_good(frame(n, n));
+  for (unsigned n = 0; n < 4; ++n) send_repeat(frame(n, n));
+  wait(kPause);
+  send_repeat(frame(0, 0));
+  for (unsigned n = 4; n < 60; ++n) send_good(frame(n, n));
+  for (unsigned n = 1; n < 10; ++n) send_repeat(frame(n, n));
+  send_repeat(frame(0, 0));
+  wait(kPause);
+  check();
+  CHECK(counters.dropped.repeated == 15);
+  CHECK(irregular() == 0);
+}
+
+TEST_CASE_FIXTURE(Bench, "after a step of the epoch, any number and time is the first") {
+  for (const unsigned n : {0, 1}) send_good(frame(n, n));
+  for (const unsigned sequence : {0, 5, 5000}) {
+    wait(20);
+    ++epoch;
+    wait(4);
+    send_restart(frame(sequence, 0));
+    send_good(frame(sequence + 1, 1));
+  }
+  check();
+  CHECK(dropped() + irregular() == 0);
 }
 
 TEST_CASE_FIXTURE(Bench, "random packets, a third of them damaged or repeated") {
@@ -281,7 +383,7 @@ TEST_CASE_FIXTURE(Bench, "random packets, a third of them damaged or repeated") 
     if (fate == 2) bytes[1 + random() % 5] ^= 1U << random() % 8;
     if (fate <= 2) send(bytes);
     send_good(packet);
-    if (fate == 3) send(bytes);
+    if (fate == 3) send_repeat(packet);
     bad += fate <= 3;
   }
   check();

@@ -19,7 +19,8 @@ struct BodyBeat {
   bool last;
 };
 
-enum class Fault : unsigned char { kNone, kLength, kSource, kVersion, kBoard, kFragments };
+/// kAbsent stands for a packet that was waited for in vain.
+enum class Fault : unsigned char { kNone, kLength, kSource, kVersion, kBoard, kFragments, kAbsent };
 
 struct CheckedPacket {
   Fault fault;

@@ -15,41 +15,66 @@ enum class Part : unsigned char { kBase, kBody, kHorizon };
 struct PacketWord {
   Part part;
   Word data;
+  m2egp::Flags flags;
+  bool restart;
 };
 
-/// Empties the buffer. An accepted packet leaves as its base, its body and its horizon, a word a clock.
+/// Empties the buffer, a word a clock. An accepted packet leaves as its base, its body and its horizon. What
+/// is wrong with the sequence leaves as flags on the last horizon, said again.
 struct PacketReader {
-  enum class Next : unsigned char { kVerdict, kBeat, kSecondWord, kHorizon };
+  enum class Next : unsigned char { kVerdict, kGapStart, kGapEnd, kRestart, kBeat, kSecondWord, kHorizon };
 
   Next next = Next::kVerdict;
-  Verdict verdict = {false, false, false, 0, 0};
+  Verdict verdict = {Fate::kMalformed, false, false, 0, 0};
+  bool use_body = false;
+  bool base_is_later = false;  ///< than the last horizon
+  Timestamp horizon = 0;       ///< the last one
   Word second = 0;
   bool last = false;
 
   void step(hls::stream<Verdict>& verdicts, hls::stream<BodyBeat>& bodies, hls::stream<PacketWord>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
+    const m2egp::Flags flags = verdict.fate == Fate::kReordered  ? m2egp::kReorderedPacket
+                               : verdict.fate == Fate::kRepeated ? m2egp::kRepeatedPacket
+                                                                 : 0U;
     if (next == Next::kVerdict) {
       Verdict fresh;
       if (!verdicts.read_nb(fresh)) return;
       verdict = fresh;
-      if (verdict.use_body) out.write({Part::kBase, verdict.base});
-      next = verdict.has_body ? Next::kBeat : Next::kHorizon;
+      use_body = verdict.fate != Fate::kMalformed && verdict.fate != Fate::kRepeated;
+      if (use_body) out.write({Part::kBase, verdict.base, 0, false});
+      next = verdict.fate == Fate::kAfterGap  ? Next::kGapStart
+             : verdict.fate == Fate::kRestart ? Next::kRestart
+                                              : body();
+    } else if (next == Next::kGapStart) {
+      out.write({Part::kHorizon, horizon, m2egp::kLostPacket, false});
+      base_is_later = before(horizon, verdict.base);
+      next = Next::kGapEnd;
+    } else if (next == Next::kGapEnd) {
+      // Packets that share a base say nothing by it, and the gap then lasts until this one's first word.
+      if (base_is_later) out.write({Part::kHorizon, verdict.base, 0, false});
+      next = body();
+    } else if (next == Next::kRestart) {
+      out.write({Part::kHorizon, verdict.base, 0, true});
+      next = body();
     } else if (next == Next::kBeat) {
       BodyBeat beat;
       if (!bodies.read_nb(beat)) return;
-      if (verdict.use_body) out.write({Part::kBody, beat.first});
+      if (use_body) out.write({Part::kBody, beat.first, flags, false});
       second = beat.second;
       last = beat.last;
-      next = verdict.use_body && beat.has_second ? Next::kSecondWord : after_beat();
+      next = use_body && beat.has_second ? Next::kSecondWord : after_beat();
     } else if (next == Next::kSecondWord) {
-      out.write({Part::kBody, second});
+      out.write({Part::kBody, second, flags, false});
       next = after_beat();
     } else {
-      if (verdict.use_horizon) out.write({Part::kHorizon, verdict.horizon});
+      if (use_body && flags == 0) horizon = verdict.horizon;
+      if (verdict.fate != Fate::kMalformed) out.write({Part::kHorizon, horizon, flags, false});
       next = Next::kVerdict;
     }
   }
 
+  Next body() const { return verdict.has_body ? Next::kBeat : Next::kHorizon; }
   Next after_beat() const { return last ? Next::kHorizon : Next::kBeat; }
 };
 
@@ -61,6 +86,8 @@ struct TimedWord {
   FineTime fine;
   bool last;
   bool horizon;
+  m2egp::Flags flags;
+  bool restart;
 };
 
 /// Follows the fragments of well-formed packets.
@@ -78,16 +105,16 @@ struct FragmentParser {
     if (word.part == Part::kBase) {
       base = word.data;
     } else if (word.part == Part::kHorizon) {
-      out.write({0, 0, word.data, 0, true, true});
+      out.write({0, 0, word.data, 0, true, true, word.flags, word.restart});
     } else if (hits_due == 0) {
       timestamp = base + clocks_after_base(word.data);
       fine = mgp::fine(word.data);
       hits_due = hits(word.data);
-      if (hits_due == 0) out.write({0, 0, timestamp, fine, true, false});
+      if (hits_due == 0) out.write({0, 0, timestamp, fine, true, false, word.flags, false});
     } else {
       const bool last = hits_due <= kHitsPerWord;
-      out.write(
-          {word.data, last ? ap_uint<2>(hits_due) : ap_uint<2>(kHitsPerWord), timestamp, fine, last, false});
+      out.write({word.data, last ? ap_uint<2>(hits_due) : ap_uint<2>(kHitsPerWord), timestamp, fine, last,
+                 false, word.flags, false});
       hits_due = hits_after(hits_due, 1);
     }
   }
@@ -98,22 +125,26 @@ struct ChannelWidener {
   HitPacker packer;
   Timestamp timestamp = 0;
   FineTime fine = 0;
+  m2egp::Flags flags = 0;
 
   void step(hls::stream<TimedWord>& in, hls::stream<FragmentWord>& out, unsigned board) {
 #pragma HLS PIPELINE II = 1 style = flp
     HitWord hits = HitPacker::end_of_list();
     bool horizon = false;
+    bool restart = false;
     if (!packer.spilled()) {
       TimedWord word;
       if (!in.read_nb(word)) return;
       hits = {widen(word, board), word.hits, word.last};
       timestamp = word.timestamp;
       fine = word.fine;
+      flags = word.flags;
       horizon = word.horizon;
+      restart = word.restart;
     }
     HitWord packed;
     if (packer.add(hits, packed))
-      out.write({packed.channels, packed.hits, timestamp, fine, packed.last, horizon});
+      out.write({packed.channels, packed.hits, timestamp, fine, packed.last, horizon, flags, restart});
   }
 
   static ap_uint<16 * kHitsPerWord> widen(const TimedWord& word, unsigned board) {

@@ -25,7 +25,7 @@ struct Fetched {
 
 /// Takes each word's channels from its board's queue.
 struct Fetcher {
-  Decision decision = {false, 0, false, false, 0, 0, false};
+  Decision decision = {false, 0, 0, false, false, false, 0, 0, false};
   bool has_decision = false;
   BoardMask source = 0;  ///< the queue that has the decision's channels, if it has any
 
@@ -66,7 +66,7 @@ struct Collector {
   ap_uint<9> hits[kBoards] = {0, 0, 0, 0};  ///< set aside; no more are taken from 255 on
   ap_uint<8> words[kBoards] = {0, 0, 0, 0};
   bool refused = false;  ///< one board alone had too many
-  CollectorCounters counts = {0, 0, {0}};
+  CollectorCounters counts = {0, 0, {0, 0}};
 
   void step(hls::stream<Fetched>& in, hls::stream<StagedWord> (&staged)[kBoards],
             hls::stream<Listing>& listings, hls::stream<EventHeader>& headers, CollectorCounters& counters) {
@@ -76,8 +76,9 @@ struct Collector {
     if (!in.read_nb(word)) return;
     const Decision& decision = word.decision;
 
-    if (decision.close) close(decision.event_time, listings, headers);
-    if (decision.late && decision.last) ++counts.dropped.late_fragment;
+    if (decision.close) close(decision.event_time, decision.event_flags, listings, headers);
+    if (decision.late && decision.last && !decision.misdated) ++counts.dropped.late_fragment;
+    if (decision.late && decision.last && decision.misdated) ++counts.dropped.misdated_fragment;
     for (unsigned board = 0; board < kBoards; ++board) {
       if (!decision.join || decision.board != board || decision.hits == 0) continue;
       if (hits[board] < kMaxEventHits) {
@@ -90,7 +91,8 @@ struct Collector {
     }
   }
 
-  void close(const Instant& time, hls::stream<Listing>& listings, hls::stream<EventHeader>& headers) {
+  void close(const Instant& time, const m2egp::Flags& flags, hls::stream<Listing>& listings,
+             hls::stream<EventHeader>& headers) {
     EventHeader header;
     Listing listing = {0, {0, 0, 0, 0}};
     ap_uint<11> total = 0;
@@ -111,7 +113,7 @@ struct Collector {
     header.timestamp = timestamp_of(time);
     header.fine = fine_of(time);
     header.hits = kept;
-    header.flags = truncated ? kEventTruncated : 0;
+    header.flags = flags | (truncated ? m2egp::kTruncated : 0U);
     headers.write(header);
     if (listing.boards != 0) listings.write(listing);
     ++counts.events;

@@ -21,6 +21,7 @@ struct EventMerger {
   static constexpr unsigned kQueueWords = merger::kQueueWords;
   static constexpr unsigned kStagedWords = merger::kStagedWords;
 
+  merger::EraCounter era_counter;
   merger::Intake intakes[kBoards];
   merger::Sorter sorter;
   merger::Windower windower;
@@ -43,13 +44,16 @@ struct EventMerger {
   hls::stream<EventWord> packed;
 
   bool crowded[kBoards] = {};
-  BoardMask heard = 0;
+  merger::Era era = 0;
+  merger::Outlook outlooks[kBoards];
+  merger::SorterStatus status;
+  bool restart_overdue = false;
   merger::Wait wait = {};
   merger::Wait overdue = {};
 
   void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<MaskBit> (&masks)[kBoards],
             hls::stream<EventWord>& out, const EventMergerSettings& settings, const Cycles& now,
-            const Epoch& /*epoch*/, EventMergerCounters& counters) {
+            const Epoch& epoch, EventMergerCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = entries depth = kQueueWords
 #pragma HLS STREAM variable = channels depth = kQueueWords
@@ -57,13 +61,16 @@ struct EventMerger {
 #pragma HLS STREAM variable = listings depth = 16
 #pragma HLS STREAM variable = headers depth = 32
 #pragma HLS STREAM variable = packed depth = 8
+    era_counter.step(epoch, status.era, era);
     for (unsigned board = 0; board < kBoards; ++board) {
       intakes[board].step(in[board], masks[board], entries[board], channels[board], board, settings.enabled,
-                          settings.intake[board], heard, crowded[board], counters.intake[board]);
+                          settings.intake[board], era, status.ignored, crowded[board], outlooks[board],
+                          counters.intake[board]);
     }
-    sorter.step(entries, sorted, settings.enabled, overdue, heard, counters.sorter);
+    sorter.step(entries, sorted, settings.enabled, outlooks, overdue, restart_overdue, status,
+                counters.sorter);
     windower.step(sorted, decisions, settings.window, wait);
-    watchdog.step(wait, crowded, settings.timeout, now, overdue);
+    watchdog.step(wait, status.restarting, crowded, settings.timeout, now, overdue, restart_overdue);
     fetcher.step(decisions, channels, fetched);
     collector.step(fetched, staged, listings, headers, counters.collector);
     lister.step(listings, staged, listed);

@@ -1,12 +1,12 @@
 #include <random>
 
+#include "event_merger/burst_cases.hpp"
+#include "event_merger/flag_cases.hpp"
 #include "event_merger/intake_cases.hpp"
 #include "event_merger/merger_bench.hpp"
 
 namespace nanet {
 namespace {
-
-using Counts = std::vector<unsigned>;
 
 // The merge rule
 
@@ -135,7 +135,7 @@ TEST_CASE_FIXTURE(MergerBench, "a fragment out of its board's order is dropped")
   send(0, 100 * kClock - 1, {2});
   send(0, 100 * kClock, {3});
   horizon(200);
-  CHECK(settle() == Events{{5000, {1}}, {100 * kClock, {3}}});
+  CHECK(settle() == Events{{5000, {1}, kLate}, {100 * kClock, {3}, kLate}});
   CHECK(counters.intake[0].dropped.unordered_fragment == 2);
   CHECK(counters.intake[0].fragments == 4);
 }
@@ -234,7 +234,7 @@ TEST_CASE_FIXTURE(MergerBench, "a board that returns is awaited again; what it s
   send(0, 1000, {1});
   horizon(100, 0x7);
   run(kTimeout);
-  CHECK(settle() == Events{{1000, {1}}});
+  CHECK(settle() == Events{{1000, {1}, kMissing}});
 
   send_some(3, 500, 20);
   send(3, 1051, {1600});
@@ -245,7 +245,7 @@ TEST_CASE_FIXTURE(MergerBench, "a board that returns is awaited again; what it s
   CHECK(settle().empty());
   send(3, 101 * kClock, {1602});
   horizon(200, 0x8);
-  CHECK(settle() == Events{{1052, {1601}}, {101 * kClock, {2, 1602}}});
+  CHECK(settle() == Events{{1052, {1601}, kLate}, {101 * kClock, {2, 1602}}});
   CHECK(counters.collector.dropped.late_fragment == 2);
   CHECK(timeouts() == Counts{0, 0, 0, 1});
 }
@@ -259,7 +259,7 @@ TEST_CASE_FIXTURE(MergerBench, "a board that returns may give the open event an 
   send(1, 4968, {512});  // would leave out the fragment at 5020
   send(1, 4969, {513});
   horizon(100, 0x3);
-  CHECK(settle() == Events{{4969, {2, 3, 513}}});
+  CHECK(settle() == Events{{4969, {2, 3, 513}, kLate}});
   CHECK(counters.collector.dropped.late_fragment == 1);
 }
 
@@ -285,7 +285,7 @@ TEST_CASE_FIXTURE(MergerBench, "a board may return after a whole turn of the tim
   }
   send_some(3, kWrap + 10 * kClock, 1);
   horizon(20);
-  check_merged(settle());
+  check_merged(settle(), {kMissing, kMissing, kMissing, kMissing});
 }
 
 TEST_CASE_FIXTURE(MergerBench, "a time-out ends early rather than hold a board back") {

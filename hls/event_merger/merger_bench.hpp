@@ -11,10 +11,14 @@
 namespace nanet {
 
 using Hits = std::vector<unsigned>;
+using Counts = std::vector<unsigned>;
 
 /// Times are in fine units, and do not wrap until they are sent.
 constexpr uint64_t kClock = 256;
 constexpr uint64_t kWrap = uint64_t{1} << 40;
+
+/// The header's flags, written out so as not to depend on m2egp.hpp.
+enum : unsigned { kTruncated = 1, kLost = 2, kRepeated = 4, kReordered = 8, kLate = 16, kMissing = 32 };
 
 struct Fragment {
   unsigned board;
@@ -25,13 +29,22 @@ struct Fragment {
 struct Event {
   uint64_t time;
   Hits hits;
-  bool truncated = false;
+  unsigned flags = 0;
 
   bool operator==(const Event& other) const {
-    return time % kWrap == other.time % kWrap && hits == other.hits && truncated == other.truncated;
+    return time % kWrap == other.time % kWrap && hits == other.hits && flags == other.flags;
   }
 };
 using Events = std::vector<Event>;
+
+inline doctest::String toString(const Events& events) {  // NOLINT(readability-identifier-naming): doctest's
+  std::string text;
+  for (size_t n = 0; n < events.size() && n < 20; ++n) {
+    text += "{time " + std::to_string(events[n].time) + ", " + std::to_string(events[n].hits.size()) +
+            " hits, flags " + std::to_string(events[n].flags) + "} ";
+  }
+  return text.c_str();
+}
 
 inline Events merge(std::vector<Fragment> fragments, unsigned window) {
   std::stable_sort(fragments.begin(), fragments.end(),
@@ -44,8 +57,8 @@ inline Events merge(std::vector<Fragment> fragments, unsigned window) {
     std::stable_sort(first, past, [](const Fragment& a, const Fragment& b) { return a.board < b.board; });
     for (; first != past; ++first)
       event.hits.insert(event.hits.end(), first->hits.begin(), first->hits.end());
-    event.truncated = event.hits.size() > 255;
-    if (event.truncated) event.hits.resize(255);
+    if (event.hits.size() > 255) event.flags = kTruncated;
+    if (event.hits.size() > 255) event.hits.resize(255);
     events.push_back(event);
   }
   return events;
@@ -116,16 +129,28 @@ struct MergerBench {
     send(board, time, some_hits(board, count), per_word);
   }
 
-  void horizon(uint64_t clock, unsigned boards = 0xF) {
+  void horizon(uint64_t clock, unsigned boards = 0xF, unsigned flags = 0, bool restart = false) {
     for (unsigned board = 0; board < kBoards; ++board) {
       if ((boards >> board & 1) == 0) continue;
-      in[board].write(horizon_word(clock));
+      FragmentWord word = horizon_word(clock, flags);
+      word.restart = restart;
+      in[board].write(word);
       ++words_sent;
     }
   }
 
   void run(unsigned clocks) {
     for (; clocks > 0; --clocks, ++now) dut.step(in, masks, out, settings, now, epoch, counters);
+  }
+
+  /// Steps the epoch, once the merger has taken all that was sent.
+  void step_epoch() {
+    for (auto& board : in) {
+      for (unsigned clocks = 0; !board.empty() && clocks < 100000; ++clocks) run(1);
+    }
+    run(4);
+    ++epoch;
+    run(4);
   }
 
   /// Long enough for all that was sent to pass, if nothing waits for a time-out.
@@ -145,9 +170,9 @@ struct MergerBench {
   Event read_event() {
     EventWord word = out.read();
     const ap_uint<128> header = word.data;
-    Event event = {header(39, 0).to_uint64(), {}, header[96]};
+    Event event = {header(39, 0).to_uint64(), {}, header(111, 96).to_uint()};
     REQUIRE(header(63, 48).to_uint() == 0xFFFF);
-    REQUIRE(header(127, 97).to_uint() == 0);
+    REQUIRE(header(127, 112).to_uint() == 0);
 
     const unsigned count = header(47, 40);
     for (unsigned hit = 0; hit < (count + 7) / 8 * 8; ++hit) {
@@ -168,9 +193,10 @@ struct MergerBench {
     return event;
   }
 
-  /// All that was sent has come out as the rule says.
-  void check_merged(const Events& events) {
-    const Events expected = merge(corrected(), settings.window);
+  /// All that was sent has come out as the rule says, the first events with `flags`.
+  void check_merged(const Events& events, const Counts& flags = {}) {
+    Events expected = merge(corrected(), settings.window);
+    for (size_t n = 0; n < flags.size(); ++n) expected.at(n).flags |= flags[n];
     REQUIRE(events.size() == expected.size());
     CHECK(events == expected);
     CHECK(counters.collector.events == expected.size());

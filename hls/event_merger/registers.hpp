@@ -35,16 +35,19 @@ struct IntakeDrops {
 };
 
 struct IntakeCounters {
-  Counter fragments;  ///< received, those dropped included
+  Counter fragments;   ///< received, those dropped included
+  Counter steps_back;  ///< times that the board's time went back, and was followed
   IntakeDrops dropped;
 };
 
 struct SorterCounters {
   Counter timeouts[kBoards];  ///< times that the merger stopped waiting for this board
+  Counter restarts;           ///< times that it began time again by itself, because the boards had
 };
 
 struct CollectorDrops {
-  Counter late_fragment;  ///< its event had closed
+  Counter late_fragment;      ///< its event had closed
+  Counter misdated_fragment;  ///< far in the future, as its board's later words showed
 };
 
 struct CollectorCounters {
@@ -58,8 +61,5 @@ struct EventMergerCounters {
   SorterCounters sorter;
   CollectorCounters collector;
 };
-
-/// In EventHeader::flags: the event had over 255 hits, and holds the first 255.
-constexpr unsigned kEventTruncated = 1U << 0;
 
 }  // namespace nanet

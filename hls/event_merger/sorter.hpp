@@ -3,7 +3,7 @@
 
 #include <hls_stream.h>
 
-#include "event_merger/intake.hpp"
+#include "event_merger/heads.hpp"
 #include "event_merger/wait.hpp"
 
 namespace nanet {
@@ -11,100 +11,144 @@ namespace merger {
 
 enum class News : unsigned char {
   kFragment,  ///< the earliest word of all boards
+  kNote,      ///< the same, but it has only flags, or ends a gap, or steps back
   kWaiting,   ///< the board that is furthest behind has nothing queued
   kNoBoards,  ///< no board is left to wait for
 };
 
 struct Sorted {
   News news;
-  Progress from;
-  ap_uint<4> hits;    ///< with kFragment
-  bool last;          ///< with kFragment
-  bool holding_back;  ///< with kWaiting: other boards have fragments queued
+  bool restart;        ///< all that came before is over, and time begins again
+  Progress from;       ///< a word that is not `heard` was misdated
+  ap_uint<4> hits;     ///< with kFragment
+  bool last;           ///< with kFragment
+  m2egp::Flags flags;  ///< with kFragment and kNote
+  bool steps_back;     ///< with kFragment and kNote
+  bool holding_back;   ///< with kWaiting: other boards have words queued
+  bool board_missing;  ///< a board that sends horizons has timed out
+};
+
+/// What the other kernels need to know of the sorter.
+struct SorterStatus {
+  Era era = 0;
+  BoardMask ignored = 0;
+  bool restarting = false;  ///< some board's restart waits for the others'
 };
 
 /// Passes on the earliest word, one a clock, as soon as no board can still send an earlier one.
 ///
-/// Each board has a head: the last entry taken from its queue. A head that is a horizon, or that has been
-/// passed on, stays as the board's progress until the next entry comes.
+/// A head that is a horizon, or that has been passed on, stays as the board's progress until the next entry
+/// comes. A head of a later era, or one with which its board restarts, is parked: it is later than
+/// everything, until the other boards have come as far.
 struct Sorter {
-  Entry heads[kBoards] = {
-      {0, 0, false, false}, {0, 0, false, false}, {0, 0, false, false}, {0, 0, false, false}};
-  BoardMask holding = 0;  ///< the head is a fragment's word, not yet passed on
+  Heads heads;
+  BoardMask holding = 0;  ///< the head is still to be passed on
   BoardMask heard = 0;    ///< the head's time means something
   BoardMask ignored = 0;  ///< timed out, and silent since
   BoardMask enabled = 0;
+  BoardMask at_era = 0;      ///< parked
+  BoardMask at_restart = 0;  ///< parked
+  BoardMask active = 0;      ///< holding or awaited, and not parked
+  BoardMask vacant = 0xF;    ///< neither holding nor parked
+  BoardMask overdue = 0;
+  Era era = 0;
+  bool era_over = false;
+  bool era_turned = false;  ///< in the last clock, so at_era is out of date
+  bool any_at_restart = false;
+  bool restart_due = false;
   bool changed = false;  ///< since the last news
-  SorterCounters counts = {{0, 0, 0, 0}};
+
+  Restarts restarts_passed[kBoards] = {0, 0, 0, 0};
+  BoardMask restarting = 0;  ///< a restart is in the queue, or parked
+  BoardMask dissenting = 0;  ///< went on without one in the last clock
+  BoardMask alone = 0;       ///< the others did not follow its restart, so the words before it were misdated
+  BoardMask released = 0;    ///< from at_restart, in the last clock
+  SorterCounters counts = {{0, 0, 0, 0}, 0};
 
   void step(hls::stream<Entry> (&queues)[kBoards], hls::stream<Sorted>& out, const BoardMask& enable,
-            const Wait& overdue, BoardMask& heard_boards, SorterCounters& counters) {
+            const Outlook (&outlooks)[kBoards], const Wait& expired, const bool& restart_expired,
+            SorterStatus& status, SorterCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
-    heard_boards = heard;
+    status.era = era;
+    status.ignored = ignored;
+    status.restarting = restarting != 0;
 
-    const BoardMask awaited = holding | (enabled & ~ignored);
-    const BoardMask first = changed ? furthest_behind(awaited) : BoardMask(0);
+    const BoardMask first = heads.earliest(active, heard);
     const BoardMask passed = first & holding;
-    if (changed) out.write(news(first, passed != 0));
+    const BoardMask replaced = heads.has_next & (passed | vacant);
+    if (changed || era_over || restart_due) out.write(news(first));
 
-    // The watchdog's word takes some clocks to come, so it is void if the board has moved since.
-    const BoardMask late = overdue.blocked() ? still_at(overdue.from()) : BoardMask(0);
-    BoardMask received = 0;
-    BoardMask fragments = 0;
-    for (unsigned board = 0; board < kBoards; ++board) {
-      Entry entry;
-      if ((passed[board] || !holding[board]) && queues[board].read_nb(entry)) {
-        heads[board] = entry;
-        received[board] = true;
-        fragments[board] = !entry.horizon;
-      }
-    }
-
-    const BoardMask timed_out = late & awaited & ~holding & ~received;
-    for (unsigned board = 0; board < kBoards; ++board) {
-      if (timed_out[board]) ++counts.timeouts[board];
-    }
+    const BoardMask timed_out = overdue & active & ~holding & ~heads.has_next;
+    const BoardMask release = at_restart & ~at_era & (restart_due ? BoardMask(0xF) : alone);
+    const BoardMask parked = at_era | at_restart;
+    const BoardMask was_active = active, was_heard = heard, was_restarting = restarting;
 
     // When every board has fallen silent the run has paused. All are awaited again, or the first one back
-    // would close events alone and make the others late.
-    const BoardMask still_ignored = awaited == 0 ? BoardMask(0) : ignored;
-    changed = (passed | received | timed_out) != 0 || enabled != enable;
-    heard = received | (heard & awaited & ~timed_out);
-    holding = fragments | (holding & ~passed);
-    ignored = (still_ignored | timed_out) & enabled & ~received;
-    enabled = enable;
-  }
+    // would close events alone and make the others late. The same goes for the first one to restart.
+    const bool paused = active == 0 && parked == 0;
+    const bool first_restart = at_restart != 0 && !any_at_restart;
+    any_at_restart = at_restart != 0;
+    ignored = ((paused || first_restart ? BoardMask(0) : ignored) | timed_out) & enabled & ~replaced;
 
-  /// One bit for the earliest head. All six pairs are compared at once, which is faster than a tree; the
-  /// results are then read as a tournament, which has a winner even if wild times run in a circle.
-  BoardMask furthest_behind(const BoardMask& awaited) const {
-    const auto beats = [&](unsigned one, unsigned other) {
-      const bool not_later = !heard[one] || (heard[other] && !earlier(heads[other].time, heads[one].time));
-      return !awaited[other] || (awaited[one] && not_later);
-    };
-    const bool zero = beats(0, 1);
-    const bool two = beats(2, 3);
-    const bool zero_two = beats(0, 2), zero_three = beats(0, 3), one_two = beats(1, 2),
-               one_three = beats(1, 3);
-    const bool low = zero ? (two ? zero_two : zero_three) : (two ? one_two : one_three);
+    if (restart_due) ++counts.restarts;
+    restart_due = !restart_due && !first_restart && active == 0 && (at_restart & ~at_era) != 0;
+    const bool turned = era_over || era_turned;
+    era_turned = era_over;
+    const bool all_at_era = at_era == 0xF;
 
-    BoardMask winner = 0;
-    winner[0] = low && zero;
-    winner[1] = low && !zero;
-    winner[2] = !low && two;
-    winner[3] = !low && !two;
-    return winner & awaited;
-  }
+    // The watchdog's word takes some clocks to come, so it is void if the board has moved since.
+    overdue = expired.blocked() ? BoardMask(still_at(expired.from()) & ~replaced) : BoardMask(0);
 
-  Sorted news(const BoardMask& first, bool is_fragment) const {
-    Sorted sorted = {News::kNoBoards, {0, false, 0}, 0, false, holding != 0};
     for (unsigned board = 0; board < kBoards; ++board) {
+      if (timed_out[board]) ++counts.timeouts[board];
+      if (released[board]) ++restarts_passed[board];
+      restarting[board] = outlooks[board].restarts != restarts_passed[board];
+      const Entry& head = heads.head[board];
+      const Entry& next = heads.next[board];
+      const auto refuted = [&](const Entry& entry) {
+        return entry.trial != 0 && entry.trial == outlooks[board].refuted;
+      };
+      if (replaced[board]) {
+        holding[board] = !next.horizon || next.note;
+        heard[board] = next.timed && !refuted(next) && (next.restarts || !alone[board]);
+        at_era[board] = next.era != era;
+        at_restart[board] = next.restarts;
+      } else {
+        const bool misdated = refuted(head) || (alone[board] && !at_restart[board]);
+        holding[board] = holding[board] && !passed[board];
+        heard[board] = heard[board] && (was_active[board] || parked[board]) && !timed_out[board] && !misdated;
+        at_era[board] = head.era != era;
+        at_restart[board] = at_restart[board] && !release[board];
+      }
+    }
+    if (restart_expired && dissenting != 0) alone = was_restarting;
+    alone &= was_restarting & ~release & ~released;
+    dissenting = replaced & ~was_restarting;
+    released = release;
+    if (era_over) ++era;
+    era_over = all_at_era && !turned;
+
+    enabled = enable;
+    active = (holding | (enabled & ~ignored)) & ~at_era & ~at_restart;
+    vacant = ~(holding | at_era | at_restart);
+    changed = (passed | replaced) != 0 || active != was_active || heard != was_heard;
+    heads.advance(replaced, queues);
+  }
+
+  Sorted news(const BoardMask& first) const {
+    Sorted sorted = {
+        News::kNoBoards, era_over || restart_due, {0, false, 0}, 0, false, 0, false, holding != 0, false};
+    for (unsigned board = 0; board < kBoards; ++board) {
+      const Entry& head = heads.head[board];
+      if (ignored[board] && head.punctual) sorted.board_missing = true;
       if (!first[board]) continue;
-      sorted.news = is_fragment ? News::kFragment : News::kWaiting;
-      sorted.from = {board, heard[board], heads[board].time};
-      sorted.hits = heads[board].hits;
-      sorted.last = heads[board].last;
+      sorted.news = !holding[board] ? News::kWaiting : head.horizon ? News::kNote : News::kFragment;
+      sorted.from = {board, heard[board], head.time};
+      sorted.hits = head.hits;
+      sorted.last = head.last;
+      sorted.flags = head.flags;
+      sorted.steps_back = head.steps_back;
     }
     return sorted;
   }
@@ -113,8 +157,8 @@ struct Sorter {
   BoardMask still_at(const Progress& progress) const {
     BoardMask boards = 0;
     for (unsigned board = 0; board < kBoards; ++board) {
-      boards[board] =
-          progress.board == board && progress.heard == heard[board] && progress.time == heads[board].time;
+      boards[board] = progress.board == board && progress.heard == heard[board] &&
+                      progress.time == heads.head[board].time;
     }
     return boards;
   }

@@ -38,30 +38,44 @@ class Wait {
   ap_uint<kBits> bits_ = 0;
 };
 
-/// Passes a wait on once it has lasted too long. It has no streams, so that back-pressure never stops it.
-struct Watchdog {
+/// Times one wait.
+class Stopwatch {
+ public:
   /// Even a crowded queue allows this wait: a board in mid-packet leaves gaps of a few clocks.
   static constexpr unsigned kShortestWait = 128;
 
-  Cycles since = 0;
+  /// Whether it has been too long since the last call that was `fresh`.
+  bool too_long(bool fresh, bool crowded, const Cycles& timeout, const Cycles& now) {
+    const Cycles waited = now - since_;
+    if (fresh) since_ = now;
+    return !fresh && (waited >= timeout || (crowded && waited >= kShortestWait));
+  }
+
+ private:
+  Cycles since_ = 0;
+};
+
+/// Passes a wait on once it has lasted too long. It has no streams, so that back-pressure never stops it.
+struct Watchdog {
+  Stopwatch event_watch, restart_watch;
   bool running = false;
   bool parity = false;
   Wait expired = {};
+  bool restart_expired = false;
 
-  void step(const Wait& wait, const bool (&crowded)[kBoards], const Cycles& timeout, const Cycles& now,
-            Wait& overdue) {
+  void step(const Wait& wait, const bool& restarting, const bool (&crowded)[kBoards], const Cycles& timeout,
+            const Cycles& now, Wait& overdue, bool& restart_overdue) {
 #pragma HLS PIPELINE II = 1 style = flp
     overdue = expired;
+    restart_overdue = restart_expired;
     const bool fresh = !running || wait.parity() != parity;
-    const Cycles waited = now - since;
-    if (fresh) since = now;
     running = wait.started();
     parity = wait.parity();
 
     bool any_crowded = false;
     for (const bool queue : crowded) any_crowded |= queue;
-    const bool too_long = !fresh && (waited >= timeout || (any_crowded && waited >= kShortestWait));
-    expired = too_long ? wait : Wait();
+    expired = event_watch.too_long(fresh, any_crowded, timeout, now) ? wait : Wait();
+    restart_expired = restart_watch.too_long(!restarting, any_crowded, timeout, now);
   }
 };
 

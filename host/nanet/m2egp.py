@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from enum import IntFlag
 from typing import BinaryIO, NamedTuple
 
 from nanet.errors import NanetError
@@ -13,11 +14,25 @@ MARKER = 0xFFFF
 HEADER = struct.Struct("<BIBH4sH2x")
 
 
+class Flags(IntFlag):
+    """What went wrong at or near an event. docs/blocks/event_merger.md says which events get each."""
+
+    TRUNCATED = 1 << 0
+    LOST_PACKET = 1 << 1
+    REPEATED_PACKET = 1 << 2
+    REORDERED_PACKET = 1 << 3
+    LATE_FRAGMENT = 1 << 4
+    MISSING_BOARD = 1 << 5
+
+
+NO_FLAGS = Flags(0)
+
+
 class MergedEvent(NamedTuple):
     timestamp: int
     fine: int
     hits: tuple[int, ...]
-    flags: int = 0
+    flags: Flags = NO_FLAGS
 
 
 def read(stream: BinaryIO, name: str) -> Iterator[MergedEvent]:
@@ -33,5 +48,5 @@ def read(stream: BinaryIO, name: str) -> Iterator[MergedEvent]:
         body = stream.read(size)
         if len(body) < size:
             raise NanetError(f"{name}: the event at byte {offset} is cut short")
-        yield MergedEvent(timestamp, fine, struct.unpack_from(f"<{count}H", body), flags)
+        yield MergedEvent(timestamp, fine, struct.unpack_from(f"<{count}H", body), Flags(flags))
         offset += WORD_BYTES + size

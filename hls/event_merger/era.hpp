@@ -1,0 +1,32 @@
+// The merger's own count of the epoch's steps.
+#pragma once
+
+#include "common/burst.hpp"
+
+namespace nanet {
+namespace merger {
+
+/// Every queued word carries its era, and the sorter finishes one era before it begins the next.
+using Era = ap_uint<4>;
+
+/// It has no streams, so it misses no step while the rest is stalled.
+struct EraCounter {
+  Epoch seen = 0;
+  bool due = false;
+  Era count = 0;
+
+  void step(const Epoch& epoch, const Era& being_sorted, Era& era) {
+#pragma HLS PIPELINE II = 1 style = flp
+    era = count;
+    due = due || epoch != seen;
+    seen = epoch;
+    // Two eras in the queues must never have one number.
+    if (due && Era(count + 1) != being_sorted) {
+      ++count;
+      due = false;
+    }
+  }
+};
+
+}  // namespace merger
+}  // namespace nanet
