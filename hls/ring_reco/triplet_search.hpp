@@ -26,82 +26,121 @@ struct Round {
   bool last = false;  ///< ends a pass
 };
 
-/// All the hits of a pass, side by side.
-struct HitStack {
-  Tile hits[kMaxBeats][kLanes] = {};
-  HitCount count = 0;
-  ap_uint<6> last_round = 0;
-
-  /// As two choices of eight, which synthesis can put in different stages.
-  Tile at(ap_uint<6> place) const { return hits[ap_uint<3>(place >> 3)][ap_uint<3>(place)]; }
-};
-
-/// One voter's part of a stack.
+/// One voter's part of the hits of a pass.
 struct HitShare {
   Tile hits[kHitsPerVoter] = {};
   ap_uint<kHitsPerVoter> used = 0;
 };
 
-/// Stacks up each packed train while the pass before it is searched, and passes the train on.
+/// What a pass will do, which follows from its number of hits.
+struct Plan {
+  ap_uint<6> row = 0;  ///< of the triplet table
+  ap_uint<6> last_round = 0;
+};
+
+/// A beat as the picker needs it.
+struct TileBeat {
+  Tile lanes[kLanes] = {};
+  ap_uint<3> index = 0;  ///< in its train
+  Plan plan = {};        ///< if this beat is the last
+  bool last = false;
+};
+
+/// Stacks up each packed train for the voters, and passes it on.
 template <int Engines>
 struct Stacker {
-  HitStack stack = {};
+  Tile stack[kMaxBeats][kLanes] = {};
   ap_uint<3> index = 0;
 
-  void step(hls::stream<HitBeat>& in, hls::stream<HitBeat>& passed, hls::stream<HitStack>& stacks) {
+  void step(hls::stream<HitBeat>& in, hls::stream<HitBeat>& passed, hls::stream<TileBeat>& to_picker,
+            hls::stream<HitShare> (&shares)[kVoters]) {
 #pragma HLS PIPELINE II = 1 style = flp
     HitBeat beat;
     if (!in.read_nb(beat)) return;
     passed.write(beat);
+
+    const HitCount hits = index * kLanes + beat.count;
+    TileBeat tiles = {{}, index, {hits - ap_uint<1>(hits != 0), 0}, beat.last};
+    for (int lane = 0; lane < kLanes; ++lane) tiles.lanes[lane] = Tile::of(beat.lanes[lane]);
     for (int place = 0; place < kMaxBeats; ++place) {
       if (index != place) continue;
-      for (int lane = 0; lane < kLanes; ++lane) stack.hits[place][lane] = Tile::of(beat.lanes[lane]);
-      stack.count = place * kLanes + beat.count;
-      stack.last_round = (triplets_for_beats(place + 1) - 1) / Engines;
+      for (int lane = 0; lane < kLanes; ++lane) stack[place][lane] = tiles.lanes[lane];
+      tiles.plan.last_round = (triplets_for_beats(place + 1) - 1) / Engines;
     }
-    if (beat.last) stacks.write(stack);
+    to_picker.write(tiles);
     index = beat.last ? ap_uint<3>(0) : ap_uint<3>(index + 1);
+    if (!beat.last) return;
+    for (int voter = 0; voter < kVoters; ++voter) shares[voter].write(share(voter, hits));
+  }
+
+  HitShare share(int voter, HitCount hits) const {
+    HitShare part;
+    for (int i = 0; i < kHitsPerVoter; ++i) {
+      const int place = voter * kHitsPerVoter + i;
+      part.hits[i] = stack[place / kLanes][place % kLanes];
+      part.used[i] = place < hits;
+    }
+    return part;
   }
 };
 
-/// Gives the voters their hits, and the engines their triplets. No clock is lost between passes.
+/// Gives the engines their triplets. It loads a train into one page while it picks from the other.
+///
+/// The pages are in RAM: multiplexers from 64 registers to every corner of a triplet would be too dense to
+/// route.
 template <int Engines>
 struct Picker {
-  HitStack stack = {};
-  ap_uint<6> round = 0;
-  bool in_pass = false;
+  using Page = ap_uint<1>;
+  static constexpr int kPages = 2;
 
-  void step(hls::stream<HitStack>& stacks, hls::stream<HitShare> (&shares)[kVoters],
-            hls::stream<Round<Triplet, Engines>>& out) {
+  Tile copies[Engines][kLanes][kPages * kMaxBeats] = {};
+  Plan plans[kPages] = {};
+  bool loaded[kPages] = {};
+  Page loading = 0;
+  Page picking = 0;
+  ap_uint<6> round = 0;
+
+  void step(hls::stream<TileBeat>& in, hls::stream<Round<Triplet, Engines>>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
-    if (!in_pass) {
-      if (stacks.empty()) return;
-      stack = stacks.read();
-      for (int voter = 0; voter < kVoters; ++voter) shares[voter].write(share(voter));
+#pragma HLS BIND_STORAGE variable = copies type = ram_2p
+    const bool has_room = !loaded[loading];
+    if (loaded[picking]) out.write(pick());
+    if (has_room && !in.empty()) load(in.read());
+  }
+
+  void load(const TileBeat& beat) {
+    for (auto& copy : copies) {
+      for (int lane = 0; lane < kLanes; ++lane) copy[lane][address(loading, beat.index)] = beat.lanes[lane];
     }
-    const ap_uint<6> row = stack.count - ap_uint<1>(stack.count != 0);
+    if (!beat.last) return;
+    plans[loading] = beat.plan;
+    loaded[loading++] = true;
+  }
+
+  Round<Triplet, Engines> pick() {
+    const Plan plan = plans[picking];
     constexpr int kRounds = TripletTable<Engines>::kRounds;
-    const auto places = kTripletTable<Engines>.rounds[row.to_uint() * kRounds | (round.to_uint() % kRounds)];
+    const auto places =
+        kTripletTable<Engines>.rounds[plan.row.to_uint() * kRounds | (round.to_uint() % kRounds)];
 
     Round<Triplet, Engines> triplets;
     for (int engine = 0; engine < Engines; ++engine) {
       const TripletPlaces place = places.of[engine];
-      triplets.of[engine] = {stack.at(place.a), stack.at(place.b), stack.at(place.c)};
+      triplets.of[engine] = {hit(engine, place.a), hit(engine, place.b), hit(engine, place.c)};
     }
-    triplets.last = round == stack.last_round;
-    out.write(triplets);
-    in_pass = !triplets.last;
+    triplets.last = round == plan.last_round;
     round = triplets.last ? ap_uint<6>(0) : ap_uint<6>(round + 1);
+    if (triplets.last) loaded[picking++] = false;
+    return triplets;
   }
 
-  HitShare share(int voter) const {
-    HitShare part;
-    for (int i = 0; i < kHitsPerVoter; ++i) {
-      part.hits[i] = stack.at(voter * kHitsPerVoter + i);
-      part.used[i] = voter * kHitsPerVoter + i < stack.count;
-    }
-    return part;
+  Tile hit(int engine, ap_uint<6> place) const {
+    Tile beat[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) beat[lane] = copies[engine][lane][address(picking, place >> 3)];
+    return beat[ap_uint<3>(place)];
   }
+
+  static ap_uint<4> address(Page page, ap_uint<3> index) { return (ap_uint<4>(page) << 3) | index; }
 };
 
 template <int Engines>
@@ -205,7 +244,7 @@ struct TripletSearch {
   Voter<Engines> voters[kVoters];
   Chooser<Engines> chooser;
 
-  hls::stream<HitStack> stacks;
+  hls::stream<TileBeat> tiles;
   hls::stream<HitShare> shares[kVoters];
   hls::stream<Round<Triplet, Engines>> triplets;
   hls::stream<Round<Probe, Engines>> probes[kVoters];
@@ -217,11 +256,12 @@ struct TripletSearch {
   void step(hls::stream<HitBeat>& in, hls::stream<Circle>& candidates, hls::stream<HitBeat>& out,
             const RingSettings& settings) {
 #pragma HLS DATAFLOW
-    // Each of these goes round a kernel, and must hold all that belongs to the rounds inside it.
+#pragma HLS STREAM variable = tiles depth = kMaxBeats
+    // Each of these goes round some kernels, and must hold all that belongs to the rounds inside them.
 #pragma HLS STREAM variable = shares depth = 32
 #pragma HLS STREAM variable = circles depth = 32
-    stacker.step(in, out, stacks);
-    picker.step(stacks, shares, triplets);
+    stacker.step(in, out, tiles, shares);
+    picker.step(tiles, triplets);
     circumscriber.step(triplets, probes, circles, settings);
     for (int i = 0; i < kVoters; ++i) voters[i].step(shares[i], probes[i], votes[i]);
     chooser.step(circles, votes, candidates);
