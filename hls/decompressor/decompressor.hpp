@@ -19,6 +19,7 @@ struct Decompressor {
   static_assert(kBufferedBeats > 2 * mgp::kMaxBeats, "an undecided packet and the next must fit");
 
   mgp::PacketChecker checker;
+  mgp::ArrivalTimer timer;
   mgp::SequenceTracker tracker;
   mgp::VerdictSettler settler;
   mgp::PacketReader reader;
@@ -27,7 +28,8 @@ struct Decompressor {
 
   hls::stream<mgp::BodyBeat> bodies;
   hls::stream<mgp::CheckedPacket> checked;
-  hls::stream<mgp::Verdict> unsettled;
+  hls::stream<mgp::Arrival> arrivals;
+  hls::stream<mgp::Finding> findings;
   hls::stream<mgp::Verdict> verdicts;
   hls::stream<mgp::PacketWord> accepted;
   hls::stream<mgp::TimedWord> timed;
@@ -38,8 +40,9 @@ struct Decompressor {
 #pragma HLS STREAM variable = bodies depth = kBufferedBeats
 #pragma HLS STREAM variable = verdicts depth = kBufferedPackets
     checker.step(in, bodies, checked, board);
-    tracker.step(checked, unsettled, epoch, counters);
-    settler.step(unsettled, verdicts);
+    timer.step(checked, arrivals, epoch);
+    tracker.step(arrivals, findings);
+    settler.step(findings, verdicts, counters);
     reader.step(verdicts, bodies, accepted);
     parser.step(accepted, timed);
     widener.step(timed, out, board);

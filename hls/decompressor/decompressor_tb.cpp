@@ -12,7 +12,7 @@ namespace {
 using Bytes = std::vector<uint8_t>;
 
 enum : unsigned { kLost = 2, kRepeated = 4, kReordered = 8 };
-constexpr unsigned kPause = mgp::SequenceTracker::kPauseClocks + 100;
+constexpr unsigned kPause = mgp::ArrivalTimer::kPauseClocks + 100;
 
 struct Fragment {
   unsigned clocks;  // after the base
@@ -326,10 +326,33 @@ TEST_CASE("a board that restarts its clock too loses nothing") {
   }
 }
 
+TEST_CASE_FIXTURE(Bench, "one packet from the past, with the next number, is a straggler") {
+  send_good(frame(0, 100));
+  for (const unsigned sequence : {1, 3}) {
+    send(encode(frame(sequence, 7)));
+    expect_fragments(frame(sequence, 7), kReordered);
+    expected.push_back({true, horizon, 0, {}, kReordered});
+    if (sequence == 1) send_good(frame(2, 101));
+  }
+  wait(kPause);
+  check();
+  CHECK(counters.reordered == 2);
+  CHECK(counters.packets == 4);
+}
+
+TEST_CASE_FIXTURE(Bench, "a board that restarts and then sends seldom loses one packet") {
+  send_good(frame(1000, 1000));
+  send_repeat(frame(0, 0));
+  wait(kPause);
+  send_restart(frame(1, 50));
+  check();
+}
+
 TEST_CASE_FIXTURE(Bench, "a restart may begin with two of the longest packets") {
   send_good(frame(1000, 1000));
   send_restart(empty_fragments(0, 8972));
   send_good(empty_fragments(1, 8972));
+  wait(0);
   check();
 }
 

@@ -19,7 +19,7 @@ struct BodyBeat {
   bool last;
 };
 
-/// kAbsent stands for a packet that was waited for in vain.
+/// kAbsent is no packet at all: see Arrival.
 enum class Fault : unsigned char { kNone, kLength, kSource, kVersion, kBoard, kFragments, kAbsent };
 
 struct CheckedPacket {

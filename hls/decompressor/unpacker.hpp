@@ -25,7 +25,7 @@ struct PacketReader {
   enum class Next : unsigned char { kVerdict, kGapStart, kGapEnd, kRestart, kBeat, kSecondWord, kHorizon };
 
   Next next = Next::kVerdict;
-  Verdict verdict = {Fate::kMalformed, false, false, 0, 0};
+  Verdict verdict = {Fate::kMalformed, false, 0, 0};
   bool use_body = false;
   bool base_is_later = false;  ///< than the last horizon
   Timestamp horizon = 0;       ///< the last one

@@ -25,52 +25,77 @@ class BoardClock {
   bool punctual() const { return punctual_; }  ///< it sends horizons, so its silence is a fault
   Trial refuted() const { return refuted_; }   ///< the last trial that found its words misdated
 
-  void forget() { started_ = punctual_ = on_trial_ = strict_ = false; }
+  void forget() {
+    started_ = punctual_ = on_trial_ = strict_ = after_fragment_ = false;
+    horizons_ = Horizons::kUnknown;
+    strays_ = 0;
+  }
 
   /// The board was given up on, and may come back with any time at all.
   void lapse() { strict_ = false; }
 
   Judgement judge(const FragmentWord& word) {
     const Instant time = instant(word.timestamp, word.fine);
+    const Timestamp clock = timestamp_of(mark_);
     const Timestamp leap_later = word.timestamp + kLeapClocks;
-    const Timestamp leap_earlier = word.timestamp - kLeapClocks;
     const bool straggler = (word.flags & m2egp::kReorderedPacket) != 0;
-    const bool far_back = started_ && !straggler && before(leap_later, timestamp_of(mark_));
-    const bool leaps = !started_ || before(timestamp_of(mark_), leap_earlier);
-
-    const bool refutes = far_back && on_trial_ && (first_trial_ || !before(leap_later, before_leap_));
+    const bool leaps = !started_ || before(clock, word.timestamp - kLeapClocks);
+    const bool far_back = started_ && !straggler && before(leap_later, clock);
+    const bool undoes_leap = far_back && on_trial_ && (first_trial_ || !before(leap_later, before_leap_));
     const bool announced = word.restart && started_ && earlier(time, mark_);
-    const bool insists = far_back && (word.horizon || strays_ == kMaxStrays);
-    const bool restarts = !refutes && (announced || insists);
-    const bool steps_back = refutes || announced || insists || (far_back && !strict_);
 
-    // A horizon is always believed, so that one wrong time does not shut the board out.
-    const bool unordered = strict_ && !word.horizon && behind(time, mark_) && !steps_back;
-    if (word.last) strays_ = unordered && far_back ? Strays(strays_ + 1) : Strays(0);
+    Judgement judged = {false, false, false, 0};
+    bool refutes = false;
+    bool believed = true;
+    if (word.horizon) {
+      // A horizon that trails the fragments may just be cautious, unless this board's never are.
+      const bool cautious = !word.restart && !(punctual_ && before(word.timestamp, horizon_));
+      refutes = undoes_leap && (!cautious || horizons_ == Horizons::kTight);
+      judged.restarts = !refutes && (announced || (far_back && !cautious));
+      judged.steps_back = refutes || judged.restarts;
+      believed = !(far_back && cautious) || refutes;
+      if (after_fragment_ && !judged.steps_back && horizons_ != Horizons::kCautious) {
+        horizons_ = before(word.timestamp, clock) ? Horizons::kCautious : Horizons::kTight;
+      }
+      horizon_ = word.timestamp;
+      punctual_ = true;
+    } else {
+      refutes = undoes_leap && (!vouched_ || word.restart);
+      const bool insists = announced || (far_back && strays_ == kMaxStrays);
+      judged.restarts = !refutes && insists;
+      judged.steps_back = refutes || insists || (far_back && !strict_);
+      judged.unordered = strict_ && behind(time, mark_) && !refutes && !insists;
+      believed = !judged.unordered;
+      if (word.last) strays_ = judged.unordered && far_back ? Strays(strays_ + 1) : Strays(0);
+    }
 
-    const Trial following = trial_ == kLastTrial ? Trial(1) : Trial(trial_ + 1);
     if (refutes) refuted_ = trial_;
+    judged.trial = follow_trial(word, leaps, judged.steps_back);
+    vouched_ = (vouched_ && !leaps) || (word.horizon && believed);
+    if (believed) mark_ = time;
+    after_fragment_ = !word.horizon && believed;
+    started_ = strict_ = true;
+    return judged;
+  }
+
+ private:
+  /// A trial ends at the second horizon, since a whole packet may be misdated, or else the fourth fragment.
+  Trial follow_trial(const FragmentWord& word, bool leaps, bool steps_back) {
     if (leaps) {
-      if (refuted_ == following) refuted_ = 0;
-      trial_ = following;
+      trial_ = trial_ == kLastTrial ? Trial(1) : Trial(trial_ + 1);
+      if (refuted_ == trial_) refuted_ = 0;
       first_trial_ = !started_;
       before_leap_ = timestamp_of(mark_);
     }
     const bool on_trial = leaps || (on_trial_ && !steps_back);
-
-    // A trial ends at the second horizon, since a whole packet may be misdated, or else the fourth fragment.
     const ap_uint<3> weight = word.horizon ? 2 : word.last && !punctual_ ? 1 : 0;
     const ap_uint<3> evidence = leaps ? weight : ap_uint<3>(evidence_ + weight);
     on_trial_ = on_trial && !evidence[2];
     evidence_ = evidence;
-
-    if (!unordered) mark_ = time;
-    started_ = strict_ = true;
-    punctual_ = punctual_ || word.horizon;
-    return {unordered, steps_back, restarts, on_trial ? trial_ : Trial(0)};
+    return on_trial ? trial_ : Trial(0);
   }
 
- private:
+  enum class Horizons : unsigned char { kUnknown, kTight, kCautious };
   using Strays = ap_uint<4>;
   static constexpr unsigned kMaxStrays = 15;
   static constexpr unsigned kLastTrial = (1U << Trial::width) - 1;
@@ -78,9 +103,13 @@ class BoardClock {
   Instant mark_ = 0;
   bool started_ = false;
   bool strict_ = false;  ///< a fragment behind the mark is dropped
+  bool after_fragment_ = false;
   bool punctual_ = false;
+  Timestamp horizon_ = 0;  ///< the last one
+  Horizons horizons_ = Horizons::kUnknown;
   Strays strays_ = 0;  ///< fragments in a row that were a leap behind
   bool on_trial_ = false;
+  bool vouched_ = false;  ///< a horizon has agreed with the leap, so a fragment that does not is just late
   bool first_trial_ = false;  ///< of the board's first words, so there is no time before it
   Timestamp before_leap_ = 0;
   ap_uint<2> evidence_ = 0;

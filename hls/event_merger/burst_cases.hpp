@@ -56,6 +56,25 @@ TEST_CASE_FIXTURE(BurstBench, "a step of the epoch finishes all at once, and tim
   CHECK(counters.sorter.restarts == 0);
 }
 
+TEST_CASE_FIXTURE(BurstBench,
+                  "progress stops at an open event, and shows a flush once its events are counted") {
+  send_some(0, 100 * kClock, 1);
+  send_some(1, 300 * kClock - 1, 1);
+  settle();
+  CHECK_FALSE(progress.known);
+  horizon(300);
+  CHECK(settle().size() == 1);
+  CHECK((progress.known && progress.time == 299 && progress.events == 1));
+  horizon(600);
+  send_some(2, 700 * kClock, 1);
+  CHECK(settle().size() == 1);
+  CHECK((progress.time == 600 && progress.events == 2));
+  ++epoch;
+  for (unsigned clocks = 0; clocks < kMargin && progress.epoch != epoch; ++clocks) run(1);
+  CHECK((progress.epoch == epoch && progress.events == 3 && progress.run == 1 && !progress.known));
+  CHECK(settle().size() == 1);
+}
+
 TEST_CASE_FIXTURE(BurstBench, "bursts stay apart behind a blocked output, however close the steps") {
   std::mt19937 random(5);
   dut.set_stalls(0, 100);
@@ -185,6 +204,7 @@ TEST_CASE_FIXTURE(BurstBench, "a fragment or a packet dated far in the future is
       if (!whole_packet) send_some(1, (base + ahead) * kClock, 20);
       sent = good;
       run(kMargin);
+      if (whole_packet) horizon(base, 0x2, 0, true);
       stretch(base, 1, 0x2);
       stretch(base, 1, 0xD);
       end_burst();
@@ -246,6 +266,7 @@ TEST_CASE_FIXTURE(BurstBench, "stragglers from long ago restart nothing, even af
   stretch(0, 2);
   stretch(kFar, 1);
   end_burst();
+  in[2].write({1024, 1, 600, 0, true, false});
   for (unsigned n = 0; n < 40; ++n) in[0].write({1, 1, 600 + n, 0, true, false, kReordered});
   stretch(kFar + 256, 1);
   end_burst();
@@ -256,6 +277,32 @@ TEST_CASE_FIXTURE(BurstBench, "stragglers from long ago restart nothing, even af
   expected[16].flags = kLate;
   check_bursts();
   CHECK(counters.intake[0].steps_back + counters.intake[1].steps_back == 0);
+}
+
+TEST_CASE_FIXTURE(BurstBench, "a misdated fragment is found out by its own packet's horizon") {
+  stretch(0, 2);
+  in[3].write({1536, 1, 60000, 0, true, false});
+  horizon(512, 0x8);
+  stretch(512, 2, 0x7);
+  stretch(512, 2, 0x8);
+  end_burst();
+  expected[8].flags = kLate;
+  check_bursts();
+  CHECK(counters.collector.dropped.misdated_fragment == 1);
+}
+
+TEST_CASE("horizons that trail far behind, or never move, are no step back") {
+  for (const bool moving : {true, false}) {
+    CAPTURE(moving);
+    MergerBench bench;
+    for (uint64_t clock = 5000; clock < 50000; clock += 1500) {
+      for (unsigned board = 0; board < kBoards; ++board) bench.send_some(board, clock * kClock, 2);
+      bench.horizon(moving ? clock - 1200 : 0);
+    }
+    bench.horizon(60000);
+    bench.check_merged(bench.settle());
+    CHECK(bench.counters.intake[0].steps_back == 0);
+  }
 }
 
 TEST_CASE("any board may lag by 50 us at 10 MHz, across the wrap") {

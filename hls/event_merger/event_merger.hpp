@@ -48,12 +48,13 @@ struct EventMerger {
   merger::Outlook outlooks[kBoards];
   merger::SorterStatus status;
   bool restart_overdue = false;
+  merger::Reach reach = {};
   merger::Wait wait = {};
   merger::Wait overdue = {};
 
   void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<MaskBit> (&masks)[kBoards],
             hls::stream<EventWord>& out, const EventMergerSettings& settings, const Cycles& now,
-            const Epoch& epoch, EventMergerCounters& counters) {
+            const Epoch& epoch, MergerProgress& progress, EventMergerCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = entries depth = kQueueWords
 #pragma HLS STREAM variable = channels depth = kQueueWords
@@ -61,7 +62,7 @@ struct EventMerger {
 #pragma HLS STREAM variable = listings depth = 16
 #pragma HLS STREAM variable = headers depth = 32
 #pragma HLS STREAM variable = packed depth = 8
-    era_counter.step(epoch, status.era, era);
+    era_counter.step(epoch, status.era, reach, era, progress);
     for (unsigned board = 0; board < kBoards; ++board) {
       intakes[board].step(in[board], masks[board], entries[board], channels[board], board, settings.enabled,
                           settings.intake[board], era, status.ignored, crowded[board], outlooks[board],
@@ -69,7 +70,7 @@ struct EventMerger {
     }
     sorter.step(entries, sorted, settings.enabled, outlooks, overdue, restart_overdue, status,
                 counters.sorter);
-    windower.step(sorted, decisions, settings.window, wait);
+    windower.step(sorted, decisions, settings.window, wait, reach);
     watchdog.step(wait, status.restarting, crowded, settings.timeout, now, overdue, restart_overdue);
     fetcher.step(decisions, channels, fetched);
     collector.step(fetched, staged, listings, headers, counters.collector);

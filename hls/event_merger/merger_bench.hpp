@@ -74,6 +74,7 @@ struct MergerBench {
   hls::stream<EventWord> out;
   EventMergerSettings settings = {51, 0xF, kTimeout, {{0}, {0}, {0}, {0}}};
   Epoch epoch = 0;
+  MergerProgress progress = {0, false, 0, 0, 0};
   Cycles now = 0xFFFFFF00;  // wraps during the first time-out
   EventMergerCounters counters;
   std::vector<Fragment> sent;
@@ -140,7 +141,7 @@ struct MergerBench {
   }
 
   void run(unsigned clocks) {
-    for (; clocks > 0; --clocks, ++now) dut.step(in, masks, out, settings, now, epoch, counters);
+    for (; clocks > 0; --clocks, ++now) dut.step(in, masks, out, settings, now, epoch, progress, counters);
   }
 
   /// Steps the epoch, once the merger has taken all that was sent.

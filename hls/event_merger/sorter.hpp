@@ -26,6 +26,7 @@ struct Sorted {
   bool steps_back;     ///< with kFragment and kNote
   bool holding_back;   ///< with kWaiting: other boards have words queued
   bool board_missing;  ///< a board that sends horizons has timed out
+  bool era_over;       ///< with restart
 };
 
 /// What the other kernels need to know of the sorter.
@@ -35,6 +36,27 @@ struct SorterStatus {
   bool restarting = false;  ///< some board's restart waits for the others'
 };
 
+/// Keeps track of the restarts that are in the queues. It is a part for the sorter.
+struct RestartLedger {
+  Restarts passed[kBoards] = {0, 0, 0, 0};
+  BoardMask pending = 0;     ///< a restart is in the queue, or parked
+  BoardMask alone = 0;       ///< the others did not follow its restart, so the words before it were misdated
+  BoardMask dissenting = 0;  ///< went on without one in the last clock
+  BoardMask released = 0;    ///< in the last clock
+
+  void update(const Outlook (&outlooks)[kBoards], const BoardMask& moved, const BoardMask& release,
+              bool expired) {
+    if (expired && dissenting != 0) alone = pending;
+    alone &= BoardMask(pending & ~release & ~released);
+    dissenting = moved & ~pending;
+    for (unsigned board = 0; board < kBoards; ++board) {
+      if (released[board]) ++passed[board];
+      pending[board] = outlooks[board].restarts != passed[board];
+    }
+    released = release;
+  }
+};
+
 /// Passes on the earliest word, one a clock, as soon as no board can still send an earlier one.
 ///
 /// A head that is a horizon, or that has been passed on, stays as the board's progress until the next entry
@@ -42,6 +64,7 @@ struct SorterStatus {
 /// everything, until the other boards have come as far.
 struct Sorter {
   Heads heads;
+  RestartLedger restarts;
   BoardMask holding = 0;  ///< the head is still to be passed on
   BoardMask heard = 0;    ///< the head's time means something
   BoardMask ignored = 0;  ///< timed out, and silent since
@@ -54,15 +77,9 @@ struct Sorter {
   Era era = 0;
   bool era_over = false;
   bool era_turned = false;  ///< in the last clock, so at_era is out of date
-  bool any_at_restart = false;
+  bool was_at_restart = false;
   bool restart_due = false;
   bool changed = false;  ///< since the last news
-
-  Restarts restarts_passed[kBoards] = {0, 0, 0, 0};
-  BoardMask restarting = 0;  ///< a restart is in the queue, or parked
-  BoardMask dissenting = 0;  ///< went on without one in the last clock
-  BoardMask alone = 0;       ///< the others did not follow its restart, so the words before it were misdated
-  BoardMask released = 0;    ///< from at_restart, in the last clock
   SorterCounters counts = {{0, 0, 0, 0}, 0};
 
   void step(hls::stream<Entry> (&queues)[kBoards], hls::stream<Sorted>& out, const BoardMask& enable,
@@ -72,73 +89,78 @@ struct Sorter {
     counters = counts;
     status.era = era;
     status.ignored = ignored;
-    status.restarting = restarting != 0;
+    status.restarting = restarts.pending != 0;
 
     const BoardMask first = heads.earliest(active, heard);
     const BoardMask passed = first & holding;
     const BoardMask replaced = heads.has_next & (passed | vacant);
     if (changed || era_over || restart_due) out.write(news(first));
 
+    // The watchdog's word takes some clocks to come, so it is void if the board has moved since.
     const BoardMask timed_out = overdue & active & ~holding & ~heads.has_next;
-    const BoardMask release = at_restart & ~at_era & (restart_due ? BoardMask(0xF) : alone);
-    const BoardMask parked = at_era | at_restart;
-    const BoardMask was_active = active, was_heard = heard, was_restarting = restarting;
+    overdue = expired.blocked() ? BoardMask(still_at(expired.from()) & ~replaced) : BoardMask(0);
 
     // When every board has fallen silent the run has paused. All are awaited again, or the first one back
     // would close events alone and make the others late. The same goes for the first one to restart.
+    const BoardMask parked = at_era | at_restart;
     const bool paused = active == 0 && parked == 0;
-    const bool first_restart = at_restart != 0 && !any_at_restart;
-    any_at_restart = at_restart != 0;
+    const bool first_restart = at_restart != 0 && !was_at_restart;
+    was_at_restart = at_restart != 0;
     ignored = ((paused || first_restart ? BoardMask(0) : ignored) | timed_out) & enabled & ~replaced;
 
+    const BoardMask ready = at_restart & ~at_era;
+    const BoardMask release = restart_due ? ready : BoardMask(ready & restarts.alone);
     if (restart_due) ++counts.restarts;
-    restart_due = !restart_due && !first_restart && active == 0 && (at_restart & ~at_era) != 0;
-    const bool turned = era_over || era_turned;
-    era_turned = era_over;
-    const bool all_at_era = at_era == 0xF;
+    restart_due = !restart_due && !first_restart && active == 0 && ready != 0;
+    const bool ends_era = at_era == 0xF && !era_over && !era_turned;
 
-    // The watchdog's word takes some clocks to come, so it is void if the board has moved since.
-    overdue = expired.blocked() ? BoardMask(still_at(expired.from()) & ~replaced) : BoardMask(0);
-
+    const BoardMask was_active = active, was_heard = heard;
+    heard &= BoardMask((active | parked) & ~timed_out);
+    holding &= BoardMask(~passed);
     for (unsigned board = 0; board < kBoards; ++board) {
       if (timed_out[board]) ++counts.timeouts[board];
-      if (released[board]) ++restarts_passed[board];
-      restarting[board] = outlooks[board].restarts != restarts_passed[board];
-      const Entry& head = heads.head[board];
-      const Entry& next = heads.next[board];
-      const auto refuted = [&](const Entry& entry) {
-        return entry.trial != 0 && entry.trial == outlooks[board].refuted;
-      };
       if (replaced[board]) {
-        holding[board] = !next.horizon || next.note;
-        heard[board] = next.timed && !refuted(next) && (next.restarts || !alone[board]);
-        at_era[board] = next.era != era;
-        at_restart[board] = next.restarts;
+        take_next(board, outlooks[board]);
       } else {
-        const bool misdated = refuted(head) || (alone[board] && !at_restart[board]);
-        holding[board] = holding[board] && !passed[board];
-        heard[board] = heard[board] && (was_active[board] || parked[board]) && !timed_out[board] && !misdated;
-        at_era[board] = head.era != era;
-        at_restart[board] = at_restart[board] && !release[board];
+        keep_head(board, outlooks[board], release[board]);
       }
     }
-    if (restart_expired && dissenting != 0) alone = was_restarting;
-    alone &= was_restarting & ~release & ~released;
-    dissenting = replaced & ~was_restarting;
-    released = release;
-    if (era_over) ++era;
-    era_over = all_at_era && !turned;
+    heads.advance(replaced, queues);
+    restarts.update(outlooks, replaced, release, restart_expired);
 
+    if (era_over) ++era;
+    era_turned = era_over;
+    era_over = ends_era;
     enabled = enable;
     active = (holding | (enabled & ~ignored)) & ~at_era & ~at_restart;
     vacant = ~(holding | at_era | at_restart);
     changed = (passed | replaced) != 0 || active != was_active || heard != was_heard;
-    heads.advance(replaced, queues);
+  }
+
+  void take_next(unsigned board, const Outlook& outlook) {
+    const Entry& next = heads.next[board];
+    holding[board] = !next.horizon || next.note;
+    heard[board] = next.timed && !misdated(board, next.trial, next.restarts, outlook);
+    at_era[board] = next.era != era;
+    at_restart[board] = next.restarts;
+  }
+
+  void keep_head(unsigned board, const Outlook& outlook, bool release) {
+    const Entry& head = heads.head[board];
+    if (misdated(board, head.trial, at_restart[board], outlook)) heard[board] = false;
+    at_era[board] = head.era != era;
+    if (release) at_restart[board] = false;
+  }
+
+  /// Such a word loses its time, so it goes first, to be dropped.
+  bool misdated(unsigned board, const Trial& trial, bool is_restart, const Outlook& outlook) const {
+    return (trial != 0 && trial == outlook.refuted) || (restarts.alone[board] && !is_restart);
   }
 
   Sorted news(const BoardMask& first) const {
     Sorted sorted = {
-        News::kNoBoards, era_over || restart_due, {0, false, 0}, 0, false, 0, false, holding != 0, false};
+        News::kNoBoards, era_over || restart_due, {0, false, 0}, 0, false, 0, false, holding != 0, false,
+        era_over};
     for (unsigned board = 0; board < kBoards; ++board) {
       const Entry& head = heads.head[board];
       if (ignored[board] && head.punctual) sorted.board_missing = true;

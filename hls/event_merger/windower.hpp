@@ -69,10 +69,13 @@ struct Windower {
   bool waited = false;  ///< the front event has had to wait
   bool parity = false;
   Wait wait = {};
+  Reach reach = {0, false, 0, 0, 0};
 
-  void step(hls::stream<Sorted>& in, hls::stream<Decision>& out, const ap_uint<16>& window, Wait& waiting) {
+  void step(hls::stream<Sorted>& in, hls::stream<Decision>& out, const ap_uint<16>& window, Wait& waiting,
+            Reach& reached) {
 #pragma HLS PIPELINE II = 1 style = flp
     waiting = wait;
+    reached = reach;
     Sorted word;
     if (!in.read_nb(word)) return;
     const Instant time = word.from.time;
@@ -116,6 +119,13 @@ struct Windower {
       end = own_end;
     }
     open = stays_open || join;
+
+    const bool tells_time = word.from.heard && !fragment && word.news != News::kNoBoards;
+    if (open || tells_time) reach.time = open ? start : time;
+    reach.known = open || tells_time || (reach.known && !afresh);
+    reach.run += afresh;
+    reach.events += close;
+    reach.era += word.era_over;
 
     const bool pending = open || word.holding_back;
     const bool blocked = pending && word.news == News::kWaiting;
