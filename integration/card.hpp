@@ -3,26 +3,15 @@
 
 #include <hls_stream.h>
 
+#include "burst_tally.hpp"
 #include "common/packet_arbiter.hpp"
+#include "no_ring_finder.hpp"
+#include "primitives/primitives.hpp"
 #include "register_file.hpp"
 #include "ring_reco/ring_reco.hpp"
+#include "trigger_link.hpp"
 
 namespace nanet {
-
-/// Takes the ring finder's place in a card that only delivers raw datagrams and merged events.
-struct NoRingFinder {
-  RingCounters counts = {};
-
-  void step(hls::stream<EventWord>& events, hls::stream<Tube>& geometry, hls::stream<RingEvent>& /*rings*/,
-            const RingSettings& /*settings*/, RingCounters& counters) {
-#pragma HLS PIPELINE II = 1 style = flp
-    counters = counts;
-    EventWord word;
-    if (events.read_nb(word) && word.last) ++counts.input.events;
-    Tube tube;
-    if (geometry.read_nb(tube)) ++counts.table.refused_tubes;
-  }
-};
 
 /// Evens out the bursts in which events close, for a ring finder that takes them at a steady pace.
 constexpr unsigned kRingQueueWords = 512;
@@ -45,10 +34,19 @@ struct Card {
   EventMerger event_merger;
   EventSwitch event_switch;
   RingFinder ring_reco;
+  Primitives primitives;
+  TriggerLink<Links> trigger_link;
+  Ttc ttc;
+  BurstTally<Links> burst_tally;
 
   CardSettings settings = {};
+  StagedSettings staged = {};
   CardCounters counters = {};
   Cycles now = 0;
+  BurstClock burst = {};
+  MergerProgress progress = {};
+  EventCount bypassed = 0;
+  Epoch settled = 0;
   Epoch epoch = 0;
 
   hls::stream<Tube> geometry;
@@ -59,11 +57,14 @@ struct Card {
   hls::stream<FragmentWord> fragments[kBoards];
   hls::stream<EventWord> merged;
   hls::stream<EventWord> ring_queue;
+  hls::stream<RingEvent> results;
+  hls::stream<PayloadBeat> trigger;
+  hls::stream<PayloadBeat> outgoing[Links];
 
   void step(hls::stream<XgmiiWord> (&xgmii_in)[Links], hls::stream<XgmiiWord> (&xgmii_out)[Links],
             hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
             hls::stream<PayloadBeat> (&to_send)[Links], hls::stream<PayloadBeat> (&raw)[Links],
-            hls::stream<EventWord>& events, hls::stream<RingEvent>& rings) {
+            hls::stream<EventWord>& events, hls::stream<RingEvent>& rings, const TtcPins& ttc_pins) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = geometry depth = 2
 #pragma HLS STREAM variable = masks depth = 2
@@ -73,10 +74,15 @@ struct Card {
 #pragma HLS STREAM variable = fragments depth = 2
 #pragma HLS STREAM variable = merged depth = 2
 #pragma HLS STREAM variable = ring_queue depth = kRingQueueWords
-    registers.step(requests, responses, geometry, masks, settings, counters);
+#pragma HLS STREAM variable = results depth = 2
+#pragma HLS STREAM variable = trigger depth = 2
+#pragma HLS STREAM variable = outgoing depth = 2
+    registers.step(requests, responses, geometry, masks, burst, settings, staged, counters);
     clock.step(settings.clock, now);
+    ttc.step(ttc_pins, progress, settled, now, settings.ttc, burst, epoch, counters.ttc);
+    trigger_link.step(trigger, to_send, outgoing, staged.primitives.link, counters.trigger_link);
     for (unsigned link = 0; link < Links; ++link) {
-      port[link].step(xgmii_in[link], xgmii_out[link], datagrams[link], to_send[link], settings.link[link],
+      port[link].step(xgmii_in[link], xgmii_out[link], datagrams[link], outgoing[link], settings.link[link],
                       counters.link[link]);
       multistream[link].step(datagrams[link], sorted[0][link], sorted[1][link], sorted[2][link],
                              sorted[3][link], raw[link], settings.multistream,
@@ -86,9 +92,13 @@ struct Card {
       arbiter[board].step(sorted[board], packets[board]);
       decompressor[board].step(packets[board], fragments[board], board, epoch, counters.decompressor[board]);
     }
-    event_merger.step(fragments, masks, merged, settings.event_merger, now, epoch, counters.event_merger);
-    event_switch.step(merged, events, ring_queue, settings.delivery, counters.delivery);
-    ring_reco.step(ring_queue, geometry, rings, settings.ring_reco, counters.ring_reco);
+    event_merger.step(fragments, masks, merged, staged.event_merger, now, epoch, progress,
+                      counters.event_merger);
+    event_switch.step(merged, events, ring_queue, settings.delivery, bypassed, counters.delivery);
+    ring_reco.step(ring_queue, geometry, results, staged.ring_reco, counters.ring_reco);
+    primitives.step(results, rings, trigger, progress, bypassed, burst, staged.primitives, settled,
+                    counters.primitives);
+    burst_tally.step(counters, burst, counters.burst);
   }
 };
 

@@ -6,7 +6,9 @@
 #include "event_switch.hpp"
 #include "multistream/multistream.hpp"
 #include "network_port/network_port.hpp"
+#include "primitives/registers.hpp"
 #include "ring_reco/ring_types.hpp"
+#include "ttc/ttc.hpp"
 #include "wall_clock.hpp"
 
 namespace nanet {
@@ -20,6 +22,41 @@ struct CardSettings {
   MultistreamSettings multistream;
   EventMergerSettings event_merger;
   RingSettings ring_reco;
+  PrimitiveSettings primitives;
+  TtcSettings ttc;
+};
+
+/// Those that may wait for a start of burst.
+struct StagedSettings {
+  EventMergerSettings event_merger;
+  RingSettings ring_reco;
+  PrimitiveSettings primitives;
+};
+
+/// Summed over links and boards.
+struct BurstCounts {
+  Counter packets;
+  Counter lost_packets;
+  Counter shed_datagrams;
+  Counter late_fragments;
+  Counter timeouts;
+  Counter events;
+  Counter rings;
+  Counter primitives;
+  Counter late_primitives;
+};
+
+struct BurstCounters {
+  BurstCounts present;
+  BurstCounts previous;
+};
+
+struct TriggerLinkDrops {
+  Counter absent_link_frame;
+};
+
+struct TriggerLinkCounters {
+  TriggerLinkDrops dropped;
 };
 
 struct MultistreamCountersByLink {
@@ -33,6 +70,10 @@ struct CardCounters {
   DecompressorCounters decompressor[kBoards];
   EventMergerCounters event_merger;
   RingCounters ring_reco;
+  PrimitiveCounters primitives;
+  TriggerLinkCounters trigger_link;
+  TtcCounters ttc;
+  BurstCounters burst;
 };
 
 }  // namespace nanet

@@ -10,11 +10,12 @@ using Labels = std::vector<unsigned>;
 struct Bench {
   Dut<EventSwitch> dut;
   hls::stream<EventWord> in, to_host, to_rings;
+  EventCount bypassed = 0;
   DeliveryCounters counters = {{0}};
 
   void send(DeliverySettings settings, const std::vector<EventWord>& words) {
     for (const EventWord& word : words) in.write(word);
-    for (int i = 0; i < 100; ++i) dut.step(in, to_host, to_rings, settings, counters);
+    for (int i = 0; i < 100; ++i) dut.step(in, to_host, to_rings, settings, bypassed, counters);
   }
 
   static Labels labels(hls::stream<EventWord>& stream) {
@@ -32,6 +33,7 @@ TEST_CASE_FIXTURE(Bench, "an event goes where the switches say, or is counted") 
   CHECK(labels(to_host) == Labels{1, 2, 6, 7});
   CHECK(labels(to_rings) == Labels{3, 6, 7});
   CHECK(counters.dropped.undelivered_event == 1);
+  CHECK(bypassed == 2);
 }
 
 TEST_CASE_FIXTURE(Bench, "a change of switches in mid-event takes hold at the next") {

@@ -38,21 +38,42 @@ struct Piece {
   }
 };
 
+/// Selects within each page, then among the pages. One flat choice takes XLS a minute to optimise.
 struct RegisterReader {
+  static constexpr unsigned kPageBytes = 256;
+  static constexpr unsigned kPages = (1U << RegisterAddress::width) / kPageBytes;
+
   RegisterAddress address;
-  RegisterWord word = 0;
-  bool found = false;
+  unsigned words[kPages] = {};
+  bool hits[kPages] = {};
 
   template <class Member, class Piece>
   void operator()(const Member& member, const Piece& piece) {
-    const bool selected = address == piece.address;
-    word |= selected ? piece.get(member) : RegisterWord(0);
-    found |= selected;
+    words[piece.address / kPageBytes] |= selects(piece.address) ? piece.get(member).to_uint() : 0;
   }
 
   template <class Member, class Piece>
   void absent(const Member& /*member*/, const Piece& piece) {
-    found |= address == piece.address;
+    selects(piece.address);
+  }
+
+  RegisterWord word() const { return on_page(words); }
+  bool found() const { return on_page(hits); }
+
+ private:
+  bool selects(unsigned place) {
+    const bool selected = address.to_uint() % kPageBytes == place % kPageBytes;
+    hits[place / kPageBytes] |= selected;
+    return selected;
+  }
+
+  template <class Value>
+  Value on_page(const Value (&values)[kPages]) const {
+    Value chosen = {};
+    for (unsigned page = 0; page < kPages; ++page) {
+      chosen |= address.to_uint() / kPageBytes == page ? values[page] : Value();
+    }
+    return chosen;
   }
 };
 

@@ -8,6 +8,7 @@
 #include "nanet_registers.h"
 #include "register_access.hpp"
 #include "register_table.hpp"
+#include "staged_changes.hpp"
 
 namespace nanet {
 
@@ -20,7 +21,7 @@ struct RegisterRequest {
 /// Every request gets one, in order.
 struct RegisterResponse {
   RegisterWord data;  ///< zero for a write
-  bool refused;       ///< no register at that address can be read, or written; nothing has changed
+  bool refused;       ///< no register at that address can be read, or written now; nothing has changed
 };
 
 /// Keeps a visitor from the registers of the links that a card was built without.
@@ -52,11 +53,11 @@ CardSettings reset_settings() {
 
 /// One request a clock. Every build has the same map: an absent link reads as zero, and ignores writes.
 template <unsigned Links>
-struct RegisterFile {
+struct RegisterDecoder {
   CardSettings values = reset_settings<Links>();
 
   void step(hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
-            hls::stream<Tube>& geometry, hls::stream<MaskBit> (&masks)[kBoards], CardSettings& settings,
+            hls::stream<TableWrite>& table_writes, const ap_uint<16>& queued_writes, CardSettings& settings,
             const CardCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     settings = values;
@@ -69,19 +70,13 @@ struct RegisterFile {
       visit_settings(values, reader);
       visit_counters(counters, reader);
       reader.visitor(ap_uint<kLinksBits>(Links), LinksPiece{offsetof(nanet_t, build.links), 0});
-      response = {reader.visitor.word, !reader.visitor.found};
+      response = {reader.visitor.word(), !reader.visitor.found()};
     } else {
       WithoutAbsentLinks<Links, RegisterWriter> writer = {{request.address, request.data}};
       visit_settings(values, writer);
-      const bool is_tube = in_table(request.address, kGeometry);
-      if (is_tube) geometry.write(tube(request));
-      const bool is_mask = in_table(request.address, kMask);
-      const unsigned channel = channel_at(request.address);
-      for (unsigned board = 0; board < kBoards; ++board) {
-        if (!is_mask || channel / kChannelsPerBoard != board) continue;
-        masks[board].write({channel, request.data[NANET__MASK__CHANNELX__MASKED_bp]});
-      }
-      response.refused = !writer.visitor.found && !is_tube && !is_mask;
+      const bool queues = TableWrite::reaches(request.address) && queued_writes < TableLoader::kMostWaiting;
+      if (queues) table_writes.write(TableWrite::to(request.address, request.data));
+      response.refused = !writer.visitor.found && !queues;
     }
     responses.write(response);
   }
@@ -89,26 +84,24 @@ struct RegisterFile {
  private:
   static constexpr int kLinksBits = NANET__BUILD__LINKS__VALUE_bw;
   using LinksPiece = Piece<kLinksBits, 0, NANET__BUILD__LINKS__VALUE_bp, kLinksBits>;
+};
 
-  static constexpr unsigned kGeometry = offsetof(nanet_t, geometry);
-  static constexpr unsigned kMask = offsetof(nanet_t, mask);
-  static constexpr unsigned kChannelBits = (kChannels - 1) * 4;  ///< of an address in either table
-  static_assert(sizeof(nanet_t::geometry) == kChannels * 4 && sizeof(nanet_t::mask) == kChannels * 4 &&
-                    ((kGeometry | kMask) & kChannelBits) == 0,
-                "a table has a word for each channel, and is aligned to its size");
+/// The blocks that ttc.stage applies to take their settings from `staged`.
+template <unsigned Links>
+struct RegisterFile {
+  RegisterDecoder<Links> decoder;
+  Stager stager;
+  TableLoader loader;
+  hls::stream<TableWrite> table_writes;
 
-  static bool in_table(RegisterAddress address, unsigned table) {
-    return (address.to_uint() & ~kChannelBits) == table;
-  }
-
-  static unsigned channel_at(RegisterAddress address) { return (address.to_uint() & kChannelBits) >> 2; }
-
-  static Tube tube(const RegisterRequest& request) {
-    static_assert(NANET__GEOMETRY__TUBEX__X_bw == Coordinate::width &&
-                      NANET__GEOMETRY__TUBEX__Y_bw == Coordinate::width,
-                  "the register map and the C++ disagree on a width");
-    return {channel_at(request.address), request.data >> NANET__GEOMETRY__TUBEX__X_bp,
-            request.data >> NANET__GEOMETRY__TUBEX__Y_bp, request.data[NANET__GEOMETRY__TUBEX__MAPPED_bp]};
+  void step(hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
+            hls::stream<Tube>& geometry, hls::stream<MaskBit> (&masks)[kBoards], const BurstClock& burst,
+            CardSettings& settings, StagedSettings& staged, const CardCounters& counters) {
+#pragma HLS DATAFLOW
+#pragma HLS STREAM variable = table_writes depth = TableLoader::kQueueDepth
+    decoder.step(requests, responses, table_writes, table_writes.size(), settings, counters);
+    stager.step(settings, burst, staged);
+    loader.step(table_writes, geometry, masks, settings.ttc.stage, burst);
   }
 };
 

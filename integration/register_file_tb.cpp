@@ -40,13 +40,16 @@ struct Bench {
   hls::stream<Tube> geometry;
   hls::stream<MaskBit> masks[kBoards];
   CardSettings settings = reset_settings<3>();
+  StagedSettings staged = {};
+  BurstClock burst = {0, 0, 0, true, 0, BurstPhase::kRunning, 0};
   CardCounters counters;
   Labeller labeller;
 
   Bench() { visit_counters(counters, labeller); }
 
   void run(size_t cycles) {
-    for (size_t i = 0; i < cycles; ++i) dut.step(requests, responses, geometry, masks, settings, counters);
+    for (size_t i = 0; i < cycles; ++i)
+      dut.step(requests, responses, geometry, masks, burst, settings, staged, counters);
   }
 
   RegisterResponse access(unsigned address, unsigned data, bool write) {
@@ -147,6 +150,51 @@ TEST_CASE_FIXTURE(Bench, "a write to the mask goes to its channel's board") {
   const MaskBit set = masks[0].read(), cleared = masks[3].read();
   CHECK((set.channel == 511 && set.masked && cleared.channel == 7 && !cleared.masked));
   CHECK(geometry.empty());
+}
+
+TEST_CASE_FIXTURE(Bench, "staged settings read back at once, and all act in one clock at a start of burst") {
+  write(ADDRESS(event_merger.window), 10);
+  CHECK(staged.event_merger.window == 10);
+  write(ADDRESS(ttc.stage), 1);
+  write(ADDRESS(event_merger.window), 20);
+  write(ADDRESS(ring_reco.min_hits), 9);
+  write(ADDRESS(primitives.port), 7);
+  burst.phase = BurstPhase::kIdle;
+  CHECK(read(ADDRESS(event_merger.window)) == 20);
+  CHECK(staged.event_merger.window == 10);
+  ++burst.starts;
+  for (int clock = 0; clock < 10; ++clock) {
+    run(1);
+    const bool applied = staged.event_merger.window == 20;
+    CHECK(((staged.ring_reco.min_hits == 9) == applied && (staged.primitives.port == 7) == applied));
+  }
+  write(ADDRESS(event_merger.window), 30);
+  CHECK(staged.event_merger.window == 20);
+}
+
+TEST_CASE_FIXTURE(Bench, "staged table writes wait for the burst to be over, and too many are refused") {
+  dut.set_stalls(0, 0);
+  write(ADDRESS(ttc.stage), 1);
+  for (unsigned i = 0; i < TableLoader::kMostWaiting; ++i) {
+    requests.write({(i % 2 ? ADDRESS(mask) : ADDRESS(geometry)) + i / 2 % kChannels * 4, 1, true});
+  }
+  run(TableLoader::kMostWaiting + 100);
+  for (const RegisterResponse& response : drain(responses)) CHECK_FALSE(response.refused);
+  CHECK(access(ADDRESS(mask), 0, true).refused);
+  CHECK((geometry.empty() && masks[0].empty()));
+
+  SUBCASE("at its end") { burst.phase = BurstPhase::kIdle; }
+  SUBCASE("or at a start that comes first") { ++burst.starts; }
+  run(10);
+  burst.phase = BurstPhase::kRunning;
+  run(TableLoader::kMostWaiting + 100);
+  size_t written = drain(geometry).size();
+  for (auto& board : masks) written += drain(board).size();
+  CHECK(written == +TableLoader::kMostWaiting);
+  write(ADDRESS(mask), 1);
+  CHECK(masks[0].empty());
+  write(ADDRESS(ttc.stage), 0);
+  CHECK(drain(masks[0]).size() == 1);
 }
 
 TEST_CASE_FIXTURE(Bench, "back-to-back requests each see the writes before them, at one a clock") {

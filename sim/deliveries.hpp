@@ -81,9 +81,12 @@ struct Deliveries {
     rings.put(event.timestamp.to_uint(), 4);
     rings.put(event.fine.to_uint(), 1);
     rings.put(event.count.to_uint(), 1);
+    rings.put(event.flags.to_uint(), 2);
+    rings.put(event.cut, 1);
     for (unsigned i = 0; i < kMaxRings && i < event.count; ++i) {
       const Ring& ring = event.rings[i];
-      for (const int value : {ring.x.to_int(), ring.y.to_int(), ring.r.to_int(), ring.hits.to_int()}) {
+      for (const int value :
+           {ring.x.to_int(), ring.y.to_int(), ring.r.to_int(), ring.hits.to_int(), ring.quality.to_int()}) {
         rings.put(value, 2);
       }
     }

@@ -54,6 +54,16 @@ class Driver {
   /// The longest time-out that the card is set to. Idle stretches are simulated until it has expired.
   void set_timeout(uint64_t cycles) { timeout_ = cycles; }
 
+  /// An idle stretch is not skipped while the card counts the experiment's clock.
+  void set_skipping(bool allowed) { skips_ = allowed; }
+
+  /// The experiment's clock on the TTC pins, and the level of their burst signal from its next falling edge.
+  void drive_ttc(bool clock_runs, bool burst) {
+    ttc_clock_runs_ = clock_runs;
+    ttc_burst_ = burst;
+    quiet_ = 0;
+  }
+
   /// Starts a frame when it is due, in byte times, or as soon after as its wire is free. Returns the cycle in
   /// which it will end. The clock does not go back, so give frames in the order in which they start.
   uint64_t send(unsigned link, wire::Bytes frame, uint64_t due, wire::Damage damage) {
@@ -64,7 +74,7 @@ class Driver {
 
     const uint64_t first_cycle = encoders_[link].send(frame, due, damage) / kBytesPerCycle;
     while (cycle_ + kLookAheadCycles < first_cycle) {
-      if (at_rest()) {
+      if (skips_ && at_rest()) {
         skip(first_cycle - kLookAheadCycles - cycle_);
       } else {
         tick();
@@ -91,6 +101,8 @@ class Driver {
     for (uint64_t i = 0; i < cycles; ++i) tick();
   }
 
+  uint64_t cycle() const { return cycle_; }
+
   /// Nothing has gone in or come out for longer than any work takes, so at most a time-out is running.
   bool waiting() const { return quiet_ >= kMarginCycles; }
   /// Every time-out has expired too.
@@ -115,7 +127,7 @@ class Driver {
       xgmii_in_[link].write({static_cast<unsigned long long>(word.data), word.control});
     }
     const size_t offered = words_to_send();
-    device.step(xgmii_in_, xgmii_out_, requests_, responses_, to_send_, raw_, events_, rings_);
+    device.step(xgmii_in_, xgmii_out_, requests_, responses_, to_send_, raw_, events_, rings_, ttc_pins());
     if (words_to_send() != offered) quiet_ = 0;
     if (time_runs_) ++cycle_;
 
@@ -128,6 +140,13 @@ class Driver {
     }
     for (; !events_.empty(); quiet_ = since_event_ = 0) deliveries.add(events_.read());
     for (; !rings_.empty(); quiet_ = since_event_ = 0) deliveries.add(rings_.read(), cycle_);
+  }
+
+  const TtcPins& ttc_pins() {
+    const uint32_t phase = cycle_ * ttc::kClocksPerCycle;
+    ttc_pins_.clock = ttc_clock_runs_ && phase >> 31;
+    if (!ttc_pins_.clock) ttc_pins_.burst = ttc_burst_;
+    return ttc_pins_;
   }
 
   /// Takes what the card puts on a wire, and holds it to the standard.
@@ -195,6 +214,10 @@ class Driver {
   wire::Encoder encoders_[Links];
   wire::Decoder decoders_[Links];
 
+  TtcPins ttc_pins_ = {false, false};
+  bool ttc_clock_runs_ = false;
+  bool ttc_burst_ = false;
+  bool skips_ = true;
   bool time_runs_ = false;
   uint64_t cycle_ = 0;        ///< skipped stretches included
   uint64_t quiet_ = 0;        ///< cycles since anything went in or came out

@@ -65,7 +65,14 @@ NANET_API const char* nanet_access(Engine* engine, uint32_t address, uint32_t* w
   return attempt([&] { *word = engine->access(address, *word, write); });
 }
 
-NANET_API void nanet_set_timeout(Engine* engine, uint64_t cycles) { engine->set_timeout(cycles); }
+NANET_API void nanet_set_timeout(Engine* engine, uint64_t cycles, bool may_skip) {
+  engine->set_timeout(cycles);
+  engine->set_skipping(may_skip);
+}
+
+NANET_API void nanet_drive_ttc(Engine* engine, bool clock_runs, bool burst) {
+  engine->drive_ttc(clock_runs, burst);
+}
 
 NANET_API const char* nanet_send(Engine* engine, unsigned link, const uint8_t* frame, size_t size,
                                  uint64_t due, bool wrong_fcs, uint64_t* end_cycle) {
@@ -88,6 +95,8 @@ NANET_API const char* nanet_run(Engine* engine, uint64_t cycles, unsigned* state
     *state = engine->at_rest() ? 2 : engine->waiting() ? 1 : 0;
   });
 }
+
+NANET_API uint64_t nanet_cycle(Engine* engine) { return engine->cycle(); }
 
 NANET_API const char* nanet_flush(Engine* engine) {
   return attempt([&] { engine->flush(); });

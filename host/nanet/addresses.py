@@ -115,6 +115,16 @@ def ip_interface(text: str) -> IPv4Interface:
         ) from None
 
 
+def destination(text: str) -> tuple[IPv4Address, int]:
+    address, _, port = text.partition(":")
+    try:
+        return IPv4Address(address), whole_number(port, 0, MAX_PORT)
+    except (ValueError, argparse.ArgumentTypeError):
+        raise argparse.ArgumentTypeError(
+            f"expected an address and a port such as 192.0.2.100:5000, not {text!r}"
+        ) from None
+
+
 def _first_port(text: str) -> int:
     return whole_number(text, 0, MAX_PORT + 1 - BOARDS)
 

@@ -22,6 +22,7 @@ class Ring(NamedTuple):
     y_mm: float
     r_mm: float
     hits: int
+    quality_mm: float = 0.0  # the hits' mean distance from the circle
 
 
 class RingEvent(NamedTuple):
@@ -29,6 +30,8 @@ class RingEvent(NamedTuple):
     fine: int
     rings: tuple[Ring, ...]
     cycle: int  # in which it left the card
+    flags: int = 0  # of the merged event
+    cut: bool = False  # the rings were sought among 64 of its hits
 
 
 class Deliveries(NamedTuple):

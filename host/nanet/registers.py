@@ -90,12 +90,16 @@ def link_of(name: str) -> int | None:
 
 def dropped(counters: Mapping[str, int]) -> dict[str, int]:
     """Losses of what was received, by reason, summed over links and boards. Those that occurred."""
-    return _losses({name: count for name, count in counters.items() if ".transmit" not in name})
+    return _losses({name: count for name, count in counters.items() if not _is_outgoing(name)})
 
 
 def unsent(counters: Mapping[str, int]) -> dict[str, int]:
     """The same, of what was to be sent."""
-    return _losses({name: count for name, count in counters.items() if ".transmit" in name})
+    return _losses({name: count for name, count in counters.items() if _is_outgoing(name)})
+
+
+def _is_outgoing(name: str) -> bool:
+    return ".transmit" in name or name.startswith(("primitives.", "trigger_link."))
 
 
 def _losses(counters: Mapping[str, int]) -> dict[str, int]:
@@ -138,7 +142,9 @@ class Registers:
         return {
             name: self[name]
             for name, field in fields().items()
-            if not field.writable and not name.startswith("build.") and (link_of(name) or 0) < links
+            if not field.writable
+            and not re.search(r"^build\.|\.status\.", name)
+            and (link_of(name) or 0) < links
         }
 
     def load_geometry(self, geometry: Geometry) -> None:

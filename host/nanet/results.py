@@ -4,6 +4,7 @@ import csv
 import itertools
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from nanet import capture
 from nanet.deliveries import Deliveries, Ring
 from nanet.errors import NanetError
+from nanet.m2egp import Flags
 
 RINGS, EVENTS, DATAGRAMS, TX, STATS = NAMES = (
     "rings.csv",
@@ -27,6 +29,7 @@ class Writer:
 
     def __init__(self, folder: Path, mode: str, files: ExitStack) -> None:
         self.events = self.ring_events = self.rings = 0
+        self.flagged: Counter[str] = Counter()  # events, by flag
         self.sent = capture.Writer(files.enter_context((folder / TX).open("wb")))
         self._mode = mode
         if mode == "raw":
@@ -41,12 +44,14 @@ class Writer:
         if self._mode == "raw":
             rows = ((port, payload) for port, payload, _ in deliveries.datagrams)
             self._spool.executemany("INSERT INTO datagrams VALUES (?, ?)", rows)
-        for timestamp, fine, hits, _ in deliveries.events:
+        for timestamp, fine, hits, flags in deliveries.events:
             record = {"event": self.events, "timestamp": timestamp, "fine": fine, "hits": hits}
-            self._events.write(json.dumps(record) + "\n")
+            self._events.write(json.dumps(record | {"flags": int(flags)} if flags else record) + "\n")
             self.events += 1
-        for timestamp, fine, rings, _ in deliveries.rings:
-            for index, (x, y, r, count) in enumerate(rings):
+            if flags:
+                self.flagged.update(str(flag.name).lower() for flag in Flags(flags))
+        for timestamp, fine, rings, *_ in deliveries.rings:
+            for index, (x, y, r, count, _) in enumerate(rings):
                 self._rings.write(
                     f"{self.ring_events},{timestamp},{fine},{index},{x:.2f},{y:.2f},{r:.2f},{count}\n"
                 )

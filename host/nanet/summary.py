@@ -63,6 +63,10 @@ def table(stats: Mapping[str, Any]) -> str:
         rows.append(("events", stats["events"]))
     if stats["mode"] == "rings":
         rows.append(("rings", stats["rings"]))
+    if stats["flagged"]:
+        rows.append(("flagged events", _losses(stats["flagged"])))
+    if stats["primitives"]:
+        rows.append(("primitives", stats["primitives"]))
     rows.append(("dropped", _losses(stats["dropped"])))
     if stats["frames_out"]:
         rows.append(("frames out", by_link("frames_out")))

@@ -3,6 +3,7 @@
 import ctypes
 import enum
 import io
+import math
 import os
 import struct
 from collections.abc import Iterator
@@ -13,16 +14,21 @@ from nanet import m2egp
 from nanet.deliveries import Datagram, Deliveries, Ring, RingEvent, SentFrame
 from nanet.errors import NanetError
 from nanet.registers import Registers
-from nanet.units import MAX_LINKS, UNITS_PER_MM
+from nanet.ttc import Phase, Source
+from nanet.units import CYCLES_PER_CLOCK, MAX_LINKS, QUALITY_UNITS_PER_MM, UNITS_PER_MM
 from nanet_sim.build import load_engine
 
 BYTES_PER_4_NS = 5  # 10 Gbit/s
 
+BURST_EDGE_CYCLES = 32  # for the card to see a change of the burst signal
+FLUSH_STEP_CYCLES = 1024
+MAX_FLUSH_CYCLES = 1 << 22  # far longer than full queues take to empty
+
 # The records of sim/deliveries.hpp.
 DATAGRAM = struct.Struct("<BHH")  # link, port, size
 SENT_FRAME = struct.Struct("<BQH")  # link, cycle, size
-RING_EVENT = struct.Struct("<QIBB")  # cycle, timestamp, fine time, rings
-RING = struct.Struct("<4h")  # x, y, r, hits
+RING_EVENT = struct.Struct("<QIBBH?")  # cycle, timestamp, fine time, rings, flags, cut
+RING = struct.Struct("<5h")  # x, y, r, hits, quality
 
 
 class State(enum.Enum):
@@ -67,6 +73,12 @@ class Card:
         self._module.nanet_close(self._engine)
         self._engine = c_void_p()
 
+    @property
+    def cycle(self) -> int:
+        """Since the first traffic, or the first `run`."""
+        self._module.nanet_cycle.restype = c_uint64
+        return int(self._module.nanet_cycle(self._open_engine()))
+
     def read_word(self, address: int) -> int:
         word = c_uint32()
         self._call("nanet_access", c_uint32(address), byref(word), c_bool(False))
@@ -102,6 +114,27 @@ class Card:
             self.registers[f"link_{link}.generator.{name}"] = value
         self.registers[f"link_{link}.generator.run"] = 1
 
+    def drive_ttc(self, clock: bool, burst: bool) -> None:
+        """Runs or stops the 40 MHz clock on the TTC pins, and sets their burst signal."""
+        self._module.nanet_drive_ttc(self._open_engine(), c_bool(clock), c_bool(burst))
+
+    def start_burst(self) -> None:
+        """Through the pins if they are the TTC's source, and otherwise through its register."""
+        self._signal_burst(True)
+
+    def end_burst(self) -> None:
+        """Ends the burst, and runs until the card has flushed it."""
+        self._signal_burst(False)
+        if self.registers["clock.paused"]:
+            raise NanetError("a burst cannot drain while clock.paused is set")
+        give_up = self.cycle + self.registers["ttc.drain"] + MAX_FLUSH_CYCLES
+        while self.registers["ttc.status.phase"] != Phase.IDLE:
+            if self.cycle > give_up:
+                raise NanetError("simulation failed: the end of burst did not flush")
+            self.run(FLUSH_STEP_CYCLES)
+        while self.run(FLUSH_STEP_CYCLES) == State.WORKING and self.cycle < give_up:
+            pass  # the last frames leave
+
     def run(self, cycles: int) -> State:
         self._learn_timeout()
         state = c_uint()
@@ -113,6 +146,10 @@ class Card:
         running = [name for name in self._each_link("generator") if self.registers[f"{name}.run"]]
         if any(self.registers[f"{name}.count"] == 0 for name in running):
             raise NanetError("a generator that runs without end cannot be flushed; use run(), or stop it")
+        keeps_time = self.registers["ttc.source"] != Source.DATA
+        in_burst = self.registers["ttc.status.phase"] == Phase.RUNNING
+        if keeps_time and in_burst and self.registers["primitives.port"]:
+            raise NanetError("primitives leave for as long as a burst runs; use run(), or end_burst()")
         self._learn_timeout()
         while True:  # a generator whose datagrams are dropped shows on no wire, only in its counter
             made = [self.registers[f"{name}.datagrams"] for name in running]
@@ -136,6 +173,13 @@ class Card:
             raise NanetError("the streams of C simulation cannot push back")
         self._module.nanet_refuse(self._open_engine(), c_uint(percent))
 
+    def _signal_burst(self, level: bool) -> None:
+        if self.registers["ttc.source"] >= Source.PINS:
+            self.drive_ttc(True, level)
+        else:
+            self.registers["ttc.burst"] = level
+        self.run(BURST_EDGE_CYCLES)
+
     def _link(self, link: int) -> c_uint:
         if not 0 <= link < self.links:
             raise NanetError(f"the card has no link {link}")
@@ -152,7 +196,10 @@ class Card:
         waits += [(f"{name}.destination", f"{name}.arp_timeout") for name in self._each_link("stack")]
         waits += [(f"{name}.run", f"{name}.gap") for name in self._each_link("generator")]
         cycles = max((self.registers[wait] for in_use, wait in waits if self.registers[in_use]), default=0)
-        self._module.nanet_set_timeout(self._engine, c_uint64(cycles))
+        if self.registers["primitives.port"]:
+            cycles += math.ceil(self.registers["primitives.deadline"] * CYCLES_PER_CLOCK)
+        may_skip = self.registers["ttc.source"] == Source.DATA
+        self._module.nanet_set_timeout(self._engine, c_uint64(cycles), c_bool(may_skip))
         self._timeout_known = True
 
     def _take(self, kind: int) -> bytes:
@@ -190,9 +237,9 @@ def _sent_frames(records: io.BytesIO) -> Iterator[SentFrame]:
 
 def _ring_events(records: io.BytesIO) -> Iterator[RingEvent]:
     while header := records.read(RING_EVENT.size):
-        cycle, timestamp, fine, count = RING_EVENT.unpack(header)
+        cycle, timestamp, fine, count, flags, cut = RING_EVENT.unpack(header)
         rings = tuple(
-            Ring(x / UNITS_PER_MM, y / UNITS_PER_MM, r / UNITS_PER_MM, hits)
-            for x, y, r, hits in RING.iter_unpack(records.read(count * RING.size))
+            Ring(x / UNITS_PER_MM, y / UNITS_PER_MM, r / UNITS_PER_MM, hits, quality / QUALITY_UNITS_PER_MM)
+            for x, y, r, hits, quality in RING.iter_unpack(records.read(count * RING.size))
         )
-        yield RingEvent(timestamp, fine, rings, cycle)
+        yield RingEvent(timestamp, fine, rings, cycle, flags, cut)

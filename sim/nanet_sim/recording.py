@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from ipaddress import IPv4Interface
+from ipaddress import IPv4Address, IPv4Interface
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ class Setup(NamedTuple):
     port: int | None = None
     offsets_ns: Sequence[float] = calibration.NO_OFFSETS
     mask: Sequence[int] = ()
+    primitives: tuple[IPv4Address, int] | None = None
 
     def addresses(self, links: int) -> list[addresses.Addresses]:
         return addresses.choose(links, self.mac, self.ip, self.port)
@@ -82,6 +83,8 @@ class Recording:
             "mode": setup.mode,
             "events": writer.events,
             "rings": writer.rings,
+            "flagged": dict(writer.flagged),
+            "primitives": counters["primitives.sender.primitives"],
             **summary.traffic(counters, self.addresses),
             "counters": counters,
         }
@@ -98,6 +101,10 @@ class Recording:
 def record(setup: Setup, links: int, vcd: Path | None = None) -> Iterator[Recording]:
     """The results replace those in `setup.out` if the block succeeds."""
     chosen = setup.addresses(links)
+    if setup.primitives and setup.mode != "rings":
+        raise NanetError("primitives are made of rings, so --primitives needs --mode rings")
+    if setup.primitives and setup.primitives[1] == 0:
+        raise NanetError("--primitives needs a port above 0")
     tubes = geometry.load(setup.geometry, registers.coordinate_limit_mm())
     with ExitStack() as stack:
         folder = stack.enter_context(whole_result(setup.out, results.NAMES, results.STATS))
@@ -109,6 +116,9 @@ def record(setup: Setup, links: int, vcd: Path | None = None) -> Iterator[Record
         addresses.load(card.registers, chosen)
         calibration.load(card.registers, setup.offsets_ns, setup.mask)
         card.registers["multistream.raw_any_port"] = setup.promiscuous and setup.mode == "raw"
+        if setup.primitives:
+            card.registers["link_0.stack.destination"] = int(setup.primitives[0])
+            card.registers["primitives.port"] = setup.primitives[1]
         for link in range(links):
             card.registers[f"link_{link}.stack.promiscuous"] = setup.promiscuous
             card.registers[f"link_{link}.stack.ignore_checksums"] = setup.ignore_checksums

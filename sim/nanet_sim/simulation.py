@@ -3,10 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from scapy.layers.l2 import ARP, Ether
+
 from nanet import calibration, results
+from nanet.addresses import BROADCAST_IP, Addresses
 from nanet.capture import Capture, Frame
 from nanet.errors import NanetError
 from nanet.events import read_truth
@@ -14,9 +18,12 @@ from nanet.files import refuse_overlap
 from nanet.headers import Survey
 from nanet.units import CYCLE_NS, MAX_LINKS
 from nanet_sim import scoring
+from nanet_sim.card import Card
 from nanet_sim.latency import LatencyMeter
 from nanet_sim.recording import Outcome, Recording, Setup, record
 from nanet_sim.replay import Replay, Schedule
+
+PROCESSOR_MAC = "02:4e:41:00:02:00"
 
 
 class Options(NamedTuple):
@@ -63,6 +70,15 @@ def _check(setup: Setup, options: Options) -> None:
         [*options.captures, setup.geometry, options.truth],
         [*(setup.out / name for name in results.NAMES), options.vcd],
     )
+    link = setup.addresses(len(options.captures))[0]
+    if (
+        setup.primitives
+        and setup.primitives[0] != BROADCAST_IP
+        and setup.primitives[0] not in link.interface.network
+    ):
+        raise NanetError(
+            f"{setup.primitives[0]} is outside {link.interface.network}, and a run has no router"
+        )
     if options.truth:
         if setup.mode != "rings":
             raise NanetError("--truth scores rings, so it needs --mode rings")
@@ -80,6 +96,9 @@ def _replay(
         offsets = [calibration.fine_units(ns) for ns in setup.offsets_ns]
         meter = LatencyMeter(recording.addresses[0].ports, card.registers["event_merger.window"], offsets)
 
+    if setup.primitives:
+        _announce(card, recording.addresses[0], setup.primitives[0])
+
     schedule = Schedule(map(_surveyed, captures, recording.surveys), back_to_back)
     replay = Replay(card, schedule, meter)
     for deliveries in replay:
@@ -91,6 +110,15 @@ def _replay(
     if meter:
         stats["latency_ns"] = meter.summary()
     return stats
+
+
+def _announce(card: Card, link: Addresses, processor: IPv4Address) -> None:
+    """A capture cannot answer ARP, so the trigger processor introduces itself before the first frame."""
+    if not link.takes_ip(processor):
+        reply = ARP(
+            op="is-at", hwsrc=PROCESSOR_MAC, psrc=str(processor), hwdst=link.mac.hex(":"), pdst=str(link.ip)
+        )
+        card.send(bytes(Ether(src=PROCESSOR_MAC, dst=link.mac.hex(":")) / reply))
 
 
 def _surveyed(capture: Capture, survey: Survey) -> Iterator[Frame]:

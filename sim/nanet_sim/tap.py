@@ -44,6 +44,8 @@ def serve(setup: Setup, options: Options) -> Outcome:
     (card,) = setup.addresses(1)
     if options.host and options.host.ip == card.ip:
         raise NanetError(f"{card.ip} is the card's own address; --host is that of the kernel's end")
+    if setup.primitives and options.send_to and setup.primitives[0] != options.send_to[0]:
+        raise NanetError("a link sends to one address; give --primitives and --send-to the same")
     if card.mac[0] & 1:
         raise NanetError(f"{card.mac.hex(':')} is a group address, which Linux takes no frame from")
     refuse_overlap([setup.geometry], [setup.out / name for name in results.NAMES])

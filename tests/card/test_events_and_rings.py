@@ -89,7 +89,9 @@ def test_rings_are_those_of_the_model(engine, back_pressure):
     assert [(e.timestamp * 256 + e.fine, list(e.hits)) for e in events] == burst
     assert [r[:2] for r in rings] == [e[:2] for e in events]
     positions = ring_model.to_units(TUBES)
-    expected = [[(*r.mm, r.hits) for r in ring_model.find_rings(hits, positions)] for _, hits in burst]
+    expected = [
+        [(*r.mm, r.hits, r.quality / 16) for r in ring_model.find_rings(hits, positions)] for _, hits in burst
+    ]
     assert [list(event.rings) for event in rings] == expected
     assert (registers.dropped(counters), timeouts(counters)) == ({}, [0, 0, 0, 0])
 

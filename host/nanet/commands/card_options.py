@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser, mode: str) -> None:
     add("--geometry", type=Path, metavar="MAP.csv", help="the tubes' positions (default: built in)")
     calibration.add_arguments(parser)
     addresses.add_arguments(parser)
+    add("--primitives", type=addresses.destination, metavar="IP:PORT", help="send trigger primitives there")
     add("--promiscuous", action="store_true", help="take any destination address and, in raw mode, any port")
     add("--ignore-checksums", action="store_true", help="take frames with wrong IPv4 or UDP checksums")
 

@@ -5,7 +5,7 @@ import math
 from functools import partial
 from ipaddress import IPv4Address
 
-from nanet.addresses import MAX_PORT, ip_interface, whole_number
+from nanet.addresses import destination, ip_interface, whole_number
 from nanet.commands import card_options
 from nanet.units import MAX_SENT_PAYLOAD_BYTES
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("the card's packet generator").add_argument
     word, size = (partial(whole_number, low=0, high=high) for high in (2**32 - 1, MAX_SENT_PAYLOAD_BYTES))
-    add("--send-to", type=_destination, metavar="IP:PORT", help="start it, towards this address")
+    add("--send-to", type=destination, metavar="IP:PORT", help="start it, towards this address")
     add("--gateway", type=IPv4Address, metavar="IP", help="the router, for an address outside the subnet")
     add("--count", type=word, default=10, dest="datagrams", metavar="N", help="0 for no end (default: 10)")
     add("--size", type=size, default=1024, metavar="BYTES", help="of each payload (default: 1024)")
@@ -34,16 +34,6 @@ def _seconds(text: str) -> float:
     if not seconds > 0:
         raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
     return seconds
-
-
-def _destination(text: str) -> tuple[IPv4Address, int]:
-    address, _, port = text.partition(":")
-    try:
-        return IPv4Address(address), whole_number(port, 0, MAX_PORT)
-    except (ValueError, argparse.ArgumentTypeError):
-        raise argparse.ArgumentTypeError(
-            f"expected an address and a port such as 192.0.2.100:5000, not {text!r}"
-        ) from None
 
 
 def run(args: argparse.Namespace) -> int:

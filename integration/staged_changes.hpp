@@ -1,0 +1,87 @@
+// Keeps changes of settings and tables out of a running burst, while ttc.stage is set.
+#pragma once
+
+#include <hls_stream.h>
+#include <stddef.h>
+
+#include "card_registers.hpp"
+#include "nanet_registers.h"
+#include "register_access.hpp"
+#include "ttc/start_detector.hpp"
+
+namespace nanet {
+
+/// All settings change in the same clock.
+struct Stager {
+  ttc::StartDetector starts;
+  StagedSettings active = {};
+
+  void step(const CardSettings& written, const BurstClock& burst, StagedSettings& staged) {
+#pragma HLS PIPELINE II = 1 style = flp
+    if (starts(burst) || !written.ttc.stage)
+      active = {written.event_merger, written.ring_reco, written.primitives};
+    staged = active;
+  }
+};
+
+/// A write to the geometry or to the mask.
+struct TableWrite {
+  ap_uint<11> channel;
+  bool is_mask;
+  RegisterWord word;
+
+  static bool reaches(RegisterAddress address) {
+    return in_table(address, kGeometry) || in_table(address, kMask);
+  }
+
+  static TableWrite to(RegisterAddress address, RegisterWord word) {
+    return {(address.to_uint() & kChannelBits) >> 2, in_table(address, kMask), word};
+  }
+
+ private:
+  static constexpr unsigned kGeometry = offsetof(nanet_t, geometry);
+  static constexpr unsigned kMask = offsetof(nanet_t, mask);
+  static constexpr unsigned kChannelBits = (kChannels - 1) * 4;  ///< of an address in either table
+  static_assert(sizeof(nanet_t::geometry) == kChannels * 4 && sizeof(nanet_t::mask) == kChannels * 4 &&
+                    ((kGeometry | kMask) & kChannelBits) == 0,
+                "a table has a word for each channel, and is aligned to its size");
+
+  static bool in_table(RegisterAddress address, unsigned table) {
+    return (address.to_uint() & ~kChannelBits) == table;
+  }
+};
+
+/// A table cannot change in one clock, so its staged writes wait until the burst has been flushed.
+struct TableLoader {
+  static constexpr unsigned kQueueDepth = 8192;
+  static constexpr unsigned kMostWaiting = 8000;  ///< leaves room for the writes in the decoder's pipeline
+
+  ttc::StartDetector starts;
+  bool loading = false;  ///< once begun, it goes on until nothing waits
+
+  void step(hls::stream<TableWrite>& writes, hls::stream<Tube>& geometry,
+            hls::stream<MaskBit> (&masks)[kBoards], const bool& stage, const BurstClock& burst) {
+#pragma HLS PIPELINE II = 1 style = flp
+    TableWrite write;
+    const bool writing = loading && writes.read_nb(write);
+    loading = starts(burst) || !stage || burst.phase == BurstPhase::kIdle || writing;
+    if (!writing) return;
+
+    if (!write.is_mask) geometry.write(tube(write));
+    for (unsigned board = 0; board < kBoards; ++board) {
+      if (!write.is_mask || write.channel / kChannelsPerBoard != board) continue;
+      masks[board].write({write.channel, write.word[NANET__MASK__CHANNELX__MASKED_bp]});
+    }
+  }
+
+ private:
+  static Tube tube(const TableWrite& write) {
+    static_assert(NANET__GEOMETRY__TUBEX__X_bw == Coordinate::width &&
+                      NANET__GEOMETRY__TUBEX__Y_bw == Coordinate::width,
+                  "the register map and the C++ disagree on a width");
+    return {write.channel, write.word >> NANET__GEOMETRY__TUBEX__X_bp,
+            write.word >> NANET__GEOMETRY__TUBEX__Y_bp, write.word[NANET__GEOMETRY__TUBEX__MAPPED_bp]};
+  }
+};
+
+}  // namespace nanet
