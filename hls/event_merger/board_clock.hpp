@@ -21,9 +21,8 @@ struct Judgement {
 class BoardClock {
  public:
   const Instant& mark() const { return mark_; }  ///< the time of the board's last word
-  bool started() const { return started_; }
-  bool punctual() const { return punctual_; }  ///< it sends horizons, so its silence is a fault
-  Trial refuted() const { return refuted_; }   ///< the last trial that found its words misdated
+  bool punctual() const { return punctual_; }    ///< it sends horizons, so its silence is a fault
+  Trial refuted() const { return refuted_; }     ///< the last trial that found its words misdated
 
   void forget() {
     started_ = punctual_ = on_trial_ = strict_ = after_fragment_ = false;
@@ -41,34 +40,30 @@ class BoardClock {
     const bool straggler = (word.flags & m2egp::kReorderedPacket) != 0;
     const bool leaps = !started_ || before(clock, word.timestamp - kLeapClocks);
     const bool far_back = started_ && !straggler && before(leap_later, clock);
-    const bool undoes_leap = far_back && on_trial_ && (first_trial_ || !before(leap_later, before_leap_));
-    const bool announced = word.restart && started_ && earlier(time, mark_);
+    const bool near_leap = first_trial_ || !before(leap_later, before_leap_);
+    const bool horizon_back = word.horizon && punctual_ && before(word.timestamp, horizon_);
 
-    Judgement judged = {false, false, false, 0};
-    bool refutes = false;
-    bool believed = true;
+    // A horizon that trails the fragments may just be cautious, unless this board's never are.
+    const bool may_refute = on_trial_ && (word.horizon ? horizons_ == Horizons::kTight : !vouched_);
+    const bool insists = word.restart || horizon_back || (!word.horizon && strays_ == kMaxStrays);
+    const bool in_order = word.horizon ? !far_back : !strict_ || !behind(time, mark_);
+    const bool believed = in_order || word.restart || (far_back && (insists || (may_refute && near_leap)));
+
+    const bool refutes =
+        far_back && near_leap && (may_refute || (on_trial_ && (word.restart || horizon_back)));
+    const bool announced = word.restart && started_ && earlier(time, mark_);
+    Judgement judged = {!believed && !word.horizon, announced || (far_back && believed),
+                        !refutes && (announced || (far_back && insists)), 0};
+
     if (word.horizon) {
-      // A horizon that trails the fragments may just be cautious, unless this board's never are.
-      const bool cautious = !word.restart && !(punctual_ && before(word.timestamp, horizon_));
-      refutes = undoes_leap && (!cautious || horizons_ == Horizons::kTight);
-      judged.restarts = !refutes && (announced || (far_back && !cautious));
-      judged.steps_back = refutes || judged.restarts;
-      believed = !(far_back && cautious) || refutes;
       if (after_fragment_ && !judged.steps_back && horizons_ != Horizons::kCautious) {
         horizons_ = before(word.timestamp, clock) ? Horizons::kCautious : Horizons::kTight;
       }
       horizon_ = word.timestamp;
       punctual_ = true;
-    } else {
-      refutes = undoes_leap && (!vouched_ || word.restart);
-      const bool insists = announced || (far_back && strays_ == kMaxStrays);
-      judged.restarts = !refutes && insists;
-      judged.steps_back = refutes || insists || (far_back && !strict_);
-      judged.unordered = strict_ && behind(time, mark_) && !refutes && !insists;
-      believed = !judged.unordered;
-      if (word.last) strays_ = judged.unordered && far_back ? Strays(strays_ + 1) : Strays(0);
+    } else if (word.last) {
+      strays_ = far_back && !believed ? Strays(strays_ + 1) : Strays(0);
     }
-
     if (refutes) refuted_ = trial_;
     judged.trial = follow_trial(word, leaps, judged.steps_back);
     vouched_ = (vouched_ && !leaps) || (word.horizon && believed);
