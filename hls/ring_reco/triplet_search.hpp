@@ -1,6 +1,6 @@
 // The Almagest method (JINST 11 C03030): triplets of hits seed circles, and the other hits vote on them.
 //
-//   stacker ─ picker ─ circumscriber ─ voter ×4 ─ chooser
+//   stacker ─ picker ─ circumscriber ×Engines ─ dealer ─ voter ×4 ─ chooser
 //
 // In a round, which takes a clock, each engine makes one circle and tests it against all the hits of the
 // pass.
@@ -23,6 +23,13 @@ static_assert(3 * kMaxRingHits < 1 << Support::width, "full support from every h
 template <class Item, int Engines>
 struct Round {
   Item of[Engines] = {};
+  bool last = false;  ///< ends a pass
+};
+
+/// One engine's part of a round.
+template <class Item>
+struct Turn {
+  Item item = {};
   bool last = false;  ///< ends a pass
 };
 
@@ -100,11 +107,11 @@ struct Picker {
   Page picking = 0;
   ap_uint<6> round = 0;
 
-  void step(hls::stream<TileBeat>& in, hls::stream<Round<Triplet, Engines>>& out) {
+  void step(hls::stream<TileBeat>& in, hls::stream<Turn<Triplet>> (&engines)[Engines]) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS BIND_STORAGE variable = copies type = ram_2p
     const bool has_room = !loaded[loading];
-    if (loaded[picking]) out.write(pick());
+    if (loaded[picking]) pick(engines);
     if (has_room && !in.empty()) load(in.read());
   }
 
@@ -117,21 +124,19 @@ struct Picker {
     loaded[loading++] = true;
   }
 
-  Round<Triplet, Engines> pick() {
+  void pick(hls::stream<Turn<Triplet>> (&engines)[Engines]) {
     const Plan plan = plans[picking];
     constexpr int kRounds = TripletTable<Engines>::kRounds;
     const auto places =
         kTripletTable<Engines>.rounds[plan.row.to_uint() * kRounds | (round.to_uint() % kRounds)];
 
-    Round<Triplet, Engines> triplets;
+    const bool last = round == plan.last_round;
     for (int engine = 0; engine < Engines; ++engine) {
       const TripletPlaces place = places.of[engine];
-      triplets.of[engine] = {hit(engine, place.a), hit(engine, place.b), hit(engine, place.c)};
+      engines[engine].write({{hit(engine, place.a), hit(engine, place.b), hit(engine, place.c)}, last});
     }
-    triplets.last = round == plan.last_round;
-    round = triplets.last ? ap_uint<6>(0) : ap_uint<6>(round + 1);
-    if (triplets.last) loaded[picking++] = false;
-    return triplets;
+    round = last ? ap_uint<6>(0) : ap_uint<6>(round + 1);
+    if (last) loaded[picking++] = false;
   }
 
   Tile hit(int engine, ap_uint<6> place) const {
@@ -143,22 +148,35 @@ struct Picker {
   static ap_uint<4> address(Page page, ap_uint<3> index) { return (ap_uint<4>(page) << 3) | index; }
 };
 
-template <int Engines>
+/// An engine: one circle a clock.
 struct Circumscriber {
-  void step(hls::stream<Round<Triplet, Engines>>& in,
-            hls::stream<Round<Probe, Engines>> (&to_voters)[kVoters],
-            hls::stream<Round<TripletCircle, Engines>>& out, const RingSettings& settings) {
+  void step(hls::stream<Turn<Triplet>>& in, hls::stream<Turn<Trial>>& out, const RingSettings& settings) {
 #pragma HLS PIPELINE II = 1 style = flp
     if (in.empty()) return;
-    const Round<Triplet, Engines> triplets = in.read();
+    const Turn<Triplet> triplet = in.read();
+    out.write({circumscribe(triplet.item, settings), triplet.last});
+  }
+};
+
+/// Joins the engines' circles into a round, for every voter and for the chooser.
+template <int Engines>
+struct Dealer {
+  void step(hls::stream<Turn<Trial>> (&engines)[Engines],
+            hls::stream<Round<Probe, Engines>> (&to_voters)[kVoters],
+            hls::stream<Round<TripletCircle, Engines>>& out) {
+#pragma HLS PIPELINE II = 1 style = flp
+    bool waiting = false;
+    for (auto& engine : engines) waiting |= engine.empty();
+    if (waiting) return;
+
     Round<Probe, Engines> probes;
     Round<TripletCircle, Engines> circles;
     for (int engine = 0; engine < Engines; ++engine) {
-      const Trial trial = circumscribe(triplets.of[engine], settings);
-      probes.of[engine] = trial.probe;
-      circles.of[engine] = trial.circle;
+      const Turn<Trial> trial = engines[engine].read();
+      probes.of[engine] = trial.item.probe;
+      circles.of[engine] = trial.item.circle;
+      probes.last = circles.last = trial.last;
     }
-    probes.last = circles.last = triplets.last;
     for (auto& voter : to_voters) voter.write(probes);
     out.write(circles);
   }
@@ -238,15 +256,19 @@ struct Chooser {
 /// A search, as RingFinder asks for one. It tries `Engines` triplets a clock; no result depends on that.
 template <int Engines>
 struct TripletSearch {
+  static constexpr int kTileBeats = 2 * kMaxBeats;  ///< evens out long and short trains before the picker
+
   Stacker<Engines> stacker;
   Picker<Engines> picker;
-  Circumscriber<Engines> circumscriber;
+  Circumscriber circumscribers[Engines];
+  Dealer<Engines> dealer;
   Voter<Engines> voters[kVoters];
   Chooser<Engines> chooser;
 
   hls::stream<TileBeat> tiles;
   hls::stream<HitShare> shares[kVoters];
-  hls::stream<Round<Triplet, Engines>> triplets;
+  hls::stream<Turn<Triplet>> triplets[Engines];
+  hls::stream<Turn<Trial>> trials[Engines];
   hls::stream<Round<Probe, Engines>> probes[kVoters];
   hls::stream<Round<TripletCircle, Engines>> circles;
   hls::stream<Votes<Engines>> votes[kVoters];
@@ -256,13 +278,14 @@ struct TripletSearch {
   void step(hls::stream<HitBeat>& in, hls::stream<Circle>& candidates, hls::stream<HitBeat>& out,
             const RingSettings& settings) {
 #pragma HLS DATAFLOW
-#pragma HLS STREAM variable = tiles depth = kMaxBeats
+#pragma HLS STREAM variable = tiles depth = kTileBeats
     // Each of these goes round some kernels, and must hold all that belongs to the rounds inside them.
 #pragma HLS STREAM variable = shares depth = 32
 #pragma HLS STREAM variable = circles depth = 32
     stacker.step(in, out, tiles, shares);
     picker.step(tiles, triplets);
-    circumscriber.step(triplets, probes, circles, settings);
+    for (int i = 0; i < Engines; ++i) circumscribers[i].step(triplets[i], trials[i], settings);
+    dealer.step(trials, probes, circles);
     for (int i = 0; i < kVoters; ++i) voters[i].step(shares[i], probes[i], votes[i]);
     chooser.step(circles, votes, candidates);
   }
