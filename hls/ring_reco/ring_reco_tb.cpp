@@ -261,11 +261,11 @@ TEST_CASE_FIXTURE(Bench, "a reset in mid-event leaves nothing behind") {
   CHECK((rings.empty() && counters.input.events == 1 && counters.table.repeated_hits == 0));
 }
 
-TEST_CASE_FIXTURE(Bench, "a lone ring takes under 1.1 microseconds") {
+TEST_CASE_FIXTURE(Bench, "a lone ring takes under 1.1 microseconds, or 1.2 by histogram") {
   dut.set_stalls(0, 0);
   REQUIRE(find(arc(kRing, 13)).count == 1);
   report_latency(clocks, "from a lone ring's header to its result");
-  CHECK(clocks <= 171);
+  CHECK(clocks <= (kHistogram ? 187 : 171));
 }
 
 TEST_CASE_FIXTURE(Bench, "events like NA62's, of 20 hits, pass at 12 MHz") {
