@@ -60,6 +60,7 @@ struct RegisterDecoder {
             hls::stream<TableWrite>& table_writes, const ap_uint<16>& queued_writes, CardSettings& settings,
             const CardCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS LATENCY min = 3
     settings = values;
     RegisterRequest request;
     if (!requests.read_nb(request)) return;

@@ -8,9 +8,10 @@ import runpy
 import numpy as np
 import pytest
 
-from nanet import addresses, geometry, mgp, registers
+from nanet import addresses, capture, geometry, mgp, registers
 from nanet.capture import Frame
 from nanet.events import read_events
+from nanet.m2egp import Flags
 from nanet_sim import merger_model, packer, ring_model, toy
 from nanet_sim.card import Card
 from nanet_sim.recording import configure
@@ -125,6 +126,32 @@ def test_bad_packets_are_counted_and_disturb_nothing(engine):
     events, _, counters = play(engine, "events", frames)
     assert [list(event.hits) for event in events] == [event.hits for event in burst]
     assert registers.dropped(counters) == {"bad_fragments": 1, "repeated": 1}
+
+
+@each_engine
+def test_a_lost_packet_flags_the_events_of_its_period_and_no_others(tmp_path, engine):
+    burst = toy_burst(200, rate_mhz=3)
+    frames = frames_of(burst)
+    del frames[4 * 5 + 1]
+    capture.write(tmp_path / "in.pcap", frames)
+    stats = run(tmp_path / "in.pcap", tmp_path, "--engine", engine, "--mode", "events")
+    events = read_jsonl(tmp_path / "events.jsonl")
+    touched = [event["timestamp"] // 256 == 5 for event in events]
+    assert [event.get("flags") for event in events] == [Flags.LOST_PACKET if t else None for t in touched]
+    assert stats["flagged"] == {"lost_packet": sum(touched)} != {"lost_packet": 0}
+    assert stats["counters"]["burst.present.lost_packets"] == 1
+
+
+@each_engine
+@pytest.mark.parametrize("pause_ns", [1000, 10**9])
+def test_two_bursts_in_one_capture_lose_nothing(engine, pause_ns):
+    first, second = toy_burst(250, rate_mhz=1), toy_burst(100, rate_mhz=1, seed=2)
+    frames = frames_of(first)
+    restart_ns = frames[-1].time_ns + pause_ns
+    frames += [Frame(restart_ns + time_ns, data) for time_ns, data in frames_of(second)]
+    events, _, counters = play(engine, "events", frames)
+    assert [(list(e.hits), e.flags) for e in events] == [(event.hits, 0) for event in first + second]
+    assert (registers.dropped(counters), counters["event_merger.sorter.restarts"]) == ({}, 1)
 
 
 @each_engine
