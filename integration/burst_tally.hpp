@@ -42,7 +42,7 @@ struct BurstTally {
             counters.event_merger.collector.events,
             counters.ring_reco.output.rings,
             primitives.sender.primitives,
-            primitives.framer.dropped.late_primitive + primitives.sender.dropped.late_primitive};
+            primitives.framer.dropped.late_primitive + primitives.sender.dropped.overdue_primitive};
   }
 
   static BurstCounts since(const BurstCounts& start, const BurstCounts& total) {

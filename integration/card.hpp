@@ -47,7 +47,6 @@ struct Card {
   MergerProgress progress = {};
   EventCount bypassed = 0;
   Epoch settled = 0;
-  Epoch epoch = 0;
 
   hls::stream<Tube> geometry;
   hls::stream<MaskBit> masks[kBoards];
@@ -79,7 +78,7 @@ struct Card {
 #pragma HLS STREAM variable = outgoing depth = 2
     registers.step(requests, responses, geometry, masks, burst, settings, staged, counters);
     clock.step(settings.clock, now);
-    ttc.step(ttc_pins, progress, settled, now, settings.ttc, burst, epoch, counters.ttc);
+    ttc.step(ttc_pins, progress, settled, now, settings.ttc, burst, counters.ttc);
     trigger_link.step(trigger, to_send, outgoing, staged.primitives.link, counters.trigger_link);
     for (unsigned link = 0; link < Links; ++link) {
       port[link].step(xgmii_in[link], xgmii_out[link], datagrams[link], outgoing[link], settings.link[link],
@@ -90,9 +89,10 @@ struct Card {
     }
     for (unsigned board = 0; board < kBoards; ++board) {
       arbiter[board].step(sorted[board], packets[board]);
-      decompressor[board].step(packets[board], fragments[board], board, epoch, counters.decompressor[board]);
+      decompressor[board].step(packets[board], fragments[board], board, burst.epoch,
+                               counters.decompressor[board]);
     }
-    event_merger.step(fragments, masks, merged, staged.event_merger, now, epoch, progress,
+    event_merger.step(fragments, masks, merged, staged.event_merger, now, burst.epoch, progress,
                       counters.event_merger);
     event_switch.step(merged, events, ring_queue, settings.delivery, bypassed, counters.delivery);
     ring_reco.step(ring_queue, geometry, results, staged.ring_reco, counters.ring_reco);

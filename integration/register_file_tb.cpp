@@ -41,7 +41,7 @@ struct Bench {
   hls::stream<MaskBit> masks[kBoards];
   CardSettings settings = reset_settings<3>();
   StagedSettings staged = {};
-  BurstClock burst = {0, 0, 0, true, 0, BurstPhase::kRunning, 0};
+  BurstClock burst = {0, 0, 0, true, 0, BurstPhase::kRunning, 0, 0, false};
   CardCounters counters;
   Labeller labeller;
 

@@ -40,6 +40,8 @@ struct BurstClock {
   Run run;
   BurstPhase phase;
   ap_uint<2> starts;  ///< of burst; wraps
+  Epoch epoch;
+  bool follows_data;  ///< so `now` may leap, and says nothing of how late a result is
 };
 
 }  // namespace nanet

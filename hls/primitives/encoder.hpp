@@ -15,6 +15,7 @@ struct Entry {
   mtp::Frame frame;
   mtp::Word primitive;
   bool is_horizon;
+  bool of_last_burst;  ///< which a start has cut short
 };
 
 /// A time, moved by the offset and rounded down to a clock.
@@ -36,11 +37,14 @@ struct Encoder {
   PrimitiveEncoderCounters counts = {};
 
   void step(hls::stream<RingEvent>& in, hls::stream<RingEvent>& out, hls::stream<Entry>& entries,
-            const MergerProgress& progress, const EventCount& bypassed, const PrimitiveSettings& settings,
-            Epoch& settled_out, PrimitiveEncoderCounters& counters) {
+            const MergerProgress& progress, const EventCount& bypassed, const BurstClock& clock,
+            const PrimitiveSettings& settings, Epoch& settled_out, bool& events_due,
+            PrimitiveEncoderCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
     settled_out = settled;
+    events_due = passed != progress.events;
+    const bool of_last_burst = clock.phase == BurstPhase::kRunning && settled != clock.epoch;
     const bool ripe = age == 3 && caught_up;
     caught_up = ap_int<EventCount::width>(passed - noted.events) >= 0;
     passed = results + bypassed;
@@ -51,11 +55,11 @@ struct Encoder {
       out.write(event);
       ++results;
       if (settings.port == 0 || event.count < settings.min_rings) return;
-      entries.write(primitive(event, settings));
+      entries.write(primitive(event, settings, of_last_burst));
       ++counts.primitives;
     } else if (ripe) {
       if (settings.port != 0 && noted.known && noted.run == progress.run) {
-        entries.write({mtp::frame_of(shifted(noted.time, settings)), 0, true});
+        entries.write({mtp::frame_of(shifted(noted.time, settings)), 0, true, of_last_burst});
       }
       settled = noted.epoch;
       noted = progress;
@@ -64,7 +68,7 @@ struct Encoder {
   }
 
  private:
-  static Entry primitive(const RingEvent& event, const PrimitiveSettings& settings) {
+  static Entry primitive(const RingEvent& event, const PrimitiveSettings& settings, bool of_last_burst) {
     ap_uint<3> electrons = 0;
     for (unsigned i = 0; i < kMaxRings; ++i) {
       const Radius radius = event.rings[i].r;
@@ -78,7 +82,7 @@ struct Encoder {
 
     const ap_uint<40> time = (ap_uint<40>(event.timestamp) << 8 | ap_uint<40>(event.fine)) + settings.offset;
     const Timestamp clocks = time >> 8;
-    return {mtp::frame_of(clocks), mtp::primitive(id, clocks, time), false};
+    return {mtp::frame_of(clocks), mtp::primitive(id, clocks, time), false, of_last_burst};
   }
 };
 

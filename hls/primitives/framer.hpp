@@ -22,13 +22,16 @@ struct Calendar {
   bool known;
   bool over;  ///< the burst has been flushed
   Run run;
+  bool strict;  ///< the clock is the experiment's, so a deadline holds whatever is still to come
+  bool events_due;
 };
 
 struct Timekeeper {
   /// The boards' clocks may lead the card's by this many frames, 1.6 ms, while a burst runs.
   static constexpr unsigned kLeadFrames = 256;
 
-  void step(const BurstClock& clock, const PrimitiveSettings& settings, Calendar& calendar) {
+  void step(const BurstClock& clock, const bool& events_due, const PrimitiveSettings& settings,
+            Calendar& calendar) {
 #pragma HLS PIPELINE II = 1 style = flp
     const mtp::Frame ended = mtp::frame_of(shifted(clock.end, settings));
     calendar = {mtp::frame_of(shifted(clock.begin, settings)),
@@ -38,7 +41,9 @@ struct Timekeeper {
                 mtp::frame_of(shifted(clock.now - settings.deadline, settings)),
                 clock.known,
                 clock.phase == BurstPhase::kIdle,
-                clock.run};
+                clock.run,
+                !clock.follows_data,
+                events_due};
   }
 };
 
@@ -56,10 +61,13 @@ struct ClosedFrame {
 ///
 /// It never fills its queues, so a blocked link cannot hold up the ring finder.
 struct Framer {
-  enum class Action : unsigned char { kWait, kRestart, kClose, kAdd, kDiscard, kDropLate, kDropStray };
+  enum class Action : unsigned char { kWait, kRestart, kLeap, kClose, kAdd, kDiscard, kDropLate, kDropStray };
 
   /// A run's first primitive may outrun the news of that run, so the first misfit is judged this many times.
   static constexpr unsigned kPatience = 15;
+
+  /// Data that leap further ahead than this, 1.6 ms, leave the frames between unsent.
+  static constexpr unsigned kLongestLull = 256;
 
   Entry head = {};
   bool has_head = false;
@@ -67,6 +75,8 @@ struct Framer {
   Run run = 0;
   Calendar calendar = {};
   bool has_room = false;
+  bool finished = false;  ///< the burst's last frame has gone
+  bool finishes = false;
   bool acts = false;
   ap_uint<4> patience = kPatience;
   Action action = Action::kWait;
@@ -89,38 +99,50 @@ struct Framer {
       }
     } else {
       action = choose();
+      finishes = calendar.over && !wanted();
       has_room = queued_words < kQueuedWords - kQueueMargin && queued_frames < kQueuedFrames - kQueueMargin;
     }
     acts = !acts;
   }
 
  private:
+  bool wanted() const {
+    return open.primitives != 0 || (calendar.known && !finished && !before(calendar.last, open.frame));
+  }
+
   Action choose() const {
     const bool filled = open.primitives != 0;
     if (calendar.run != run) return filled ? Action::kClose : Action::kRestart;
 
-    const bool wanted = filled || (calendar.known && !before(calendar.last, open.frame));
-    const bool stray = !calendar.known || before(calendar.latest, head.frame);
-    const bool ahead = before(open.frame, head.frame);
-    if (wanted && before(open.frame, calendar.overdue)) return Action::kClose;
+    const bool stray =
+        !calendar.known || finished || head.of_last_burst || before(calendar.latest, head.frame);
+    const bool ahead = has_head && !stray && before(open.frame, head.frame);
+    const bool far_ahead = !calendar.strict && before(open.frame + kLongestLull, head.frame);
+    const Action advance = far_ahead && !filled ? Action::kLeap : Action::kClose;
+    const bool enforces = calendar.strict || (!has_head && !calendar.events_due);
+    if (enforces && wanted() && before(open.frame, calendar.overdue)) return Action::kClose;
     if (!has_head || head.is_horizon) {
-      const bool complete = has_head && ahead && !stray && before(open.frame, calendar.ended);
-      return complete || (wanted && calendar.over) ? Action::kClose : Action::kDiscard;
+      if (ahead && before(open.frame, calendar.ended)) return advance;
+      return wanted() && calendar.over ? Action::kClose : Action::kDiscard;
     }
 
-    if (ahead && !stray) return Action::kClose;
+    if (ahead) return advance;
     if (head.frame == open.frame && !stray) return Action::kAdd;
     if (patience != 0) return Action::kWait;
     return stray || calendar.over ? Action::kDropStray : Action::kDropLate;
   }
 
   void act(hls::stream<mtp::Word>& words, hls::stream<ClosedFrame>& frames, bool enabled) {
+    finished = action != Action::kRestart && (finished || finishes);
     if (action == Action::kRestart || action == Action::kAdd) patience = kPatience;
     if (action == Action::kWait) {
       --patience;
     } else if (action == Action::kRestart) {
       run = calendar.run;
       open.frame = calendar.first;
+    } else if (action == Action::kLeap) {
+      open.frame = head.frame;
+      ++counts.leaps;
     } else if (action == Action::kClose) {
       // A frame with primitives found room for its first.
       if (open.primitives != 0 || (enabled && has_room)) {

@@ -15,6 +15,7 @@ struct Primitives {
   primitives::Framer framer;
   primitives::Sender sender;
 
+  bool events_due = false;
   primitives::Calendar calendar = {};
   hls::stream<primitives::Entry> entries;
   hls::stream<mtp::Word> words;
@@ -28,8 +29,9 @@ struct Primitives {
 #pragma HLS STREAM variable = entries depth = 32
 #pragma HLS STREAM variable = words depth = primitives::kQueuedWords
 #pragma HLS STREAM variable = frames depth = primitives::kQueuedFrames
-    encoder.step(results, passed_on, entries, progress, bypassed, settings, settled, counters.encoder);
-    timekeeper.step(clock, settings, calendar);
+    encoder.step(results, passed_on, entries, progress, bypassed, clock, settings, settled, events_due,
+                 counters.encoder);
+    timekeeper.step(clock, events_due, settings, calendar);
     framer.step(entries, words, frames, words.size(), frames.size(), calendar, settings, counters.framer);
     sender.step(frames, words, datagrams, calendar, settings, counters.sender);
   }

@@ -34,18 +34,18 @@ struct Bench {
   hls::stream<PayloadBeat> datagrams;
   MergerProgress progress = {0, false, 0, 0, 0};
   EventCount bypassed = 0;
-  BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0};
+  BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0, 0, false};
   PrimitiveSettings settings = {kPort, 0, 7, 0, kDeadline, 0, 740, 800};
   Epoch settled = 0;
-  PrimitiveCounters counters = {{0}, {{0, 0, 0, 0, 0}}, {0, 0, {0, 0}}};
+  PrimitiveCounters counters = {{0}, {0, {0, 0, 0, 0, 0}}, {0, 0, {0, 0}}};
   size_t events = 0, events_passed_on = 0;
 
   ~Bench() {
     const PrimitiveFramerDrops& dropped = counters.framer.dropped;
     CHECK(events_passed_on == events);
-    CHECK(counters.encoder.primitives == counters.sender.primitives + counters.sender.dropped.late_primitive +
-                                             dropped.late_primitive + dropped.stray_primitive +
-                                             dropped.surplus_primitive + dropped.blocked_primitive);
+    CHECK(counters.encoder.primitives ==
+          counters.sender.primitives + counters.sender.dropped.overdue_primitive + dropped.late_primitive +
+              dropped.stray_primitive + dropped.surplus_primitive + dropped.blocked_primitive);
   }
 
   void run(size_t cycles = 300) {
@@ -56,7 +56,15 @@ struct Bench {
   }
 
   void start(unsigned time = 0) {
-    clock = {time, time, time, true, clock.run + 1, BurstPhase::kRunning, clock.starts + 1};
+    clock = {time,
+             time,
+             time,
+             true,
+             clock.run + 1,
+             BurstPhase::kRunning,
+             clock.starts + 1,
+             clock.epoch,
+             clock.follows_data};
     progress.known = false;
     ++progress.run;
     run();
@@ -235,6 +243,52 @@ TEST_CASE_FIXTURE(Bench, "a new run sends the open frame, and begins at its own 
   reach(10);
   finish();
   CHECK(sent() == Packets{packet(0x50, {0x40000100}), packet(0, {0x40000700})});
+}
+
+TEST_CASE_FIXTURE(Bench, "what is left of a burst that a start cuts short is not sent in the next") {
+  start();
+  ++progress.events;
+  ++clock.epoch;
+  start();
+  --progress.events;
+  add(result(5000));
+  progress.epoch = clock.epoch;
+  reach(100);
+  add(result(9));
+  finish();
+  CHECK(sent() == Packets{packet(0, {0x40000900})});
+  CHECK(counters.framer.dropped.stray_primitive == 1);
+}
+
+TEST_CASE_FIXTURE(Bench, "a change of offset between bursts sends nothing") {
+  start();
+  reach(256);
+  finish();
+  settings.offset = 1 << 20;
+  run();
+  CHECK(sent() == Packets{packet(0)});
+}
+
+TEST_CASE_FIXTURE(Bench,
+                  "a clock that follows the data makes nothing late, and only a long lull is left out") {
+  dut.skip_comparison();  // a stalled RTL would see the clock move before the event is announced
+  dut.set_stalls(0, 0);
+  clock.follows_data = true;
+  start();
+  Packets expected;
+  for (const unsigned frame : {0, 200, 100000}) {
+    ++progress.events;  // the clock runs on while the event is in the ring finder
+    run(4);
+    reach(256 * frame + 4 * kDeadline);
+    --progress.events;
+    add(result(256 * frame + 1));
+    run(2000);
+    const unsigned first = frame == 200 ? expected.size() : frame;
+    for (unsigned n = first; n < frame + 24; ++n)
+      expected.push_back(n == frame ? packet(n, {0x40000100}) : packet(n));
+  }
+  CHECK(sent() == expected);
+  CHECK(counters.framer.leaps == 1);
 }
 
 TEST_CASE_FIXTURE(Bench, "a frame holds 255 primitives") {

@@ -29,12 +29,13 @@ struct PrimitiveFramerDrops {
 };
 
 struct PrimitiveFramerCounters {
+  Counter leaps;  ///< lulls in the data whose frames were not sent
   PrimitiveFramerDrops dropped;
 };
 
 struct PrimitiveSenderDrops {
-  Counter late_primitive;  ///< in a late frame
-  Counter late_frame;      ///< it was still waiting a frame's time after its deadline
+  Counter overdue_primitive;  ///< in an overdue frame
+  Counter overdue_frame;      ///< it was still waiting a frame's time after its deadline
 };
 
 struct PrimitiveSenderCounters {

@@ -37,7 +37,7 @@ struct Sender {
         stage = Stage::kJudge;
         break;
       case Stage::kJudge:
-        late = before(frame.frame + 1, calendar.overdue);
+        late = calendar.strict && before(frame.frame + 1, calendar.overdue);
         stage = Stage::kHeader;
         break;
       case Stage::kHeader:
@@ -54,7 +54,7 @@ struct Sender {
     const bool empty = frame.primitives == 0;
     if (!late) out.write({mtp::header(frame.frame, sub_id, frame.primitives), 0xFF, empty, port});
     counts.frames += !late;
-    counts.dropped.late_frame += late;
+    counts.dropped.overdue_frame += late;
     low_word = mtp::time_word(frame.frame);
     has_low_word = true;
     stage = empty ? Stage::kFetch : Stage::kBody;
@@ -68,7 +68,7 @@ struct Sender {
       out.write({word, 0x0F, true, port});
     }
     counts.primitives += !late;
-    counts.dropped.late_primitive += late;
+    counts.dropped.overdue_primitive += late;
     low_word = word;
     has_low_word = !has_low_word;
     --frame.primitives;

@@ -33,9 +33,9 @@ struct TtcStatus {
 struct TtcCounters {
   Counter starts;
   Counter ends;
-  Counter early_starts;  ///< came before the last burst had been flushed
-  Counter clock_losses;  ///< times that the clock on the pin stopped
-  Counter time_jumps;    ///< times that the data's time went back, or far ahead
+  Counter early_starts;   ///< came before the last burst had been flushed
+  Counter clock_losses;   ///< times that the clock on the pin stopped
+  Counter data_restarts;  ///< times that the data, as the source, began its time again
   TtcStatus status;
 };
 
@@ -43,9 +43,6 @@ namespace ttc {
 
 /// Experiment clocks in one core clock, 6.4 / 24.951059536, in units of 2^-32.
 constexpr unsigned kClocksPerCycle = static_cast<unsigned>(6.4 / 24.951059536 * 4294967296.0 + 0.5);
-
-/// Data that leap this many clocks ahead, or more, begin a new run: 1.6 ms.
-constexpr unsigned kJumpClocks = 1U << 16;
 
 /// Makes the 40 MHz tick, and reads the burst signal by it.
 struct Ticker {
@@ -94,15 +91,11 @@ struct Follower {
   Timestamp time = 0;
   bool begins = false;  ///< a run of the merger's
   bool moves = false;
-  bool leaps = false;
 
   void advance(const MergerProgress& progress) {
-    const ap_int<32> stride = progress.time - seen.time;
-    const Timestamp far = Timestamp(stride) / kJumpClocks;
     time = progress.time;
     begins = progress.known && (!seen.known || progress.run != seen.run);
-    moves = progress.known && progress.time != seen.time && stride >= 0;
-    leaps = moves && far != 0;
+    moves = progress.known && ap_int<32>(progress.time - seen.time) > 0;
     seen = progress;
   }
 };
@@ -115,8 +108,7 @@ struct Follower {
 struct Ttc {
   ttc::Ticker ticker;
   ttc::Follower follower;
-  BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0};
-  Epoch epoch = 0;
+  BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0, 0, true};
   ap_int<33> drain_left = 0;
   bool in_burst = false;
   bool starts = false;
@@ -124,16 +116,16 @@ struct Ttc {
   TtcCounters counts = {};
 
   void step(const TtcPins& pins, const MergerProgress& progress, const Epoch& settled, const Cycles& now,
-            const TtcSettings& settings, BurstClock& clock_out, Epoch& epoch_out, TtcCounters& counters) {
+            const TtcSettings& settings, BurstClock& clock_out, TtcCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 0
     clock_out = clock;
-    epoch_out = epoch;
     counters = counts;
     counters.status = {clock.now, static_cast<unsigned>(clock.phase)};
 
     const bool follows = settings.source == ttc::kData;
     const bool use_pins = settings.source >= ttc::kPins;
+    clock.follows_data = follows;
     keep_time(follows, use_pins);
     run_burst(settled, settings.drain);
 
@@ -156,8 +148,8 @@ struct Ttc {
       ++clock.run;
     } else if (follows && clock.phase != BurstPhase::kIdle && (follower.begins || follower.moves)) {
       clock.now = clock.end = follower.time;
-      if (follower.begins || follower.leaps || !clock.known) {
-        counts.time_jumps += clock.known;
+      if (follower.begins || !clock.known) {
+        counts.data_restarts += clock.known;
         clock.begin = follower.time;
         clock.known = true;
         ++clock.run;
@@ -176,15 +168,15 @@ struct Ttc {
       ++counts.starts;
       counts.early_starts += clock.phase != BurstPhase::kIdle;
       ++clock.starts;
-      ++epoch;
+      ++clock.epoch;
       clock.phase = BurstPhase::kRunning;
     } else if (ends) {
       ++counts.ends;
       clock.phase = BurstPhase::kDraining;
     } else if (clock.phase == BurstPhase::kDraining && drained) {
-      ++epoch;
+      ++clock.epoch;
       clock.phase = BurstPhase::kFlushing;
-    } else if (clock.phase == BurstPhase::kFlushing && settled == epoch) {
+    } else if (clock.phase == BurstPhase::kFlushing && settled == clock.epoch) {
       clock.phase = BurstPhase::kIdle;
     }
   }

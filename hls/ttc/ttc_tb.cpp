@@ -13,10 +13,10 @@ struct Bench {
   Dut<Ttc> dut;
   TtcPins pins = {false, false};
   MergerProgress progress = {0, false, 0, 0, 0};
-  Epoch settled = 0, epoch = 0;
+  Epoch settled = 0;
   Cycles now = 0;
   TtcSettings settings = {ttc::kCoreClock, false, 1000, false};
-  BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0};
+  BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0, 0, false};
   TtcCounters counters = {0, 0, 0, 0, 0, {0, 0}};
 
   bool paused = false;
@@ -30,7 +30,7 @@ struct Bench {
       pin_phase += pin_rate;
       pins.clock = pin_phase - std::floor(pin_phase) >= 0.5;
       now += !paused;
-      dut.step(pins, progress, settled, now, settings, clock, epoch, counters);
+      dut.step(pins, progress, settled, now, settings, clock, counters);
     }
   }
 
@@ -67,15 +67,15 @@ TEST_CASE_FIXTURE(Bench, "the core clock counts experiment clocks from the start
 TEST_CASE_FIXTURE(Bench, "an end of burst drains, flushes, and is over when the flush has settled") {
   settings.burst = true;
   run(400);
-  CHECK(epoch == 1);
+  CHECK(clock.epoch == 1);
   settled = 1;
   settings.burst = false;
   run(1000);
-  CHECK((clock.phase == BurstPhase::kDraining && epoch == 1));
+  CHECK((clock.phase == BurstPhase::kDraining && clock.epoch == 1));
   CHECK(std::abs(clock.end.to_int() - 400 * kClocksPerCycle) < 2);
   CHECK(time() > 350);
   run(5000);
-  CHECK((clock.phase == BurstPhase::kFlushing && epoch == 2));
+  CHECK((clock.phase == BurstPhase::kFlushing && clock.epoch == 2));
   settled = 2;
   run();
   CHECK(counters.status.phase == 3);
@@ -83,7 +83,7 @@ TEST_CASE_FIXTURE(Bench, "an end of burst drains, flushes, and is over when the 
   const Run last_run = clock.run;
   settings.burst = true;
   run();
-  CHECK((time() < 3 && epoch == 3 && clock.run != last_run && clock.starts == 2));
+  CHECK((time() < 3 && clock.epoch == 3 && clock.run != last_run && clock.starts == 2));
   CHECK((counters.starts == 2 && counters.ends == 1 && counters.early_starts == 0));
 }
 
@@ -93,7 +93,7 @@ TEST_CASE_FIXTURE(Bench, "a start that cuts the drain short is counted") {
     run(100);
   }
   run(2000);
-  CHECK((clock.phase == BurstPhase::kRunning && epoch == 2 && counters.early_starts == 1));
+  CHECK((clock.phase == BurstPhase::kRunning && clock.epoch == 2 && counters.early_starts == 1));
 }
 
 TEST_CASE_FIXTURE(Bench, "the pins' edges are counted exactly, whatever the clock's rate and phase") {
@@ -152,13 +152,13 @@ TEST_CASE_FIXTURE(Bench, "with no clock of its own, the data sets the time") {
   CHECK(clock.end == 0x100);
   CHECK(std::abs(time() - 0x100 - 1000 * kClocksPerCycle) < 3);
   merged_until(0xF0);  // a board that returns
-  CHECK((clock.end == 0x100 && clock.run == first_run && counters.time_jumps == 0));
+  CHECK((clock.end == 0x100 && clock.run == first_run && counters.data_restarts == 0));
 
-  merged_until(0xF0 + ttc::kJumpClocks);
-  CHECK((clock.begin == 0xF0 + ttc::kJumpClocks && clock.run != first_run));
+  merged_until(1000000000);
+  CHECK((clock.end == 1000000000 && clock.run == first_run && clock.follows_data));
   ++progress.run;
   merged_until(5);
-  CHECK((clock.begin == 5 && clock.end == 5 && counters.time_jumps == 2));
+  CHECK((clock.begin == 5 && clock.end == 5 && clock.run != first_run && counters.data_restarts == 1));
 }
 
 }  // namespace

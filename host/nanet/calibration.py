@@ -23,7 +23,7 @@ def max_offset_ns() -> int:
 def load(card: registers.Registers, offsets_ns: Sequence[float], mask: Iterable[int]) -> None:
     """Into a card that has no channel masked yet."""
     for board, ns in enumerate(offsets_ns):
-        card.set_signed(f"event_merger.intake[{board}].offset", fine_units(ns))
+        card[f"event_merger.intake[{board}].offset"] = fine_units(ns)
     card.mask(mask)
 
 

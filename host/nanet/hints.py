@@ -109,5 +109,7 @@ def _of_boards(stats: Mapping[str, Any], addresses: Addresses) -> Iterator[str]:
         yield f"{lost} packet(s) came to another board's port; board b sends to {addresses.ports[0]} + b"
     if waits := sum(n for name, n in counters.items() if name.startswith("event_merger.sorter.timeouts")):
         yield f"the merger gave up waiting for a board {waits} time(s)"
+    if lost := _count(stats["unsent"], "blocked_primitive"):
+        yield f"{lost} primitive(s) were not sent, because frames came faster than the link took them"
     if hits := counters["ring_reco.table.unmapped_hits"]:
         yield f"{hits} hit(s) were on channels that the geometry lacks; is --geometry the right map?"

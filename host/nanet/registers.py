@@ -26,10 +26,16 @@ class Field(NamedTuple):
     width: int
     reset: int
     writable: bool
+    signed: bool
 
     @property
     def mask(self) -> int:
         return ((1 << self.width) - 1) << self.low
+
+    @property
+    def values(self) -> range:
+        least = -(1 << self.width - 1) if self.signed else 0
+        return range(least, least + (1 << self.width))
 
 
 class Bus(Protocol):
@@ -51,7 +57,8 @@ def _describe(node: FieldNode, register: RegNode) -> Field:
     reset = node.get_property("reset")
     reset = reset if isinstance(reset, int) else 0
     words = register.size // WORD_BYTES
-    return Field(register.absolute_address, words, node.low, node.width, reset, node.is_sw_writable)
+    signed = bool(register.get_property("is_signed"))
+    return Field(register.absolute_address, words, node.low, node.width, reset, node.is_sw_writable, signed)
 
 
 @functools.cache
@@ -117,24 +124,20 @@ class Registers:
 
     def __getitem__(self, name: str) -> int:
         field = self._field(name)
-        return (self._read(field) & field.mask) >> field.low
+        bits = (self._read(field) & field.mask) >> field.low
+        return bits if bits in field.values else bits - (1 << field.width)
 
     def __setitem__(self, name: str, value: int) -> None:
         field = self._field(name)
         if not field.writable:
             raise NanetError(f"{name} is a counter, and cannot be written")
-        if not 0 <= value < 2**field.width:
-            raise NanetError(f"{value} does not fit in the {field.width} bits of {name}")
-        whole = self._read(field) & ~field.mask | value << field.low
+        if int(value) not in field.values:
+            raise NanetError(
+                f"{value} does not fit in the {field.width} {'signed ' * field.signed}bits of {name}"
+            )
+        whole = self._read(field) & ~field.mask | value << field.low & field.mask
         for shift, address in self._words(field):
             self._bus.write_word(address, (whole >> shift) % 2**WORD_BITS)
-
-    def set_signed(self, name: str, value: int) -> None:
-        """For a setting in two's complement."""
-        width = self._field(name).width
-        if not -(1 << width - 1) <= value < 1 << width - 1:
-            raise NanetError(f"{value} does not fit in the {width} signed bits of {name}")
-        self[name] = value % 2**width
 
     def counters(self) -> dict[str, int]:
         """All but those of absent links."""

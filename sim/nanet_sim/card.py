@@ -120,6 +120,8 @@ class Card:
 
     def start_burst(self) -> None:
         """Through the pins if they are the TTC's source, and otherwise through its register."""
+        if self.registers["ttc.status.phase"] == Phase.RUNNING:
+            raise NanetError("a burst is running, as it is after a reset; call end_burst() first")
         self._signal_burst(True)
 
     def end_burst(self) -> None:

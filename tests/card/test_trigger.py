@@ -84,6 +84,15 @@ def test_a_run_sends_a_primitive_for_each_event(tmp_path, engine):
     assert (stats["primitives"], stats["unsent"], stats["flagged"]) == (1000, {}, {})
 
 
+@each_engine
+@pytest.mark.parametrize(("rate_mhz", "options"), [(0.001, ()), (0.00001, ("--back-to-back",))])
+def test_rare_events_lose_no_primitive_or_frame(tmp_path, engine, rate_mhz, options):
+    assert nanet("generate", tmp_path / "in.pcap", "--events", 4, "--rate-mhz", rate_mhz) == 0
+    options += ("--engine", engine, "--primitives", "192.0.2.255:5")
+    stats = run(tmp_path / "in.pcap", tmp_path, *options)
+    assert (stats["primitives"], stats["unsent"]) == (4, {})
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -106,6 +115,8 @@ def test_each_burst_restarts_time_frames_and_counts(engine, source):
         for count in (200, 120):
             burst = burst_of(count, rate_mhz=5, seed=count)
             card.start_burst()
+            with pytest.raises(NanetError, match="a burst is running"):
+                card.start_burst()
             play(card, burst)
             card.end_burst()
             packets = packets_in(card.take().sent)
@@ -192,5 +203,5 @@ def test_a_trigger_processor_that_never_answers_holds_no_ring_back():
     assert len(taken.rings) == len(burst)
     assert all(ARP in Ether(frame.data) for frame in taken.sent)
     assert registers.dropped(counters) == {}
-    late = registers.unsent(counters)["late_primitive"]
+    late = counters["burst.present.late_primitives"]
     assert 0 < late == len(burst) - counters["primitives.sender.primitives"]
