@@ -19,11 +19,14 @@ struct Arrival {
   bool follows;   ///< its number is one more than the last sound packet's
   Sequence predecessor;
   Timestamp leap_later;  ///< than its horizon
+  Timestamp long_later;
 };
 
 /// Notices pauses and steps of the epoch, and does the sums that would lengthen the tracker's loop.
 struct ArrivalTimer {
   static constexpr unsigned kPauseClocks = 4096;  ///< four packets' time
+  static constexpr unsigned kLongAgo =
+      65536;  ///< experiment clocks; no network overtakes a packet by so much
 
   Epoch known_epoch = 0;
   ap_uint<13> quiet = 0;  ///< clocks since the last packet, up to kPauseClocks
@@ -38,7 +41,7 @@ struct ArrivalTimer {
     CheckedPacket packet;
     if (new_epoch || !in.read_nb(packet)) {
       if (new_epoch || quiet == kPauseClocks - 1) {
-        out.write({{Fault::kAbsent, false, 0, 0, 0}, new_epoch, false, false, false, 0, 0});
+        out.write({{Fault::kAbsent, false, 0, 0, 0}, new_epoch, false, false, false, 0, 0, 0});
       }
       if (!paused) ++quiet;
       return;
@@ -46,7 +49,7 @@ struct ArrivalTimer {
     quiet = 0;
     const Sequence predecessor = packet.sequence - 1;
     out.write({packet, false, paused, packet.sequence == 0, predecessor == last, predecessor,
-               Timestamp(packet.horizon + kLeapClocks)});
+               Timestamp(packet.horizon + kLeapClocks), Timestamp(packet.horizon + kLongAgo)});
     if (packet.fault == Fault::kNone) last = packet.sequence;
   }
 };

@@ -326,6 +326,19 @@ TEST_CASE("a board that restarts its clock too loses nothing") {
   }
 }
 
+TEST_CASE("the packets after a stray one from the far future pass, as a restart") {
+  for (const unsigned stray : {110, 5000}) {
+    CAPTURE(stray);
+    Bench bench;
+    bench.send_good(frame(100, 100));
+    bench.send_after_gap(frame(stray, 800000));
+    bench.send_restart(frame(101, 101));
+    for (const unsigned n : {102, 103}) bench.send_good(frame(n, n));
+    bench.check();
+    CHECK(bench.counters.packets == 5);
+  }
+}
+
 TEST_CASE_FIXTURE(Bench, "one packet from the past, with the next number, is a straggler") {
   send_good(frame(0, 100));
   for (const unsigned sequence : {1, 3}) {
@@ -357,6 +370,7 @@ TEST_CASE_FIXTURE(Bench, "a restart may begin with two of the longest packets") 
 }
 
 TEST_CASE_FIXTURE(Bench, "a restart that shows neither a pause nor packet 0 is believed after 32 packets") {
+  send_good(frame(999, 999));
   send_good(frame(1000, 1000));
   for (unsigned n = 1; n <= 32; ++n) send_repeat(frame(n, n));
   send_restart(frame(33, 33));

@@ -47,6 +47,7 @@ struct SequenceTracker {
   bool started = false;
   bool has_horizon = false;  ///< outlasts the epoch, in case old packets are still on their way to the merger
   Sequence newest = 0;
+  bool lone = false;          ///< the newest did not follow on from the one before
   Timestamp horizon = 0;      ///< the last that was believed
   ap_uint<kMemory> seen = 0;  ///< bit n: packet newest - n has come
   ap_uint<5> stale_run = 0;   ///< packets in sequence, all from before the memory
@@ -89,10 +90,12 @@ struct SequenceTracker {
     if (old) {
       const ap_uint<kMemory> mark = ap_uint<kMemory>(1) << ap_uint<5>(age);
       const bool straggler = remembered && !seen[ap_uint<5>(age)];
-      maybe_repeat = remembered ? arrival.is_first && arrival.after_pause && !straggler
-                                : arrival.is_first || arrival.after_pause || long_run;
+      // If packets carry on long before a lone newest one, that one strayed in from another time.
+      const bool resumes = lone && before(arrival.long_later, horizon) && (straggler || !remembered);
+      maybe_repeat = resumes || (remembered ? arrival.is_first && arrival.after_pause && !straggler
+                                            : arrival.is_first || arrival.after_pause || long_run);
       maybe_late = false;
-      finding.verdict.fate = straggler      ? Fate::kReordered
+      finding.verdict.fate = straggler      ? (resumes ? Fate::kReorderedOrRestart : Fate::kReordered)
                              : maybe_repeat ? Fate::kRepeatedOrRestart
                                             : Fate::kRepeated;
       if (remembered) seen |= mark;
@@ -103,6 +106,7 @@ struct SequenceTracker {
     finding.renumbered = started && (began_again || !ahead || (arrival.is_first && !near));
     finding.gap = started && !finding.renumbered && !is_next;
     finding.skipped = arrival.predecessor - newest;
+    lone = !started || !is_next;
     maybe_repeat = false;
     maybe_late =
         started && !finding.confirms && (arrival.after_pause || arrival.is_first ? moved_back : leapt_back);

@@ -10,6 +10,19 @@ namespace merger {
 /// Numbers the words that follow a leap, until it is clear whether the leap was true. Zero for other words.
 using Trial = ap_uint<4>;
 
+using Coarse = ap_uint<22>;  ///< a time in whole leaps; wraps
+static_assert(1U << (Timestamp::width - Coarse::width) == kLeapClocks, "the unit is a leap");
+
+/// Where a board is, and where its last leap took it.
+struct Bearing {
+  bool started = false;
+  bool punctual = false;
+  bool bare = false;  ///< only horizons have come since the leap
+  Coarse newest = 0;
+  Coarse leap = 0;
+  Trial trial = 0;
+};
+
 struct Judgement {
   bool unordered;   ///< drop the word
   bool steps_back;  ///< the board's time goes on from this word, which is earlier than the last
@@ -23,6 +36,10 @@ class BoardClock {
   const Instant& mark() const { return mark_; }  ///< the time of the board's last word
   bool punctual() const { return punctual_; }    ///< it sends horizons, so its silence is a fault
   Trial refuted() const { return refuted_; }     ///< the last trial that found its words misdated
+
+  Bearing bearing() const {
+    return {started_, punctual_, bare_, Coarse(timestamp_of(mark_) / kLeapClocks), leap_, trial_};
+  }
 
   void forget() {
     started_ = punctual_ = on_trial_ = strict_ = after_fragment_ = false;
@@ -67,6 +84,7 @@ class BoardClock {
     if (refutes) refuted_ = trial_;
     judged.trial = follow_trial(word, leaps, judged.steps_back);
     vouched_ = (vouched_ && !leaps) || (word.horizon && believed);
+    bare_ = word.horizon && (leaps || bare_);
     if (believed) mark_ = time;
     after_fragment_ = !word.horizon && believed;
     started_ = strict_ = true;
@@ -80,6 +98,7 @@ class BoardClock {
       trial_ = trial_ == kLastTrial ? Trial(1) : Trial(trial_ + 1);
       if (refuted_ == trial_) refuted_ = 0;
       first_trial_ = !started_;
+      leap_ = word.timestamp / kLeapClocks;
       before_leap_ = timestamp_of(mark_);
     }
     const bool on_trial = leaps || (on_trial_ && !steps_back);
@@ -107,6 +126,8 @@ class BoardClock {
   bool vouched_ = false;  ///< a horizon has agreed with the leap, so a fragment that does not is just late
   bool first_trial_ = false;  ///< of the board's first words, so there is no time before it
   Timestamp before_leap_ = 0;
+  Coarse leap_ = 0;
+  bool bare_ = false;
   ap_uint<2> evidence_ = 0;
   Trial trial_ = 0;
   Trial refuted_ = 0;

@@ -8,6 +8,7 @@
 #include "common/m2egp.hpp"
 #include "event_merger/event_builder.hpp"
 #include "event_merger/intake.hpp"
+#include "event_merger/referee.hpp"
 #include "event_merger/registers.hpp"
 #include "event_merger/sorter.hpp"
 #include "event_merger/wait.hpp"
@@ -23,6 +24,7 @@ struct EventMerger {
 
   merger::EraCounter era_counter;
   merger::Intake intakes[kBoards];
+  merger::Referee referee;
   merger::Sorter sorter;
   merger::Windower windower;
   merger::Watchdog watchdog;
@@ -46,6 +48,9 @@ struct EventMerger {
   bool crowded[kBoards] = {};
   merger::Era era = 0;
   merger::Outlook outlooks[kBoards];
+  merger::Bearing bearings[kBoards];
+  merger::Trial disputed[kBoards] = {0, 0, 0, 0};
+  BoardMask returned = 0;
   merger::SorterStatus status;
   bool restart_overdue = false;
   merger::Reach reach = {};
@@ -66,10 +71,11 @@ struct EventMerger {
     for (unsigned board = 0; board < kBoards; ++board) {
       intakes[board].step(in[board], masks[board], entries[board], channels[board], board, settings.enabled,
                           settings.intake[board], era, status.ignored, crowded[board], outlooks[board],
-                          counters.intake[board]);
+                          bearings[board], counters.intake[board]);
     }
-    sorter.step(entries, sorted, settings.enabled, outlooks, overdue, restart_overdue, status,
-                counters.sorter);
+    referee.step(bearings, status.ignored, status.pending, disputed, returned);
+    sorter.step(entries, sorted, settings.enabled, outlooks, disputed, returned, overdue, restart_overdue,
+                status, counters.sorter);
     windower.step(sorted, decisions, settings.window, wait, reach);
     watchdog.step(wait, status.restarting, crowded, settings.timeout, now, overdue, restart_overdue);
     fetcher.step(decisions, channels, fetched);

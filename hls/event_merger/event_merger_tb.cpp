@@ -4,6 +4,7 @@
 #include "event_merger/flag_cases.hpp"
 #include "event_merger/intake_cases.hpp"
 #include "event_merger/merger_bench.hpp"
+#include "event_merger/misdated_cases.hpp"
 
 namespace nanet {
 namespace {

@@ -62,12 +62,13 @@ struct Intake {
   void step(hls::stream<FragmentWord>& in, hls::stream<MaskBit>& mask_bits, hls::stream<Entry>& entries,
             hls::stream<ap_uint<128>>& channels, unsigned board, const BoardMask& enabled,
             const IntakeSettings& settings, const Era& current_era, const BoardMask& ignored, bool& crowded,
-            Outlook& outlook, IntakeCounters& counters) {
+            Outlook& outlook, Bearing& bearing, IntakeCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
     crowded = entries.size() >= kCrowdedWords;
     outlook.restarts = restarts;
     outlook.refuted = clock.refuted();
+    bearing = clock.bearing();
 
     if (ignored[board] && !was_ignored) clock.lapse();
     was_ignored = ignored[board];

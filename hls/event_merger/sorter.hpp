@@ -25,7 +25,7 @@ struct Sorted {
   m2egp::Flags flags;  ///< with kFragment and kNote
   bool steps_back;     ///< with kFragment and kNote
   bool holding_back;   ///< with kWaiting: other boards have words queued
-  bool board_missing;  ///< a board that sends horizons has timed out
+  bool board_missing;  ///< a board that sends horizons has timed out, or its words are held up
   bool era_over;       ///< with restart
 };
 
@@ -34,6 +34,7 @@ struct SorterStatus {
   Era era = 0;
   BoardMask ignored = 0;
   bool restarting = false;  ///< some board's restart waits for the others'
+  BoardMask pending = 0;    ///< those boards
 };
 
 /// Keeps track of the restarts that are in the queues. It is a part for the sorter.
@@ -45,8 +46,9 @@ struct RestartLedger {
   BoardMask released = 0;    ///< in the last clock
 
   void update(const Outlook (&outlooks)[kBoards], const BoardMask& moved, const BoardMask& release,
-              bool expired) {
+              const BoardMask& disproved, bool expired) {
     if (expired && dissenting != 0) alone = pending;
+    alone |= disproved;
     alone &= BoardMask(pending & ~release & ~released);
     dissenting = moved & ~pending;
     for (unsigned board = 0; board < kBoards; ++board) {
@@ -61,7 +63,8 @@ struct RestartLedger {
 ///
 /// A head that is a horizon, or that has been passed on, stays as the board's progress until the next entry
 /// comes. A head of a later era, or one with which its board restarts, is parked: it is later than
-/// everything, until the other boards have come as far.
+/// everything, until the other boards have come as far. A head whose leap the referee disputes is awaited
+/// like a silent board's, until the others leap too, or its board comes back, or the time-out.
 struct Sorter {
   Heads heads;
   RestartLedger restarts;
@@ -74,6 +77,10 @@ struct Sorter {
   BoardMask active = 0;      ///< holding or awaited, and not parked
   BoardMask vacant = 0xF;    ///< neither holding nor parked
   BoardMask overdue = 0;
+  BoardMask suspect = 0;  ///< the head's leap is disputed
+  BoardMask doubted = 0;  ///< awaited, whatever its head says
+  BoardMask trusted = 0;  ///< heard, and not doubted
+  BoardMask astray = 0;   ///< had misdated words, and the merge has not yet come to where it resumes
   Era era = 0;
   bool era_over = false;
   bool era_turned = false;  ///< in the last clock, so at_era is out of date
@@ -83,21 +90,24 @@ struct Sorter {
   SorterCounters counts = {{0, 0, 0, 0}, 0};
 
   void step(hls::stream<Entry> (&queues)[kBoards], hls::stream<Sorted>& out, const BoardMask& enable,
-            const Outlook (&outlooks)[kBoards], const Wait& expired, const bool& restart_expired,
-            SorterStatus& status, SorterCounters& counters) {
+            const Outlook (&outlooks)[kBoards], const Trial (&disputed)[kBoards], const BoardMask& returned,
+            const Wait& expired, const bool& restart_expired, SorterStatus& status,
+            SorterCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
     status.era = era;
     status.ignored = ignored;
     status.restarting = restarts.pending != 0;
+    status.pending = restarts.pending;
 
-    const BoardMask first = heads.earliest(active, heard);
-    const BoardMask passed = first & holding;
-    const BoardMask replaced = heads.has_next & (passed | vacant);
+    const BoardMask first = heads.earliest(active, trusted);
+    const BoardMask passed = first & holding & ~doubted;
+    const BoardMask replaced = heads.has_next & ~doubted & (first | (vacant & ~last_before_restart()));
     if (changed || era_over || restart_due) out.write(news(first));
 
     // The watchdog's word takes some clocks to come, so it is void if the board has moved since.
-    const BoardMask timed_out = overdue & active & ~holding & ~heads.has_next;
+    const BoardMask timed_out = overdue & active & ~holding & ~heads.has_next & ~doubted;
+    const BoardMask given_up = suspect & (overdue | ~doubted) & ~replaced;
     overdue = expired.blocked() ? BoardMask(still_at(expired.from()) & ~replaced) : BoardMask(0);
 
     // When every board has fallen silent the run has paused. All are awaited again, or the first one back
@@ -114,40 +124,61 @@ struct Sorter {
     restart_due = !restart_due && !first_restart && active == 0 && ready != 0;
     const bool ends_era = at_era == 0xF && !era_over && !era_turned;
 
-    const BoardMask was_active = active, was_heard = heard;
+    const BoardMask was_active = active, was_trusted = trusted, was_suspect = suspect, was_doubted = doubted;
+    astray &= BoardMask(~(heard & (passed | vacant)) & ~at_era & enabled);
     heard &= BoardMask((active | parked) & ~timed_out);
     holding &= BoardMask(~passed);
     for (unsigned board = 0; board < kBoards; ++board) {
-      if (timed_out[board]) ++counts.timeouts[board];
+      if (timed_out[board] || (given_up[board] && doubted[board])) ++counts.timeouts[board];
       if (replaced[board]) {
         take_next(board, outlooks[board]);
       } else {
         keep_head(board, outlooks[board], release[board]);
       }
+      const Trial trial = replaced[board] ? heads.next[board].trial : heads.head[board].trial;
+      suspect[board] = trial != 0 && trial == disputed[board];
     }
+    suspect &= BoardMask(heard & ~at_era & ~at_restart);
     heads.advance(replaced, queues);
-    restarts.update(outlooks, replaced, release, restart_expired);
+    restarts.update(outlooks, replaced, release, was_suspect & returned, restart_expired);
+
+    // The others must not slip past a board in the clock that it takes to release its lone restart.
+    doubted = (suspect & ~given_up) | (at_restart & ~at_era & restarts.alone);
+    trusted = heard & ~doubted;
 
     if (era_over) ++era;
     era_turned = era_over;
     era_over = ends_era;
     enabled = enable;
-    active = (holding | (enabled & ~ignored)) & ~at_era & ~at_restart;
+    active = ((holding | (enabled & ~ignored)) & ~at_era & ~at_restart) | doubted;
     vacant = ~(holding | at_era | at_restart);
-    changed = (passed | replaced) != 0 || active != was_active || heard != was_heard;
+    changed =
+        (passed | replaced) != 0 || active != was_active || trusted != was_trusted || doubted != was_doubted;
+  }
+
+  /// Such a head keeps its turn, so that a board parks only when the merge has come to the end of its data.
+  BoardMask last_before_restart() const {
+    BoardMask boards = 0;
+    for (unsigned board = 0; board < kBoards; ++board) boards[board] = heads.next[board].restarts;
+    return boards & active;
   }
 
   void take_next(unsigned board, const Outlook& outlook) {
     const Entry& next = heads.next[board];
     holding[board] = !next.horizon || next.note;
-    heard[board] = next.timed && !misdated(board, next.trial, next.restarts, outlook);
+    const bool wrong = misdated(board, next.trial, next.restarts, outlook);
+    heard[board] = next.timed && !wrong;
+    if (wrong) astray[board] = true;
     at_era[board] = next.era != era;
     at_restart[board] = next.restarts;
   }
 
   void keep_head(unsigned board, const Outlook& outlook, bool release) {
     const Entry& head = heads.head[board];
-    if (misdated(board, head.trial, at_restart[board], outlook)) heard[board] = false;
+    if (misdated(board, head.trial, at_restart[board], outlook)) {
+      heard[board] = false;
+      astray[board] = true;
+    }
     at_era[board] = head.era != era;
     if (release) at_restart[board] = false;
   }
@@ -158,15 +189,17 @@ struct Sorter {
   }
 
   Sorted news(const BoardMask& first) const {
-    Sorted sorted = {
-        News::kNoBoards, era_over || restart_due, {0, false, 0}, 0, false, 0, false, holding != 0, false,
-        era_over};
+    Sorted sorted = {News::kNoBoards, era_over || restart_due,           {0, false, 0}, 0,       false, 0,
+                     false,           (holding | restarts.pending) != 0, false,         era_over};
     for (unsigned board = 0; board < kBoards; ++board) {
       const Entry& head = heads.head[board];
-      if (ignored[board] && head.punctual) sorted.board_missing = true;
+      const bool absent = ignored[board] || astray[board] || (at_restart[board] && !at_era[board]);
+      if ((absent && head.punctual) || suspect[board]) sorted.board_missing = true;
       if (!first[board]) continue;
-      sorted.news = !holding[board] ? News::kWaiting : head.horizon ? News::kNote : News::kFragment;
-      sorted.from = {board, heard[board], head.time};
+      sorted.news = !holding[board] || doubted[board] ? News::kWaiting
+                    : head.horizon                    ? News::kNote
+                                                      : News::kFragment;
+      sorted.from = {board, trusted[board], head.time};
       sorted.hits = head.hits;
       sorted.last = head.last;
       sorted.flags = head.flags;
@@ -179,7 +212,7 @@ struct Sorter {
   BoardMask still_at(const Progress& progress) const {
     BoardMask boards = 0;
     for (unsigned board = 0; board < kBoards; ++board) {
-      boards[board] = progress.board == board && progress.heard == heard[board] &&
+      boards[board] = progress.board == board && progress.heard == trusted[board] &&
                       progress.time == heads.head[board].time;
     }
     return boards;
