@@ -42,7 +42,7 @@ struct TtcCounters {
 namespace ttc {
 
 /// Experiment clocks in one core clock, 6.4 / 24.951059536, in units of 2^-32.
-constexpr unsigned kClocksPerCycle = static_cast<unsigned>(6.4 / 24.951059536 * 4294967296.0 + 0.5);
+constexpr unsigned kClocksPerCycle = static_cast<unsigned>(6.4 / 24.951059536 * 4294967296.0);
 
 /// Makes the 40 MHz tick, and reads the burst signal by it.
 struct Ticker {
