@@ -1,0 +1,111 @@
+// What the card writes into memory and reads from it. The kernels and the host library share this file.
+// Everything is little-endian.
+#ifndef NANET_LAYOUT_H
+#define NANET_LAYOUT_H
+
+#include <stdint.h>
+
+/// Addresses that are given to the card are multiples of this many bytes.
+#define NANET_ALIGNMENT 32
+#define NANET_MAX_BUFFERS 1024
+#define NANET_MAX_DESCRIPTORS 1024
+#define NANET_MAX_PAYLOAD_BYTES 8972
+
+/// The first three have a CLOP each.
+enum nanet_stream { NANET_RAW, NANET_EVENTS, NANET_RINGS, NANET_SENT };
+
+/// Why a buffer was closed.
+enum nanet_reason {
+  NANET_FULL,       ///< the next record would not fit, or the index is full
+  NANET_TIMED_OUT,  ///< its gathering time ran out
+  NANET_BURST,      ///< a burst began, or was flushed
+  NANET_GAP,        ///< the next record was dropped: a buffer's records have consecutive numbers
+  NANET_STOPPING,   ///< the stream is being stopped
+  NANET_STOPPED     ///< the stream has stopped. This completion has no buffer, and is the stream's last
+};
+
+/// Bits of a completion's `faults`.
+enum nanet_fault {
+  NANET_UNMAPPED = 1,       ///< an address had no page, and nothing was written or read there
+  NANET_READ_FAILED = 2,    ///< the memory refused a read
+  NANET_BAD_DESCRIPTOR = 4  ///< its size, link or alignment is wrong
+};
+
+/// A raw record is this header, then the payload, padded with zeros to NANET_ALIGNMENT.
+struct nanet_datagram {
+  uint16_t bytes;  ///< of payload
+  uint16_t port;   ///< the UDP destination
+  uint8_t link;
+  uint8_t reserved[3];
+  uint32_t stamp;  ///< the cycle in which its last byte reached the tcl
+  uint32_t unused[5];
+};
+
+/// Lengths count 1/4 mm.
+struct nanet_ring {
+  int16_t x;
+  int16_t y;
+  uint16_t r;
+  uint8_t hits;
+  uint8_t quality;  ///< the hits' mean distance from the circle, in 1/16 mm
+};
+
+/// The record of the ring stream. That of the event stream is an M2EGP event, unpadded.
+struct nanet_ring_event {
+  uint32_t event;  ///< its number in the event stream
+  uint32_t timestamp;
+  uint8_t fine;
+  uint8_t count : 7;
+  uint8_t cut : 1;  ///< the rings were sought among 64 of its hits
+  uint16_t flags;   ///< the event's
+  uint32_t stamp;   ///< the cycle in which it reached the tcl
+  struct nanet_ring rings[4];
+};
+
+/// The source's half of a completion. Stamps count core clocks, and wrap.
+///
+/// For NANET_SENT, `records` descriptors from number `first` on are done with, and `dropped` of them failed.
+struct nanet_footer {
+  uint32_t bytes;    ///< in the buffer
+  uint32_t records;  ///< in the buffer, and 32-bit offsets in its index
+  uint32_t first;    ///< the number of its first record; dropped records have numbers too
+  uint32_t dropped;  ///< records, since the stream's last completion
+  uint16_t buffer;   ///< its place in the CLOP
+  uint8_t stream;    ///< a nanet_stream
+  uint8_t reason;    ///< a nanet_reason; for NANET_SENT, nanet_fault bits
+  uint32_t opened;   ///< when the first record had arrived
+  uint32_t arrived;  ///< when the last had
+  uint32_t closed;
+};
+
+/// An entry of the event queue.
+struct nanet_completion {
+  struct nanet_footer footer;
+  uint64_t fault_address;  ///< the first virtual address that failed, since the stream's last completion
+  uint32_t faults;         ///< nanet_fault bits
+  uint32_t routed;         ///< when the footer reached the rdma
+  uint32_t written;        ///< when the data had gone to the memory port, and this entry followed
+  uint32_t unused[2];
+  uint32_t sequence;  ///< 1 for the first entry after dma.enable rises. Written last, so wait for this
+};
+
+/// An entry of the transmit ring.
+struct nanet_descriptor {
+  uint64_t address;  ///< of the payload; virtual
+  uint16_t bytes;
+  uint16_t port;  ///< the UDP destination
+  uint8_t link;
+  uint8_t reserved[3];
+};
+
+/// A virtual address is `size << NANET_PAGE_SIZE_BIT | page << NANET_PAGE_SHIFT(size) | offset`. Pages of all
+/// sizes are numbered in one table, of 64-bit entries: `bus address | size << 1 | NANET_PAGE_VALID`.
+enum nanet_page_size { NANET_PAGE_4K, NANET_PAGE_64K, NANET_PAGE_2M };
+#define NANET_PAGE_SHIFT(size) ((size) == NANET_PAGE_4K ? 12 : (size) == NANET_PAGE_64K ? 16 : 21)
+#define NANET_PAGE_SIZE_BIT 40
+#define NANET_PAGE_NUMBER_BITS 19
+#define NANET_PAGE_VALID 1
+/// The card reads the table in aligned lines of this many entries.
+#define NANET_PAGES_PER_LINE 8
+
+#endif
