@@ -37,7 +37,22 @@ struct MultistreamCounters {
   MultistreamDrops dropped;
 };
 
-/// Sends each datagram to its board's stream, to the raw stream, or to both. One beat a clock.
+/// Not `enabled` if the table lacks the port.
+inline PortTableEntry entry_for(UdpPort port, const MultistreamSettings& settings) {
+  PortTableEntry found = {port, 0, false};
+  for (int i = kPortTableEntries - 1; i >= 0; --i) {
+    const PortTableEntry& entry = settings.table[i];
+    if (entry.enabled && entry.port == port) found = {port, entry.stream, true};
+  }
+  return found;
+}
+
+inline bool goes_raw(UdpPort port, const MultistreamSettings& settings) {
+  return settings.to_raw && (entry_for(port, settings).enabled || settings.raw_any_port);
+}
+
+/// Sends each datagram to its board's stream. One beat a clock. The tcl takes the raw stream's datagrams
+/// earlier, by the same settings, but they are counted here.
 ///
 /// The route is fixed at the first beat, so a change of settings never splits a datagram. The boards'
 /// streams are separate arguments, because each belongs to the array of another board's arbiter.
@@ -54,7 +69,7 @@ struct Multistream {
   MultistreamCounters counts = {};
 
   void step(hls::stream<PayloadBeat>& in, hls::stream<PayloadBeat>& board0, hls::stream<PayloadBeat>& board1,
-            hls::stream<PayloadBeat>& board2, hls::stream<PayloadBeat>& board3, hls::stream<PayloadBeat>& raw,
+            hls::stream<PayloadBeat>& board2, hls::stream<PayloadBeat>& board3,
             const MultistreamSettings& settings, MultistreamCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 1
@@ -69,22 +84,13 @@ struct Multistream {
     if (goes_to(1)) board1.write(beat);
     if (goes_to(2)) board2.write(beat);
     if (goes_to(3)) board3.write(beat);
-    if (route.to_raw) raw.write(beat);
     if (beat.last) count_datagram();
   }
 
  private:
   static Route look_up(UdpPort port, const MultistreamSettings& settings) {
-    bool known = false;
-    StreamIndex stream = 0;
-    for (int i = kPortTableEntries - 1; i >= 0; --i) {
-      const PortTableEntry& entry = settings.table[i];
-      if (entry.enabled && entry.port == port) {
-        known = true;
-        stream = entry.stream;
-      }
-    }
-    return {known, known && settings.to_boards, settings.to_raw && (known || settings.raw_any_port), stream};
+    const PortTableEntry entry = entry_for(port, settings);
+    return {entry.enabled, entry.enabled && settings.to_boards, goes_raw(port, settings), entry.stream};
   }
 
   bool goes_to(unsigned board) const { return route.to_board && route.stream == board; }

@@ -14,13 +14,11 @@ struct MultistreamBench {
   Dut<Multistream> dut;
   hls::stream<PayloadBeat> in;
   hls::stream<PayloadBeat> boards[kBoards];
-  hls::stream<PayloadBeat> raw;
   MultistreamSettings settings = {};
   MultistreamCounters counters = {};
   std::mt19937 random{3};
 
   std::vector<Datagram> due[kBoards];
-  std::vector<Datagram> due_raw;
 
   MultistreamBench() {
     for (unsigned board = 0; board < kBoards; ++board)
@@ -30,7 +28,7 @@ struct MultistreamBench {
 
   void run(std::size_t clocks) {
     for (std::size_t i = 0; i < clocks; ++i) {
-      dut.step(in, boards[0], boards[1], boards[2], boards[3], raw, settings, counters);
+      dut.step(in, boards[0], boards[1], boards[2], boards[3], settings, counters);
     }
   }
 
@@ -52,8 +50,6 @@ struct MultistreamBench {
       check_same(to_datagrams(drain(boards[board])), due[board]);
       due[board].clear();
     }
-    check_same(to_datagrams(drain(raw)), due_raw);
-    due_raw.clear();
   }
 };
 
@@ -88,10 +84,8 @@ TEST_CASE("each setting of the three switches, for a port in the table and one t
     bench.settings.to_raw = row.to_raw;
     bench.settings.raw_any_port = row.raw_any_port;
     const Datagram known = bench.send(kFirstPort + 2);
-    const Datagram unknown = bench.send(53);
+    bench.send(53);
     if (row.board > 0) bench.due[2].push_back(known);
-    if (row.raw > 0) bench.due_raw.push_back(known);
-    if (row.raw > 1) bench.due_raw.push_back(unknown);
     bench.check();
     CHECK(bench.counters.board[2] == row.board);
     CHECK(bench.counters.raw == row.raw);
@@ -132,8 +126,8 @@ TEST_CASE_FIXTURE(MultistreamBench, "a change of settings does not split a datag
   for (std::size_t i = 1; i < beats.size(); ++i) in.write(beats[i]);
   due[0].push_back(datagram);
   due[1].push_back(send(kFirstPort));
-  due_raw = due[1];
   check();
+  CHECK(counters.raw == 1);
 }
 
 TEST_CASE_FIXTURE(MultistreamBench, "a reset in mid-datagram, under stall, forgets the route") {
@@ -151,17 +145,16 @@ TEST_CASE_FIXTURE(MultistreamBench, "a reset in mid-datagram, under stall, forge
   CHECK(counters.datagrams == 1);
 }
 
-TEST_CASE_FIXTURE(MultistreamBench, "one datagram a clock, to two streams, after at most two clocks") {
+TEST_CASE_FIXTURE(MultistreamBench, "one datagram a clock, after at most two clocks") {
   dut.set_stalls(0, 0);
   settings.to_raw = true;
   constexpr unsigned kDatagrams = 200;
   for (unsigned i = 0; i < kDatagrams; ++i) {
-    due_raw.push_back(send(kFirstPort + i % kBoards, i % 9));
-    due[i % kBoards].push_back(due_raw.back());
+    due[i % kBoards].push_back(send(kFirstPort + i % kBoards, i % 9));
   }
   run(kDatagrams);
   CHECK(in.empty());
   run(2);
-  CHECK(raw.size() == kDatagrams);
+  for (auto& board : boards) CHECK(board.size() == kDatagrams / kBoards);
   check();
 }

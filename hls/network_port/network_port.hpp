@@ -47,8 +47,21 @@ struct CutThroughPort {
   }
 };
 
+struct PayloadFork {
+  void step(hls::stream<Tentative<PayloadBeat>>& in, hls::stream<Tentative<PayloadBeat>>& one,
+            hls::stream<Tentative<PayloadBeat>>& other) {
+#pragma HLS PIPELINE II = 1 style = flp
+    Tentative<PayloadBeat> beat;
+    if (!in.read_nb(beat)) return;
+    one.write(beat);
+    other.write(beat);
+  }
+};
+
 /// Never stalls the link. While `received` is held up, datagrams that do not fit in the buffer are shed
 /// whole, and counted. `to_send` and the generator take turns, a datagram each.
+///
+/// `arriving` has every payload before the buffer, for a taker that cannot wait. It must never be held up.
 struct NetworkPort {
   static constexpr unsigned kBufferBytes = 32 * 1024;
   enum Sender { kUser, kGenerator, kSenders };
@@ -57,24 +70,28 @@ struct NetworkPort {
   PacketGenerator generator;
   PacketArbiter<PayloadBeat, kSenders> arbiter;
   CutThroughPort link;
+  PayloadFork fork;
   PacketBuffer<PayloadBeat, kBufferBytes / kBeatBytes> buffer;
   hls::stream<PayloadBeat> offered[kSenders];
   hls::stream<PayloadBeat> outgoing;
-  hls::stream<Tentative<PayloadBeat>> incoming;
+  hls::stream<Tentative<PayloadBeat>> incoming, to_buffer;
 
   void step(hls::stream<XgmiiWord>& xgmii_in, hls::stream<XgmiiWord>& xgmii_out,
-            hls::stream<PayloadBeat>& received, hls::stream<PayloadBeat>& to_send,
-            const NetworkPortSettings& settings, NetworkPortCounters& counters) {
+            hls::stream<PayloadBeat>& received, hls::stream<Tentative<PayloadBeat>>& arriving,
+            hls::stream<PayloadBeat>& to_send, const NetworkPortSettings& settings,
+            NetworkPortCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = offered depth = 2
 #pragma HLS STREAM variable = outgoing depth = 2
 #pragma HLS STREAM variable = incoming depth = 2
+#pragma HLS STREAM variable = to_buffer depth = 2
     inlet.step(to_send, offered[kUser]);
     generator.step(offered[kGenerator], backlog(), settings.generator, counters.generator);
     arbiter.step(offered, outgoing);
     link.step(xgmii_in, xgmii_out, incoming, outgoing, settings.mac, settings.stack, counters.mac,
               counters.stack);
-    buffer.step(incoming, received, counters.buffer);
+    fork.step(incoming, to_buffer, arriving);
+    buffer.step(to_buffer, received, counters.buffer);
   }
 
  private:

@@ -149,6 +149,7 @@ TEST_CASE_FIXTURE(PortBench,
   due.resize(kOnRtl ? 32 : 40);
   check_same(take_datagrams(), due);
   CHECK(counters.buffer.dropped.overflow == 40 - due.size());
+  CHECK(good_arrivals >= 40);
   check_balance();
 }
 
@@ -167,7 +168,7 @@ TEST_CASE_FIXTURE(PortBench, "latency through the buffer, for the smallest frame
     slowest = std::max(slowest, arrivals.at(0) - first_clock);
     check_same(take_datagrams(), {datagram});
   }
-  if (kOnRtl) CHECK(slowest == 38);
+  if (kOnRtl) CHECK(slowest == 39);
   report_latency(slowest, "UDP transmit to buffered UDP receive, smallest frame, XGMII looped back");
 }
 

@@ -17,6 +17,8 @@ struct PortBench {
   Dut<NetworkPort> dut;
   hls::stream<XgmiiWord> xgmii_in, xgmii_out;
   hls::stream<PayloadBeat> received, to_send;
+  hls::stream<Tentative<PayloadBeat>> arriving;
+  std::size_t good_arrivals = 0;
   NetworkPortSettings settings = {{false}, card_settings(), {0, 0, 0, 9, false}};
   NetworkPortCounters counters = {};
   std::mt19937 random{4};
@@ -32,6 +34,7 @@ struct PortBench {
     dut.set_stalls(0, 0);
     dut.never_stall("xgmii_in");
     dut.never_stall("xgmii_out");
+    dut.never_stall("arriving");
     dut.skip_comparison();  // what is on XGMII depends on timing
     run(300);               // the ARP cache empties itself
   }
@@ -47,7 +50,8 @@ struct PortBench {
       if (recording != nullptr) record(word, *recording);
       xgmii_in.write(from_wire(word));
     }
-    dut.step(xgmii_in, xgmii_out, received, to_send, settings, counters);
+    dut.step(xgmii_in, xgmii_out, received, arriving, to_send, settings, counters);
+    for (const auto& beat : drain(arriving)) good_arrivals += beat.word.last && !beat.bad;
     if (!xgmii_in.empty() || (now != 0 && xgmii_out.empty())) FAIL("XGMII stalled in clock ", now);
     ++now;
 
