@@ -63,6 +63,7 @@ TEST_CASE("four links' writes and a transmitter's reads keep their rates over sc
   constexpr unsigned kRecords = 3000;
   constexpr double kRecordClocks = 34.06;
   constexpr unsigned kReaderRoom = 512;
+  constexpr unsigned kReaderStart = 2000;  // the writes have a cold TLB to themselves
   Rig rig(2048);
   rig.dut.set_stalls(0, 0);
   rig.map(NANET_PAGE_4K, 0, 2048);
@@ -83,12 +84,12 @@ TEST_CASE("four links' writes and a transmitter's reads keep their rates over sc
       if (record % 2 == 0) rig.send(NANET_EVENTS + record / 4 % 2, slow[record / 2 % 4].take(512), 32);
       ++record;
     }
-    if (rig.expected_lines.size() - rig.lines_read.size() + 33 <= kReaderRoom) {
+    if (rig.clock >= kReaderStart && rig.expected_lines.size() - rig.lines_read.size() + 33 <= kReaderRoom) {
       if (reads++ % 2 == 0) rig.read(descriptors.take(32), 1);
       rig.read(payloads.take(1024), 32);
     }
   }
-  const double read_rate = rig.lines_read.size() * kLineBytes * kClockGigahertz / rig.clock;
+  const double read_rate = rig.lines_read.size() * kLineBytes * kClockGigahertz / (rig.clock - kReaderStart);
   const size_t waiting = rig.expected_writes.size() - rig.memory.written.size();
   MESSAGE("reads ", read_rate, " GB/s; ", rig.counters.tlb.misses.to_uint(), " misses, ",
           rig.counters.tlb.hits.to_uint(), " hits; backlog ", backlog, " flits outside, ", waiting,

@@ -8,7 +8,7 @@ namespace nanet {
 
 struct Rdma {
   /// The lines that may arrive while the first of them waits for a refill, and the bursts that they make.
-  static constexpr unsigned kQueuedLines = 512;
+  static constexpr unsigned kQueuedLines = 1024;
   static constexpr unsigned kQueuedBursts = 256;
 
   rdma::Supervisor supervisor;

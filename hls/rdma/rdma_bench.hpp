@@ -26,7 +26,7 @@ struct ReadLine {
 
 struct Rig {
   Dut<Rdma> dut;
-  DmaSettings settings = {true, Memory::kTable, 0, 0, kQueue, 13, false};
+  DmaSettings settings = {false, Memory::kTable, 0, 0, kQueue, 13, false};
   DmaCounters counters = {};
   Memory memory;
   std::mt19937_64 random;
@@ -49,6 +49,14 @@ struct Rig {
     dut.skip_comparison();  // the memory answers what the RTL asks, in the RTL's order
     memory.table.assign(pages, 0);
     settings.pages = pages;
+    start();
+  }
+
+  void start() {
+    settings.enable = true;
+    memory.closed = false;
+    sequence = 0;
+    run(2);
   }
 
   /// Scatters pages over the bus, aligned only to 4 KiB. Returns the virtual address of the first.

@@ -110,11 +110,10 @@ TEST_CASE("a failed read is reported, and one of the table does not stick") {
 }
 
 TEST_CASE("the TLB holds 128 entries") {
-  Rig rig(512);
-  rig.map(NANET_PAGE_64K, 0, 512);
+  Rig rig(rdma::kTlbEntries);
+  rig.map(NANET_PAGE_64K, 0, rdma::kTlbEntries);
   for (unsigned lap = 0; lap < 2; ++lap) {
     for (unsigned page = 0; page < rdma::kTlbEntries; ++page) {
-      rig.settings.pages = rdma::kTlbEntries;
       rig.send(NANET_RAW, virtual_address(NANET_PAGE_64K, page), 32);
     }
   }

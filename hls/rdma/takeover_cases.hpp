@@ -82,9 +82,7 @@ TEST_CASE("a stop at any moment ends all access, and a start is clean") {
   for (unsigned delay = 1; delay < 160; delay += 1 + delay / 40) {
     CAPTURE(delay);
     const std::uint64_t base = rig.map(NANET_PAGE_4K, 0, 15);
-    rig.settings.enable = true;
-    rig.memory.closed = false;
-    rig.sequence = 0;
+    rig.start();
     rig.send(NANET_RAW, base, 32, true);
     rig.check();
 

@@ -16,9 +16,9 @@ using Slot = ap_uint<bits_for(kSlots)>;
 /// Each client has a port of its own, so that one's miss or stall does not hold up the other.
 enum Client : unsigned char { kWrites, kReads, kClients };
 
-/// The queue of a client's translations. The TLB serves the client only while that has room for what the
-/// pipeline holds, and so never stalls.
-constexpr unsigned kTranslationDepth = 32;
+/// The queue of a client's translations. It is deep, so that a miss is hidden behind whatever already waits.
+/// The TLB serves the client only while it has room for what the pipeline holds, and so never stalls.
+constexpr unsigned kTranslationDepth = 256;
 constexpr unsigned kTranslationPause = kTranslationDepth - 8;
 using TranslationLevel = ap_uint<bits_for(kTranslationDepth) + 1>;
 
@@ -122,7 +122,7 @@ struct Tlb {
 
  private:
   static Slot slot_of(const Slots& one_hot) {
-    Slot slot = 0;
+    unsigned slot = 0;
     for (unsigned i = 0; i < kSlots; ++i) slot |= one_hot[i] ? i : 0;
     return slot;
   }
