@@ -41,7 +41,7 @@ struct Clop {
 
 /// No input is ever stalled. Each stream has an intake, which queues whole records or sheds them, and a Clop.
 /// Of `out`, it writes the elements that a nanet_stream with a CLOP names.
-template <unsigned Links, unsigned Outputs = kClops>
+template <unsigned Links, unsigned Outputs = NANET_SENT + 1>
 struct Tcl {
   static_assert(Outputs >= kClops, "each stream has an output of its own");
 
@@ -102,6 +102,6 @@ struct Tcl {
   }
 };
 
-using Tcl4 = Tcl<4>;  ///< the top for synthesis
+using Tcl4 = Tcl<4, kClops>;  ///< the top for synthesis
 
 }  // namespace nanet

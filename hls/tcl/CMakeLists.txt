@@ -1,0 +1,1 @@
+nanet_bench(tcl BENCH tcl_tb.cpp HEADER tcl.hpp TOP nanet::Tcl4)
