@@ -26,9 +26,10 @@ enum nanet_reason {
 
 /// Bits of a completion's `faults`.
 enum nanet_fault {
-  NANET_UNMAPPED = 1,       ///< an address had no page, and nothing was written or read there
-  NANET_READ_FAILED = 2,    ///< the memory refused a read
-  NANET_BAD_DESCRIPTOR = 4  ///< its size, link or alignment is wrong
+  NANET_UNMAPPED = 1,        ///< an address had no page, and nothing was written or read there
+  NANET_READ_FAILED = 2,     ///< the memory refused a read
+  NANET_BAD_DESCRIPTOR = 4,  ///< its size, link or alignment is wrong
+  NANET_CANCELLED = 8        ///< transmit was stopped before the datagram could go
 };
 
 /// A raw record is this header, then the payload, padded with zeros to NANET_ALIGNMENT.
