@@ -38,7 +38,7 @@ $(BUILD)/dev/build.ninja: .venv/.full
 	touch $@
 
 setup: rtl ## Install every tool and build the engines; the command is then .venv/bin/nanet
-	$(BIN)/python -c 'from nanet_sim.build import load_engine; load_engine("csim"); load_engine("csim", 4)'
+	$(BIN)/python -c 'from nanet_sim.build import build_engine; build_engine("csim"); build_engine("csim", 4)'
 
 demo: .venv/.base ## Generate a burst, find its rings in C simulation and score them
 	$(BIN)/nanet generate $(BUILD)/demo/burst.pcap --events 2000 --truth $(BUILD)/demo/truth.jsonl

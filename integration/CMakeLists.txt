@@ -8,13 +8,22 @@ add_custom_command(
   COMMENT "Generating the register headers" VERBATIM)
 add_custom_target(register_headers DEPENDS ${generated})
 
+file(GLOB_RECURSE card_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/hls/*.h ${PROJECT_SOURCE_DIR}/hls/*.hpp *.hpp)
+add_custom_command(
+  OUTPUT source_hash.hpp
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/source_hash.py source_hash.hpp
+  DEPENDS source_hash.py ${card_sources} ${register_map}
+  COMMENT "Hashing the card's sources" VERBATIM)
+add_custom_target(card_headers DEPENDS source_hash.hpp)
+add_dependencies(card_headers register_headers)
+
 add_library(card INTERFACE)
-add_dependencies(card register_headers)
+add_dependencies(card card_headers)
 target_include_directories(card INTERFACE .)
 target_include_directories(card SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(card INTERFACE kernels)
 
-set(with_registers INCLUDES ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR} DEPENDS register_headers)
+set(with_registers INCLUDES ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR} DEPENDS card_headers)
 
 if(NANET_RTL)
   foreach(links RANGE 1 4)

@@ -9,6 +9,7 @@
 #include "primitives/primitives.hpp"
 #include "register_file.hpp"
 #include "ring_reco/ring_reco.hpp"
+#include "source_hash.hpp"
 #include "trigger_link.hpp"
 
 namespace nanet {
@@ -16,11 +17,14 @@ namespace nanet {
 /// Evens out the bursts in which events close, for a ring finder that takes them at a steady pace.
 constexpr unsigned kRingQueueWords = 512;
 
-/// No link is ever stalled. A delivery that is held up backs up to the link's packet buffer, which sheds
-/// whole datagrams and counts them.
+/// Room for the number of every event between the switch and the ring finder's output.
+constexpr unsigned kRingNumbers = 2 * kRingQueueWords;
+
+/// No link is ever stalled. A ring finder that cannot keep up backs up to the link's packet buffer, which
+/// sheds whole datagrams and counts them. Memory that cannot keep up holds nothing back: the tcl drops and
+/// counts.
 ///
-/// Each link has a raw delivery of its own. Any link may feed any board, and they take turns, a datagram
-/// each.
+/// Any link may feed any board, and they take turns, a datagram each.
 template <unsigned Links, class RingFinder>
 struct Card {
   static_assert(Links >= 1 && Links <= kMaxLinks, "the register map has room for one to four links");
@@ -38,6 +42,10 @@ struct Card {
   TriggerLink<Links> trigger_link;
   Ttc ttc;
   BurstTally<Links> burst_tally;
+  Tcl<Links, NANET_SENT + 1> tcl;
+  CardRouter<Links> router;
+  Rdma rdma;
+  Transmit<Links> transmit;
 
   CardSettings settings = {};
   StagedSettings staged = {};
@@ -59,33 +67,33 @@ struct Card {
   hls::stream<RingEvent> results;
   hls::stream<PayloadBeat> trigger;
   hls::stream<PayloadBeat> outgoing[Links];
+  hls::stream<Tentative<PayloadBeat>> raw[Links];
+  hls::stream<EventWord> events;
+  hls::stream<RingEvent> rings;
+  hls::stream<Counter> ring_numbers;
+  hls::stream<apenet::Flit> to_router[NANET_SENT + 1];
+  hls::stream<apenet::Flit> routed[apenet::kFirstLinkPort + Links];
+  hls::stream<VirtualRead> virtual_reads;
+  hls::stream<VirtualLine> virtual_lines;
+  hls::stream<PayloadBeat> to_send[Links];
 
   void step(hls::stream<XgmiiWord> (&xgmii_in)[Links], hls::stream<XgmiiWord> (&xgmii_out)[Links],
             hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
-            hls::stream<PayloadBeat> (&to_send)[Links], hls::stream<PayloadBeat> (&raw)[Links],
-            hls::stream<EventWord>& events, hls::stream<RingEvent>& rings, const TtcPins& ttc_pins) {
+            hls::stream<MemoryWrite>& writes, hls::stream<MemoryRead>& reads, hls::stream<MemoryLine>& lines,
+            const TtcPins& ttc_pins) {
 #pragma HLS DATAFLOW
-#pragma HLS STREAM variable = geometry depth = 2
-#pragma HLS STREAM variable = masks depth = 2
-#pragma HLS STREAM variable = datagrams depth = 2
-#pragma HLS STREAM variable = sorted depth = 2
-#pragma HLS STREAM variable = packets depth = 2
-#pragma HLS STREAM variable = fragments depth = 2
-#pragma HLS STREAM variable = merged depth = 2
+    // The other streams have the default depth of 2.
 #pragma HLS STREAM variable = ring_queue depth = kRingQueueWords
-#pragma HLS STREAM variable = results depth = 2
-#pragma HLS STREAM variable = trigger depth = 2
-#pragma HLS STREAM variable = outgoing depth = 2
-    registers.step(requests, responses, geometry, masks, burst, settings, staged, counters);
+#pragma HLS STREAM variable = ring_numbers depth = kRingNumbers
+    registers.step(requests, responses, geometry, masks, burst, kSourceHash, settings, staged, counters);
     clock.step(settings.clock, now);
     ttc.step(ttc_pins, progress, settled, now, settings.ttc, burst, counters.ttc);
     trigger_link.step(trigger, to_send, outgoing, staged.primitives.link, counters.trigger_link);
     for (unsigned link = 0; link < Links; ++link) {
-      port[link].step(xgmii_in[link], xgmii_out[link], datagrams[link], outgoing[link], settings.link[link],
-                      counters.link[link]);
+      port[link].step(xgmii_in[link], xgmii_out[link], datagrams[link], raw[link], outgoing[link],
+                      settings.link[link], counters.link[link]);
       multistream[link].step(datagrams[link], sorted[0][link], sorted[1][link], sorted[2][link],
-                             sorted[3][link], raw[link], settings.multistream,
-                             counters.multistream.link[link]);
+                             sorted[3][link], settings.multistream, counters.multistream.link[link]);
     }
     for (unsigned board = 0; board < kBoards; ++board) {
       arbiter[board].step(sorted[board], packets[board]);
@@ -94,11 +102,18 @@ struct Card {
     }
     event_merger.step(fragments, masks, merged, staged.event_merger, now, burst.epoch, progress,
                       counters.event_merger);
-    event_switch.step(merged, events, ring_queue, settings.delivery, bypassed, counters.delivery);
+    event_switch.step(merged, events, ring_queue, ring_numbers, settings.delivery, bypassed);
     ring_reco.step(ring_queue, geometry, results, staged.ring_reco, counters.ring_reco);
     primitives.step(results, rings, trigger, progress, bypassed, burst, staged.primitives, settled,
                     counters.primitives);
     burst_tally.step(counters, burst, counters.burst);
+    tcl.step(raw, events, rings, ring_numbers, to_router, settings.multistream, settings.tcl, settled, now,
+             counters.tcl);
+    transmit.step(virtual_reads, virtual_lines, to_router[NANET_SENT], routed, to_send, settings.transmit,
+                  now, counters.transmit);
+    router.step(to_router, routed, counters.router);
+    rdma.step(routed[apenet::kHostPort], virtual_reads, virtual_lines, writes, reads, lines, settings.dma,
+              now, counters.dma);
   }
 };
 

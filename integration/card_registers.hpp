@@ -7,7 +7,11 @@
 #include "multistream/multistream.hpp"
 #include "network_port/network_port.hpp"
 #include "primitives/registers.hpp"
+#include "rdma/rdma.hpp"
 #include "ring_reco/ring_types.hpp"
+#include "router/router.hpp"
+#include "tcl/tcl.hpp"
+#include "transmit/transmit.hpp"
 #include "ttc/ttc.hpp"
 #include "wall_clock.hpp"
 
@@ -24,6 +28,9 @@ struct CardSettings {
   RingSettings ring_reco;
   PrimitiveSettings primitives;
   TtcSettings ttc;
+  TclSettings tcl;
+  DmaSettings dma;
+  TransmitSettings transmit;
 };
 
 /// Those that may wait for a start of burst.
@@ -64,7 +71,6 @@ struct MultistreamCountersByLink {
 };
 
 struct CardCounters {
-  DeliveryCounters delivery;
   NetworkPortCounters link[kMaxLinks];
   MultistreamCountersByLink multistream;
   DecompressorCounters decompressor[kBoards];
@@ -74,6 +80,10 @@ struct CardCounters {
   TriggerLinkCounters trigger_link;
   TtcCounters ttc;
   BurstCounters burst;
+  TclCounters tcl;
+  RouterCounters router;
+  DmaCounters dma;
+  TransmitterCounters transmit;
 };
 
 }  // namespace nanet

@@ -1,4 +1,4 @@
-// Sends merged events to the host, to the ring finder, or to both.
+// Sends every merged event to the tcl, and to the ring finder if that is switched on.
 #pragma once
 
 #include <hls_stream.h>
@@ -9,43 +9,36 @@
 namespace nanet {
 
 struct DeliverySettings {
-  bool events;
   bool rings;
-};
-
-struct DeliveryDrops {
-  Counter undelivered_event;  ///< both switches were off
-};
-
-struct DeliveryCounters {
-  DeliveryDrops dropped;
 };
 
 /// One word a clock. The route is fixed at the header, so a change of settings never splits an event.
 ///
-/// The slower taker sets the pace of both, so the n-th event delivered is the n-th whose rings are sought.
-/// `bypassed` counts the events that did not go to the ring finder.
+/// Events are numbered from reset. `ring_numbers` has those that go to the ring finder, and `bypassed` counts
+/// the others.
 struct EventSwitch {
-  DeliverySettings route = {};
+  bool seeks_rings = false;
   bool in_event = false;
+  Counter number = 0;
   EventCount bypasses = 0;
-  DeliveryCounters counts = {};
 
   void step(hls::stream<EventWord>& in, hls::stream<EventWord>& to_host, hls::stream<EventWord>& to_rings,
-            const DeliverySettings& settings, EventCount& bypassed, DeliveryCounters& counters) {
+            hls::stream<Counter>& ring_numbers, const DeliverySettings& settings, EventCount& bypassed) {
 #pragma HLS PIPELINE II = 1 style = flp
-    counters = counts;
     bypassed = bypasses;
     EventWord word;
     if (!in.read_nb(word)) return;
 
-    if (!in_event) route = settings;
+    if (!in_event) {
+      seeks_rings = settings.rings;
+      if (seeks_rings) ring_numbers.write(number);
+      bypasses += !seeks_rings;
+      ++number;
+    }
     in_event = !word.last;
 
-    if (route.events) to_host.write(word);
-    if (route.rings) to_rings.write(word);
-    if (word.last && !route.rings) ++bypasses;
-    if (word.last && !route.events && !route.rings) ++counts.dropped.undelivered_event;
+    to_host.write(word);
+    if (seeks_rings) to_rings.write(word);
   }
 };
 

@@ -10,12 +10,12 @@ using Labels = std::vector<unsigned>;
 struct Bench {
   Dut<EventSwitch> dut;
   hls::stream<EventWord> in, to_host, to_rings;
+  hls::stream<Counter> ring_numbers;
   EventCount bypassed = 0;
-  DeliveryCounters counters = {{0}};
 
   void send(DeliverySettings settings, const std::vector<EventWord>& words) {
     for (const EventWord& word : words) in.write(word);
-    for (int i = 0; i < 100; ++i) dut.step(in, to_host, to_rings, settings, bypassed, counters);
+    for (int i = 0; i < 100; ++i) dut.step(in, to_host, to_rings, ring_numbers, settings, bypassed);
   }
 
   static Labels labels(hls::stream<EventWord>& stream) {
@@ -25,23 +25,23 @@ struct Bench {
   }
 };
 
-TEST_CASE_FIXTURE(Bench, "an event goes where the switches say, or is counted") {
-  send({true, false}, {{1, false}, {2, true}});
-  send({false, true}, {{3, true}});
-  send({false, false}, {{4, false}, {5, true}});
-  send({true, true}, {{6, false}, {7, true}});
-  CHECK(labels(to_host) == Labels{1, 2, 6, 7});
+TEST_CASE_FIXTURE(Bench, "every event goes to the host, and those for the ring finder with their numbers") {
+  send({false}, {{1, false}, {2, true}});
+  send({true}, {{3, true}});
+  send({false}, {{4, false}, {5, true}});
+  send({true}, {{6, false}, {7, true}});
+  CHECK(labels(to_host) == Labels{1, 2, 3, 4, 5, 6, 7});
   CHECK(labels(to_rings) == Labels{3, 6, 7});
-  CHECK(counters.dropped.undelivered_event == 1);
+  CHECK(drain(ring_numbers) == std::vector<Counter>{1, 3});
   CHECK(bypassed == 2);
 }
 
-TEST_CASE_FIXTURE(Bench, "a change of switches in mid-event takes hold at the next") {
-  send({true, false}, {{1, false}});
-  send({false, true}, {{2, true}, {3, true}});
-  CHECK(labels(to_host) == Labels{1, 2});
+TEST_CASE_FIXTURE(Bench, "a change of the switch in mid-event takes hold at the next") {
+  send({false}, {{1, false}});
+  send({true}, {{2, true}, {3, true}});
+  CHECK(labels(to_host) == Labels{1, 2, 3});
   CHECK(labels(to_rings) == Labels{3});
-  CHECK(counters.dropped.undelivered_event == 0);
+  CHECK(drain(ring_numbers) == std::vector<Counter>{1});
 }
 
 }  // namespace

@@ -55,13 +55,17 @@ CardSettings reset_settings() {
 template <unsigned Links>
 struct RegisterDecoder {
   CardSettings values = reset_settings<Links>();
+  Counter refusals = 0;
+  bool refused = false;
 
   void step(hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
-            hls::stream<TableWrite>& table_writes, const ap_uint<16>& queued_writes, CardSettings& settings,
-            const CardCounters& counters) {
+            hls::stream<TableWrite>& table_writes, const ap_uint<16>& queued_writes,
+            const RegisterWord& source_hash, CardSettings& settings, const CardCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 3
     settings = values;
+    refusals += refused;
+    refused = false;
     RegisterRequest request;
     if (!requests.read_nb(request)) return;
 
@@ -71,6 +75,11 @@ struct RegisterDecoder {
       visit_settings(values, reader);
       visit_counters(counters, reader);
       reader.visitor(ap_uint<kLinksBits>(Links), LinksPiece{offsetof(nanet_t, build.links), 0});
+      reader.visitor(RegisterWord(NANET__BUILD__ID__VALUE_reset), WholeWord{offsetof(nanet_t, build.id), 0});
+      reader.visitor(RegisterWord(NANET__BUILD__VERSION__VALUE_reset),
+                     WholeWord{offsetof(nanet_t, build.version), 0});
+      reader.visitor(source_hash, WholeWord{offsetof(nanet_t, build.source_hash), 0});
+      reader.visitor(refusals, WholeWord{offsetof(nanet_t, bus.refused), 0});
       response = {reader.visitor.word(), !reader.visitor.found()};
     } else {
       WithoutAbsentLinks<Links, RegisterWriter> writer = {{request.address, request.data}};
@@ -80,11 +89,13 @@ struct RegisterDecoder {
       response.refused = !writer.visitor.found && !queues;
     }
     responses.write(response);
+    refused = response.refused;
   }
 
  private:
   static constexpr int kLinksBits = NANET__BUILD__LINKS__VALUE_bw;
   using LinksPiece = Piece<kLinksBits, 0, NANET__BUILD__LINKS__VALUE_bp, kLinksBits>;
+  using WholeWord = Piece<32, 0, 0, 32>;
 };
 
 /// The blocks that ttc.stage applies to take their settings from `staged`.
@@ -97,10 +108,11 @@ struct RegisterFile {
 
   void step(hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
             hls::stream<Tube>& geometry, hls::stream<MaskBit> (&masks)[kBoards], const BurstClock& burst,
-            CardSettings& settings, StagedSettings& staged, const CardCounters& counters) {
+            const RegisterWord& source_hash, CardSettings& settings, StagedSettings& staged,
+            const CardCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = table_writes depth = TableLoader::kQueueDepth
-    decoder.step(requests, responses, table_writes, table_writes.size(), settings, counters);
+    decoder.step(requests, responses, table_writes, table_writes.size(), source_hash, settings, counters);
     stager.step(settings, burst, staged);
     loader.step(table_writes, geometry, masks, settings.ttc.stage, burst);
   }

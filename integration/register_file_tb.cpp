@@ -40,6 +40,7 @@ struct Bench {
   hls::stream<Tube> geometry;
   hls::stream<MaskBit> masks[kBoards];
   CardSettings settings = reset_settings<3>();
+  RegisterWord source_hash = 0xC0FFEE01;
   StagedSettings staged = {};
   BurstClock burst = {0, 0, 0, true, 0, BurstPhase::kRunning, 0, 0, false};
   CardCounters counters;
@@ -49,7 +50,7 @@ struct Bench {
 
   void run(size_t cycles) {
     for (size_t i = 0; i < cycles; ++i)
-      dut.step(requests, responses, geometry, masks, burst, settings, staged, counters);
+      dut.step(requests, responses, geometry, masks, burst, source_hash, settings, staged, counters);
   }
 
   RegisterResponse access(unsigned address, unsigned data, bool write) {
@@ -112,7 +113,10 @@ TEST_CASE_FIXTURE(Bench, "a counter is read at its own address") {
   CHECK(read(ADDRESS(event_merger.sorter.timeouts[3])) == counters.event_merger.sorter.timeouts[3]);
 }
 
-TEST_CASE_FIXTURE(Bench, "the links are counted, and an absent one reads as zero") {
+TEST_CASE_FIXTURE(Bench, "the card says how it was built, and an absent link reads as zero") {
+  CHECK(read(ADDRESS(build.id)) == 0x4E614E65);
+  CHECK(read(ADDRESS(build.version)) == 0x10000);
+  CHECK(read(ADDRESS(build.source_hash)) == 0xC0FFEE01);
   CHECK(read(ADDRESS(build.links)) == 3);
   CHECK(access(ADDRESS(build.links), 4, true).refused);
   CHECK(read(ADDRESS(link_3.stack.ip)) == 0);
@@ -130,6 +134,7 @@ TEST_CASE_FIXTURE(Bench, "holes, odd addresses and the wrong direction are refus
   CHECK(access(ADDRESS(link_0.stack.receive.frames), 0, true).refused);
   CHECK(access(ADDRESS(geometry), 0, false).refused);
   CHECK(read(window) == 51);
+  CHECK(read(ADDRESS(bus.refused)) == 10);
   CHECK(geometry.empty());
 }
 

@@ -4,6 +4,7 @@ function(nanet_engine name links)
   set_target_properties(engine_${name} PROPERTIES PREFIX "" SUFFIX .so
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_link_libraries(engine_${name} PRIVATE card)
+  target_include_directories(engine_${name} PRIVATE ${PROJECT_SOURCE_DIR}/host/libnanet/include)
   target_compile_definitions(engine_${name} PRIVATE NANET_LINKS=${links})
 endfunction()
 

@@ -149,7 +149,7 @@ TEST_CASE_FIXTURE(PortBench,
   due.resize(kOnRtl ? 32 : 40);
   check_same(take_datagrams(), due);
   CHECK(counters.buffer.dropped.overflow == 40 - due.size());
-  CHECK(good_arrivals >= 40);
+  CHECK(good_arrivals == 40);
   check_balance();
 }
 

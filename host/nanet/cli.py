@@ -15,6 +15,7 @@ COMMANDS = {
     "generate": ("nanet.commands.generate", "write a capture of the readout boards' packets"),
     "align": ("nanet.commands.align", "find the boards' time offsets and hot tubes in captures"),
     "run": ("nanet.commands.run", "send captures through the simulated card"),
+    "simulate": ("nanet.commands.simulate", "run a program of your own on the simulated card"),
     "bench": ("nanet.commands.bench", "measure the card's highest rate, its latency and its scores"),
     "tap": ("nanet.commands.tap", "put the simulated card on a Linux network interface"),
     "synth": ("hls2rtl.cli", "turn a C++ kernel into Verilog"),
@@ -41,7 +42,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(module_name)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    if "simulate" in argv[:1] and "--" in argv:  # what follows is another program's
+        cut = argv.index("--")
+        args = parser.parse_args(argv[:cut])
+        args.program = argv[cut + 1 :]
+    else:
+        args = parser.parse_args(argv)
 
     # Being told to end tidies up as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -29,9 +29,10 @@ class RingEvent(NamedTuple):
     timestamp: int
     fine: int
     rings: tuple[Ring, ...]
-    cycle: int  # in which it left the card
+    cycle: int  # in which it left the ring finder
     flags: int = 0  # of the merged event
     cut: bool = False  # the rings were sought among 64 of its hits
+    event: int = 0  # its number
 
 
 class Deliveries(NamedTuple):
@@ -39,3 +40,4 @@ class Deliveries(NamedTuple):
     events: list[MergedEvent]
     rings: list[RingEvent]
     sent: list[SentFrame]
+    event_numbers: list[int]  # of `events`; dropped events have numbers too

@@ -109,6 +109,10 @@ def _of_boards(stats: Mapping[str, Any], addresses: Addresses) -> Iterator[str]:
         yield f"{lost} packet(s) came to another board's port; board b sends to {addresses.ports[0]} + b"
     if waits := sum(n for name, n in counters.items() if name.startswith("event_merger.sorter.timeouts")):
         yield f"the merger gave up waiting for a board {waits} time(s)"
+    if lost := _count(dropped, "longer_than_buffer"):
+        yield f"{lost} record(s) were longer than a buffer; raise --buffer-bytes"
+    if lost := _count(dropped, "no_buffer", "stalled"):
+        yield f"{lost} record(s) came faster than they could be written; raise --buffers or --buffer-bytes"
     if lost := _count(stats["unsent"], "blocked_primitive"):
         yield f"{lost} primitive(s) were not sent, because frames came faster than the link took them"
     if hits := counters["ring_reco.table.unmapped_hits"]:

@@ -106,7 +106,7 @@ def unsent(counters: Mapping[str, int]) -> dict[str, int]:
 
 
 def _is_outgoing(name: str) -> bool:
-    return ".transmit" in name or name.startswith(("primitives.", "trigger_link."))
+    return ".transmit" in name or name.startswith(("primitives.", "trigger_link.", "transmit.", "dma.read"))
 
 
 def _losses(counters: Mapping[str, int]) -> dict[str, int]:

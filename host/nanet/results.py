@@ -44,17 +44,17 @@ class Writer:
         if self._mode == "raw":
             rows = ((port, payload) for port, payload, _ in deliveries.datagrams)
             self._spool.executemany("INSERT INTO datagrams VALUES (?, ?)", rows)
-        for timestamp, fine, hits, flags in deliveries.events:
-            record = {"event": self.events, "timestamp": timestamp, "fine": fine, "hits": hits}
+        for number, (timestamp, fine, hits, flags) in zip(
+            deliveries.event_numbers, deliveries.events, strict=True
+        ):
+            record = {"event": number, "timestamp": timestamp, "fine": fine, "hits": hits}
             self._events.write(json.dumps(record | {"flags": int(flags)} if flags else record) + "\n")
             self.events += 1
             if flags:
                 self.flagged.update(str(flag.name).lower() for flag in Flags(flags))
-        for timestamp, fine, rings, *_ in deliveries.rings:
+        for timestamp, fine, rings, *_, number in deliveries.rings:
             for index, (x, y, r, count, _) in enumerate(rings):
-                self._rings.write(
-                    f"{self.ring_events},{timestamp},{fine},{index},{x:.2f},{y:.2f},{r:.2f},{count}\n"
-                )
+                self._rings.write(f"{number},{timestamp},{fine},{index},{x:.2f},{y:.2f},{r:.2f},{count}\n")
             self.ring_events += 1
             self.rings += len(rings)
 

@@ -15,6 +15,10 @@ CHANNELS = BOARDS * CHANNELS_PER_BOARD
 MIN_FRAME_BYTES = 60
 MAX_SENT_PAYLOAD_BYTES = 8972
 
+# Of a CLOP: the defaults, and the limits.
+BUFFERS, BUFFER_BYTES = 8, 256 * 1024
+MAX_BUFFERS, MAX_BUFFER_BYTES = 1024, 1 << 30
+
 # The ring finder's lengths count quarters of a millimetre.
 UNITS_PER_MM = 4
 QUALITY_UNITS_PER_MM = 16

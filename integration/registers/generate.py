@@ -1,6 +1,7 @@
 """Writes what is derived from the register map.
 
 generate.py headers DIR   nanet_registers.h (addresses and fields) and register_table.hpp (their members)
+generate.py names FILE    libnanet's table of every field by name
 generate.py page FILE.md  the reference page
 """
 
@@ -82,6 +83,28 @@ def write_headers(top: AddrmapNode, folder: Path) -> None:
     (folder / "register_table.hpp").write_text(table, encoding="utf-8")
 
 
+def describe(field: FieldNode) -> str:
+    """A Field of host/libnanet/src/fields.hpp."""
+    register, reset = field.parent, field.get_property("reset")
+    name = field.get_path().partition(".")[2].removesuffix(".value")
+    place = f"{register.absolute_address:#06x}, {register.size * 8 // WORD_BITS}, {field.low}, {field.width}"
+    kind = f"{field.is_sw_writable}, {bool(register.get_property('is_signed'))}".lower()
+    return f'{{"{name}", {place}, {reset if isinstance(reset, int) else 0:#x}, {kind}}}'
+
+
+def write_names(top: AddrmapNode, path: Path) -> None:
+    lines = ["// Generated from nanet.rdl.", "inline constexpr Field kFields[] = {"]
+    lines += [*(f"    {describe(field)}," for field in fields(top)), "};"]
+    for table in ("geometry.tube", "mask.channel"):
+        first = top.find_by_path(f"{table}[0]")
+        assert isinstance(first, RegNode)
+        for field in first.fields():
+            name = f"k{first.inst_name.title()}{field.inst_name.title()}"
+            lines.append(f"inline constexpr Field {name} = {describe(field)};")
+    lines.append(f"inline constexpr uint32_t kChannels = {first.n_elements};\n")
+    path.write_text("\n".join(lines), encoding="utf-8")
+
+
 def register_row(node: RegNode) -> dict[str, str]:
     """What the page says of a register, in place of PeakRDL's section for each."""
     bits, resets = [], []
@@ -130,7 +153,7 @@ def write_page(top: AddrmapNode, path: Path) -> None:
 
 
 def main() -> None:
-    writers = {"headers": write_headers, "page": write_page}
+    writers = {"headers": write_headers, "names": write_names, "page": write_page}
     if len(sys.argv) != 3 or sys.argv[1] not in writers:
         raise SystemExit(__doc__)
     compiler = RDLCompiler()

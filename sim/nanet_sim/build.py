@@ -1,13 +1,15 @@
 """Builds an engine when it is needed, so that an edited kernel is never simulated stale."""
 
-import ctypes
 import fcntl
+import functools
 import os
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from nanet.errors import NanetError, tell
@@ -19,9 +21,9 @@ SEARCHES = ("triplets", "histogram")
 HISTOGRAM_OPTION = "NANET_HISTOGRAM_SEARCH"
 
 
-def load_engine(
+def build_engine(
     engine: str, links: int = 1, rings: bool = True, trace: bool = False, search: str | None = None
-) -> ctypes.CDLL:
+) -> Path:
     """The module of sim/engine.cpp for `csim` or `verilator`, up to date.
 
     With no `search`, the ring finder has the one that the build folder was configured with.
@@ -35,20 +37,40 @@ def load_engine(
         configuration = "dev"
         target = f"engine_card_x{links}" + ("" if rings else "_no_rings") + ("_traced" if trace else "")
         _require("Verilator", shutil.which("verilator"))
-    root = Path(os.environ.get("NANET_BUILD_DIR") or ROOT / "build").resolve()
+    root = _root()
     usual = root / configuration
     # The search is an option of a whole build folder, so the other one has a folder of its own.
     folder = usual if not rings or search in (None, _search_of(usual)) else root / str(search) / configuration
     options = CONFIGURATIONS[configuration]
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "engine.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _locked(folder):
         if folder != usual:
             options = [*options, f"-D{HISTOGRAM_OPTION}={'ON' if search == 'histogram' else 'OFF'}"]
             if engine != "csim":
                 _share_kernels(usual, folder)
         _build(folder, target, options)
-        return ctypes.CDLL(str(folder / "sim" / f"{target}.so"))
+        return folder / "sim" / f"{target}.so"
+
+
+@functools.cache
+def load_library() -> Path:
+    """libnanet, up to date."""
+    _require("a C++ compiler", os.environ.get("CXX") or shutil.which("c++"))
+    folder = _root() / "csim"
+    with _locked(folder):
+        _build(folder, "nanet", CONFIGURATIONS["csim"])
+    return folder / "host" / "libnanet" / "libnanet.so"
+
+
+def _root() -> Path:
+    return Path(os.environ.get("NANET_BUILD_DIR") or ROOT / "build").resolve()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "engine.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _search_of(folder: Path) -> str:

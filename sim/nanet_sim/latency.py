@@ -14,6 +14,8 @@ from nanet.units import CYCLE_NS, FINE_PER_CLOCK, MAX_LINKS, TIMESTAMPS
 TIMES = TIMESTAMPS * FINE_PER_CLOCK
 # More than the card can hold, so only frames and packets that led to nothing are forgotten.
 REMEMBERED = 1 << 14
+# One link's datagram overtakes another's by less than this.
+OVERTAKING_CYCLES = 8192
 
 
 class Progress(NamedTuple):
@@ -37,6 +39,9 @@ class LatencyMeter:
         self._frames: list[deque[tuple[bytes, int]]] = [deque(maxlen=REMEMBERED) for _ in range(MAX_LINKS)]
         self._progress: list[deque[Progress]] = [deque(maxlen=REMEMBERED) for _ in ports]
         self._histogram: Counter[int] = Counter()
+        # The raw buffer that an event's frames are in can close after the one with its rings.
+        self._unmeasured: deque[RingEvent] = deque()
+        self._accepted_until = 0
 
     def sent(self, frame: bytes, end_cycle: int, link: int = 0) -> None:
         self._frames[link].append((frame, end_cycle))
@@ -44,8 +49,14 @@ class LatencyMeter:
     def delivered(self, deliveries: Deliveries) -> None:
         for datagram in deliveries.datagrams:
             self._accept(datagram)
-        for event in deliveries.rings:
-            self._measure(event)
+        self._unmeasured += deliveries.rings
+        while self._unmeasured and self._unmeasured[0].cycle + OVERTAKING_CYCLES < self._accepted_until:
+            self._measure(self._unmeasured.popleft())
+
+    def finish(self) -> None:
+        """After the last deliveries."""
+        while self._unmeasured:
+            self._measure(self._unmeasured.popleft())
 
     def percentile_ns(self, percent: float) -> float | None:
         """By nearest rank; None if there was no event."""
@@ -67,6 +78,7 @@ class LatencyMeter:
                 break
         else:
             return
+        self._accepted_until = cycle
         board = self._boards.get(datagram.port)
         if board is None or (packet := mgp.parse(datagram.payload, board)) is None:
             return

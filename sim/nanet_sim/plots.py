@@ -53,3 +53,28 @@ def latency(cards: Cards, path: Path) -> None:
         axes.set_xlim(left=0)
         axes.set_ylim(bottom=0)
         axes.legend()
+
+
+def _by_size(axes: Axes, sizes: list[int]) -> None:
+    axes.set_xscale("log", base=2)
+    axes.set_xticks(sizes, map(str, sizes))
+    axes.set_ylim(bottom=0)
+    axes.legend()
+
+
+def memory_latency(report: Mapping[str, Any], path: Path) -> None:
+    sizes = [point["bytes"] for point in report["sizes"]]
+    with _plot(path, "UDP payload, bytes", "Last byte to completion, ns (no PHY or PCIe)") as axes:
+        for key, label, style in (("first", "empty TLB", "s--"), ("median", "median", "o-")):
+            axes.plot(sizes, [point["latency_ns"][key] for point in report["sizes"]], style, label=label)
+        _by_size(axes, sizes)
+
+
+def memory_bandwidth(report: Mapping[str, Any], path: Path) -> None:
+    points = report["sizes"]
+    sizes = [point["bytes"] for point in points]
+    with _plot(path, "UDP payload, bytes", "Payload, GB/s (no PHY or PCIe)") as axes:
+        axes.plot(sizes, [point["line_rate_gb_s"] for point in points], "k:", label="four full links")
+        for key, label, style in (("receive", "received", "o-"), ("send", "sent", "s--")):
+            axes.plot(sizes, [point[key]["payload_gb_s"] for point in points], style, label=label)
+        _by_size(axes, sizes)

@@ -10,11 +10,15 @@ from typing import Any, NamedTuple
 from nanet import addresses, calibration, geometry, hints, registers, results, summary
 from nanet.capture import Frame
 from nanet.deliveries import Deliveries
+from nanet.device import Stream
 from nanet.errors import NanetError
 from nanet.files import whole_file, whole_result
 from nanet.headers import Survey
 from nanet.units import MAX_LINKS
 from nanet_sim.card import Card
+from nanet_sim.consumer import DEFAULT_BUFFERS, Buffers
+
+STREAMS = {"raw": [Stream.RAW], "events": [Stream.EVENTS], "rings": [Stream.EVENTS, Stream.RINGS]}
 
 
 class Setup(NamedTuple):
@@ -32,6 +36,8 @@ class Setup(NamedTuple):
     offsets_ns: Sequence[float] = calibration.NO_OFFSETS
     mask: Sequence[int] = ()
     primitives: tuple[IPv4Address, int] | None = None
+    buffers: int = DEFAULT_BUFFERS.number
+    buffer_bytes: int = DEFAULT_BUFFERS.size
 
     def addresses(self, links: int) -> list[addresses.Addresses]:
         return addresses.choose(links, self.mac, self.ip, self.port)
@@ -43,14 +49,13 @@ class Outcome(NamedTuple):
     hints: list[str]
 
 
-def configure(card: Card, mode: str, tubes: geometry.Geometry) -> None:
-    """Switches on the deliveries of a mode."""
-    card.registers["multistream.to_raw"] = mode == "raw"
-    card.registers["multistream.to_boards"] = mode != "raw"
-    card.registers["delivery.events"] = mode != "raw"
-    card.registers["delivery.rings"] = mode == "rings"
+def configure(card: Card, mode: str, tubes: geometry.Geometry, buffers: Buffers = DEFAULT_BUFFERS) -> None:
+    """Starts the streams of a mode."""
     if mode == "rings":
         card.registers.load_geometry(tubes)
+    for stream in STREAMS[mode]:
+        card.consumer.start(stream, buffers)
+    card.registers["multistream.to_boards"] = mode != "raw"
 
 
 class Recording:
@@ -73,11 +78,13 @@ class Recording:
         writer, setup = self._writer, self._setup
         counters = self.card.registers.counters()
         merged = counters["event_merger.collector.events"]
-        if writer.events != merged or (setup.mode == "rings" and writer.ring_events != merged):
-            raise NanetError(
-                f"simulation failed: the card merged {merged} events, but delivered {writer.events}, "
-                f"and the rings of {writer.ring_events}"
-            )
+        for stream, written in ((Stream.EVENTS, writer.events), (Stream.RINGS, writer.ring_events)):
+            lost = sum(n for name, n in counters.items() if name.startswith(f"tcl.clop[{stream:d}].dropped."))
+            if stream in STREAMS[setup.mode] and written + lost != merged:
+                raise NanetError(
+                    f"simulation failed: the card merged {merged} events, but its stream of "
+                    f"{stream.name.lower()} delivered {written} and dropped {lost}"
+                )
         return {
             "engine": setup.engine,
             "mode": setup.mode,
@@ -112,7 +119,7 @@ def record(setup: Setup, links: int, vcd: Path | None = None) -> Iterator[Record
         # Two sizes serve every run, so that few engines are built.
         built = 1 if links == 1 else MAX_LINKS
         card = stack.enter_context(Card(setup.engine, setup.mode == "rings", waves, built))
-        configure(card, setup.mode, tubes)
+        configure(card, setup.mode, tubes, Buffers(setup.buffers, setup.buffer_bytes))
         addresses.load(card.registers, chosen)
         calibration.load(card.registers, setup.offsets_ns, setup.mask)
         card.registers["multistream.raw_any_port"] = setup.promiscuous and setup.mode == "raw"

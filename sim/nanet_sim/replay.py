@@ -7,7 +7,8 @@ from typing import NamedTuple
 from nanet.capture import Frame
 from nanet.deliveries import Deliveries
 from nanet.units import MIN_FRAME_BYTES
-from nanet_sim.card import BYTES_PER_4_NS, Card
+from nanet_sim.card import Card
+from nanet_sim.engine import BYTES_PER_4_NS
 from nanet_sim.latency import LatencyMeter
 
 # A capture's clock that goes back further than this was set back, or two captures were joined.
@@ -79,7 +80,10 @@ class Replay:
                 untaken = 0
                 yield self._take()
         self._card.flush()
-        yield self._take()
+        last = self._take()
+        if self._meter:
+            self._meter.finish()
+        yield last
 
     def _take(self) -> Deliveries:
         deliveries = self._card.take()

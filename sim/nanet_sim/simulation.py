@@ -12,6 +12,7 @@ from scapy.layers.l2 import ARP, Ether
 from nanet import calibration, results
 from nanet.addresses import BROADCAST_IP, Addresses
 from nanet.capture import Capture, Frame
+from nanet.device import Stream
 from nanet.errors import NanetError
 from nanet.events import read_truth
 from nanet.files import refuse_overlap
@@ -92,7 +93,7 @@ def _replay(
 ) -> dict[str, Any]:
     card, meter = recording.card, None
     if card.on_rtl and setup.mode == "rings":
-        card.registers["multistream.to_raw"] = True
+        card.consumer.start(Stream.RAW)
         offsets = [calibration.fine_units(ns) for ns in setup.offsets_ns]
         meter = LatencyMeter(recording.addresses[0].ports, card.registers["event_merger.window"], offsets)
 

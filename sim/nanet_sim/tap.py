@@ -12,7 +12,8 @@ from typing import NamedTuple
 from nanet import results
 from nanet.errors import NanetError, tell
 from nanet.files import refuse_overlap
-from nanet_sim.card import Card, State
+from nanet_sim.card import Card
+from nanet_sim.engine import State
 from nanet_sim.recording import Outcome, Recording, Setup, record
 from nanet_sim.tap_device import TapDevice
 

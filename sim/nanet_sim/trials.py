@@ -10,12 +10,14 @@ import numpy as np
 
 from nanet import addresses, registers
 from nanet.deliveries import Datagram, RingEvent
+from nanet.device import Stream
 from nanet.events import Event
 from nanet.geometry import Geometry
 from nanet.m2egp import MergedEvent
 from nanet.units import CLOCK_NS, CYCLE_NS, FINE_NS, FINE_PER_CLOCK
 from nanet_sim import packer, scoring
-from nanet_sim.card import Card, State
+from nanet_sim.card import Card
+from nanet_sim.engine import State
 from nanet_sim.latency import LatencyMeter
 from nanet_sim.packer import TimedHits
 from nanet_sim.recording import configure
@@ -35,7 +37,7 @@ class Played(NamedTuple):
     rings: list[RingEvent]
     counters: dict[str, int]
     # These two are empty except on RTL in rings mode.
-    accepted: list[Datagram]
+    received: list[Datagram]
     latency: LatencyMeter
 
     def scorer(self, sample: Sequence[Event]) -> scoring.Scorer:
@@ -92,24 +94,23 @@ class Rig(NamedTuple):
         with self._card() as card:
             meter = LatencyMeter(link.ports, card.registers["event_merger.window"])
             timed = card.on_rtl and self.mode == "rings"
-            card.registers["multistream.to_raw"] = timed
-            events, rings, accepted = [], [], []
+            if timed:
+                card.consumer.start(Stream.RAW)
+            events, rings, received = [], [], []
             for deliveries in Replay(card, Schedule([packer.frames(burst, link)]), meter if timed else None):
                 events += deliveries.events
                 rings += deliveries.rings
-                accepted += deliveries.datagrams
-            return Played(events, rings, card.registers.counters(), accepted, meter)
+                received += deliveries.datagrams
+            return Played(events, rings, card.registers.counters(), received, meter)
 
     def probe_mhz(self) -> float:
         """Roughly how fast results leave the card when a short burst comes all at once."""
         with self._card() as card:
             for frame in packer.frames(self.burst(max_rate_mhz(), PROBE_EVENTS), addresses.default()):
-                cycles = card.send(frame.data)
-            delivered = self._results(card)
-            while delivered < PROBE_EVENTS and card.run(PROBE_STEP_CYCLES) == State.WORKING:
-                cycles += PROBE_STEP_CYCLES
-                delivered += self._results(card)
-        return _mhz(delivered, cycles)
+                card.send(frame.data)
+            while self._results(card) < PROBE_EVENTS and card.run(PROBE_STEP_CYCLES) == State.WORKING:
+                pass
+            return _mhz(self._results(card), card.cycle)
 
     def trial(self, rate_mhz: float, events: int | None = None) -> Trial:
         """Two laps of about so many events, with the same hits at the same times in the same packets.
@@ -132,12 +133,12 @@ class Rig(NamedTuple):
         with self._card() as card:
             for time_ns, data in packer.frames(burst, addresses.default()):
                 cycle = card.send(data, time_ns)
-                delivered += self._results(card)
+                delivered += self._delivered(card)
                 if ends_ns and time_ns > ends_ns[0]:
-                    marks.append((cycle, delivered))
+                    marks.append((cycle, self._results(card)))
                     del ends_ns[0]
             card.flush()
-            lost = losses(card.registers.counters(), len(burst), delivered + self._results(card))
+            lost = losses(card.registers.counters(), len(burst), delivered + self._delivered(card))
         (start, before), (end, after) = marks
         offered_mhz = len(lap) / (periods * period_us)
         return Trial(offered_mhz, _mhz(len(lap), end - start), _mhz(after - before, end - start), lost)
@@ -149,6 +150,12 @@ class Rig(NamedTuple):
             yield card
 
     def _results(self, card: Card) -> int:
+        """So far, those in a buffer that is still open included."""
+        return card.registers[
+            "ring_reco.output.events" if self.mode == "rings" else "event_merger.collector.events"
+        ]
+
+    def _delivered(self, card: Card) -> int:
         deliveries = card.take()
         return len(deliveries.rings if self.mode == "rings" else deliveries.events)
 

@@ -6,6 +6,7 @@ import pytest
 
 from nanet import addresses, registers
 from nanet.capture import Frame
+from nanet.device import Stream
 from nanet.errors import NanetError
 from nanet_sim.card import Card
 from nanet_sim.recording import configure
@@ -120,7 +121,7 @@ def test_crossing_traffic_under_back_pressure_never_locks_up_or_mixes_datagrams(
 
     with Card("verilator", rings=False, links=4) as card:
         configure(card, "events", {})
-        card.registers["multistream.to_raw"] = 1
+        card.consumer.start(Stream.RAW)
         card.set_back_pressure(40)
         datagrams, _ = flood(card, frames_of_link)
         counters = card.registers.counters()

@@ -52,10 +52,15 @@ def test_frames_keep_their_times_and_a_day_of_silence_is_skipped(engine):
 @each_engine
 def test_the_card_starts_as_the_map_says(engine):
     with Card(engine) as card:
+        # The library has set up the DMA, and the reset has started a burst.
         built = {
-            name: 0 if registers.link_of(name) else field.reset for name, field in registers.fields().items()
+            name: 0
+            if registers.link_of(name)
+            else field.reset - (1 << field.width) * (field.reset not in field.values)
+            for name, field in registers.fields().items()
+            if not name.startswith(("dma.", "transmit.", "build.source_hash", "ttc.status.time"))
         }
-        assert {name: card.registers[name] for name in built} == built | {"build.links": 1}
+        assert {name: card.registers[name] for name in built} == built | {"build.links": 1, "ttc.starts": 1}
         with pytest.raises(NanetError, match="refused register address 240"):
             card.read_word(0xF0)
 
@@ -69,25 +74,6 @@ def test_the_port_table_is_set_at_run_time(engine):
         card.send(udp_frame(b"new", port=4000))
         card.flush()
         assert card.take().datagrams == [(4000, b"new", 0)]
-
-
-def test_a_blocked_delivery_sheds_whole_datagrams_and_never_stalls_the_link():
-    payloads = [bytes([n]) * 1000 for n in range(100)]
-    with Card("verilator", rings=False) as card:
-        configure(card, "raw", {})
-        card.send(udp_frame(payloads[0]))
-        card.set_back_pressure(100)
-        for payload in payloads[1:-1]:
-            card.send(udp_frame(payload))
-        card.run(1000)
-        card.set_back_pressure(0)
-        card.flush()
-        card.send(udp_frame(payloads[-1]))
-        card.flush()
-        delivered = [datagram.payload for datagram in card.take().datagrams]
-        assert 30 < len(delivered) < 40
-        assert delivered == [*payloads[: len(delivered) - 1], payloads[-1]]
-        assert registers.dropped(card.registers.counters()) == {"overflow": 100 - len(delivered)}
 
 
 @each_engine

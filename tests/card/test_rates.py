@@ -124,14 +124,17 @@ def test_an_overload_sheds_whole_packets_and_the_card_recovers_by_itself():
     shed = counters["link_0.buffer.dropped.overflow"]
     assert shed >= 20
     assert registers.dropped(counters) == {"overflow": shed}
-    assert counters["link_0.mac.receiver.starts"] == len(frames) == len(played.accepted) + shed
+    assert counters["link_0.mac.receiver.starts"] == len(frames) == len(played.received)
     sent = {frame[42 : 34 + int.from_bytes(frame[38:40])] for frame in frames}
-    assert all(datagram.payload in sent for datagram in played.accepted)
-    assert total("decompressor", "packets") == len(played.accepted)
+    assert {datagram.payload for datagram in played.received} == sent  # the raw stream has its own buffers
+    assert total("decompressor", "packets") == len(frames) - shed
     assert total("decompressor", "skipped") == shed
 
-    # Every hit of those packets comes out, at its time.
-    packets = [mgp.MGP(datagram.payload) for datagram in played.accepted]
+    # Every hit of the other packets comes out, at its time.
+    seen = {(event.timestamp // 256, hit // 512) for event in played.events for hit in event.hits}
+    packets = [mgp.MGP(datagram.payload) for datagram in played.received]
+    packets = [packet for packet in packets if (packet.base // 256, packet.board) in seen or not packet.count]
+    assert len(packets) == len(frames) - shed
     hits = [
         ((packet.base + offset) * 256 + fine, 512 * packet.board + channel)
         for packet in packets

@@ -98,8 +98,10 @@ def test_tx_pcap_holds_every_links_answers_in_time_order(tmp_path, engine):
 def test_datagrams_wait_for_arp_and_then_leave_with_good_checksums(engine):
     payloads = [bytes(n % 251 for n in range(size)) for size in (0, 1, 17, 18, 1472, 8972)]
     with sender(Card(engine, rings=False)) as card:
-        for payload in [*payloads, bytes(8973)]:
+        for payload in payloads:
             card.transmit(payload, 5000)
+        with pytest.raises(NanetError, match="8972"):
+            card.transmit(bytes(8973), 5000)
         card.run(1000)
         (request,) = (Ether(frame.data) for frame in card.take().sent)
         assert (request.dst, request[ARP].op, request[ARP].pdst) == ("ff:ff:ff:ff:ff:ff", 1, PEER_IP)
@@ -108,7 +110,7 @@ def test_datagrams_wait_for_arp_and_then_leave_with_good_checksums(engine):
         card.flush()
         sent = [parse(frame.data, UDP) for frame in card.take().sent]
         assert [(p.dport, p[UDP].len - 8, data_of(p)) for p in sent] == [(5000, len(p), p) for p in payloads]
-        assert registers.unsent(card.registers.counters()) == {"too_long": 1}
+        assert registers.unsent(card.registers.counters()) == {}
 
 
 @each_engine

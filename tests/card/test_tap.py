@@ -18,7 +18,7 @@ from scapy.layers.l2 import ARP
 from scapy.utils import rdpcap
 
 from nanet_sim import tap_device
-from nanet_sim.build import load_engine
+from nanet_sim.build import build_engine
 from support import CARD_IP, CARD_MAC, FIRST_PORT, each_engine, nanet, read_jsonl, read_stats
 
 IP = shutil.which("ip", path=os.pathsep.join((*os.get_exec_path(), "/usr/sbin", "/sbin")))
@@ -58,7 +58,7 @@ class Namespace:
     @contextmanager
     def card(self, *options, engine="csim"):
         """Gives the process once it is ready, and ends it with Ctrl-C."""
-        load_engine(engine, rings=False)
+        build_engine(engine, rings=False)
         arguments = ("tap", "--out", self.out, "--host", HOST, "--engine", engine, "--seconds", 300, *options)
         command = [*self._enter, *NANET, *map(str, arguments)]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -194,7 +194,7 @@ def test_without_privileges_the_error_tells_of_a_way_that_works(namespace):
     assert "ip tuntap add nanet0 mode tap user $USER" in refused.stderr
     assert not namespace.out.exists()
 
-    load_engine("csim")
+    build_engine("csim")
     namespace.run(IP, "tuntap", "add", "nanet0", "mode", "tap", "user", os.getuid())
     namespace.run(IP, "link", "set", "nanet0", "up")
     assert "frames in" in namespace.run(*command).stdout

@@ -190,11 +190,10 @@ def test_the_other_search_has_its_own_folder(tmp_path, monkeypatch, configured, 
     builds = []
     monkeypatch.setenv("NANET_BUILD_DIR", str(tmp_path))
     monkeypatch.setattr(build, "_build", lambda folder, _, options: builds.append((folder, options[2:])))
-    monkeypatch.setattr(build.ctypes, "CDLL", str)
     (tmp_path / "dev").mkdir()
     (tmp_path / "dev" / "CMakeCache.txt").write_text(f"A:BOOL=ON\nNANET_HISTOGRAM_SEARCH:BOOL={configured}\n")
     for _ in range(2):
-        build.load_engine("verilator", rings=rings, search=asked)
+        build.build_engine("verilator", rings=rings, search=asked)
     assert builds == [(tmp_path / folder, [f"-DNANET_HISTOGRAM_SEARCH={option}"] if option else [])] * 2
     assert os.path.realpath(tmp_path / folder / "rtl" / "cache") == str(tmp_path / "dev" / "rtl" / "cache")
 

@@ -27,7 +27,13 @@ EFFICIENCY_PLOT, LATENCY_PLOT = "efficiency.svg", "latency.svg"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("subject", nargs="?", choices=SUBJECTS, default="card", help="what to measure (default: card)")
+    add(
+        "subject",
+        nargs="?",
+        choices=SUBJECTS,
+        default="card",
+        help="the trigger path (the default), or delivery to memory",
+    )
     add("--search", choices=(*SEARCHES, "both"), default="both", help="the ring finder's (default: both)")
     add("--mode", choices=("rings", "events"), default="rings", help="events: the merger alone")
     add("--engine", choices=("verilator", "csim"), default="verilator", help="csim gives the scores only")
@@ -37,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=natural, default=0, metavar="S", help="for the events and their times (default: 0)")
     burst_options.add_toy_arguments(parser)
     add("--json", action="store_true", help="print JSON instead of tables")
-    add("--plots", type=Path, metavar="DIR", help=f"also write {EFFICIENCY_PLOT} and {LATENCY_PLOT} there")
+    add("--plots", type=Path, metavar="DIR", help="also write two plots there")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -73,7 +79,21 @@ def _bench_card(args: argparse.Namespace) -> None:
                 (plots.efficiency if name == EFFICIENCY_PLOT else plots.latency)(cards, path)
 
 
-SUBJECTS = {"card": _bench_card}
+def _bench_memory(args: argparse.Namespace) -> None:
+    from nanet_sim import memory_bench, plots
+
+    if args.engine == "csim" or not shutil.which("verilator"):
+        raise NanetError("rates and latencies need --engine verilator; `make setup` installs Verilator")
+    drawings = {"memory_latency.svg": plots.memory_latency, "memory_bandwidth.svg": plots.memory_bandwidth}
+    with ExitStack() as files:
+        paths = {name: files.enter_context(whole_file(args.plots / name)) for name in drawings if args.plots}
+        report = memory_bench.measure(tell)
+        print(json.dumps(report, indent=2) if args.json else memory_bench.table(report), flush=True)
+        for name, path in paths.items():
+            drawings[name](report, path)
+
+
+SUBJECTS = {"card": _bench_card, "memory": _bench_memory}
 
 
 def _tell(card: str, step: str) -> None:

@@ -1,11 +1,13 @@
 """What `nanet run` and `nanet tap` share: the card's options, and the report at the end."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nanet import addresses, calibration, summary
 from nanet.errors import tell
+from nanet.units import BUFFER_BYTES, BUFFERS, MAX_BUFFER_BYTES, MAX_BUFFERS
 
 if TYPE_CHECKING:
     from nanet_sim.recording import Outcome
@@ -20,6 +22,23 @@ def add_arguments(parser: argparse.ArgumentParser, mode: str) -> None:
     calibration.add_arguments(parser)
     addresses.add_arguments(parser)
     add("--primitives", type=addresses.destination, metavar="IP:PORT", help="send trigger primitives there")
+    count, size = (
+        partial(addresses.whole_number, low=1, high=high) for high in (MAX_BUFFERS, MAX_BUFFER_BYTES)
+    )
+    add(
+        "--buffers",
+        type=count,
+        default=BUFFERS,
+        metavar="N",
+        help=f"in each stream's CLOP (default: {BUFFERS})",
+    )
+    add(
+        "--buffer-bytes",
+        type=size,
+        default=BUFFER_BYTES,
+        metavar="B",
+        help=f"of each (default: {BUFFER_BYTES})",
+    )
     add("--promiscuous", action="store_true", help="take any destination address and, in raw mode, any port")
     add("--ignore-checksums", action="store_true", help="take frames with wrong IPv4 or UDP checksums")
 

@@ -1,0 +1,52 @@
+"""`nanet simulate`: a program that uses libnanet, on the simulated card."""
+
+import argparse
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from nanet import geometry, registers
+from nanet.errors import NanetError, tell
+from nanet.units import MAX_LINKS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [CAPTURE...] [options] -- PROGRAM [ARGUMENT...]"
+    add = parser.add_argument
+    add(
+        "captures", type=Path, nargs="*", metavar="CAPTURE", help="pcap or pcapng, gzipped or not; one a link"
+    )
+    add("--engine", choices=("csim", "verilator"), default="csim", help="the C++, or its RTL (default: csim)")
+    add(
+        "--geometry", type=Path, metavar="MAP.csv", help="for the file in $NANET_GEOMETRY (default: built in)"
+    )
+    add("--back-to-back", action="store_true", help="ignore the captures' times, and send at line rate")
+    parser.set_defaults(program=[])
+
+
+def run(args: argparse.Namespace) -> int:
+    """Returns the program's exit status."""
+    from nanet_sim.build import build_engine, load_library
+    from nanet_sim.frame_file import write_frames
+
+    if not args.program:
+        raise NanetError("name the program after --, as in: nanet simulate burst.pcap -- ./program")
+    if len(args.captures) > MAX_LINKS:
+        raise NanetError(f"{len(args.captures)} captures need as many links, and the card has {MAX_LINKS}")
+    tubes = geometry.load(args.geometry, registers.coordinate_limit_mm())
+    with tempfile.TemporaryDirectory(prefix="nanet-") as folder:
+        frames, positions = Path(folder, "frames"), Path(folder, "geometry.csv")
+        for warning in write_frames(frames, args.captures, args.back_to_back):
+            tell(f"warning: {warning}")
+        rows = (f"{channel},{x},{y}\n" for channel, (x, y) in tubes.items())
+        positions.write_text("channel,x_mm,y_mm\n" + "".join(rows), encoding="ascii")
+        engine = build_engine(args.engine, MAX_LINKS if len(args.captures) > 1 else 1)
+        added = {
+            "NANET_DEVICE": f"sim:{engine}",
+            "NANET_FRAMES": str(frames),
+            "NANET_GEOMETRY": str(positions),
+            "NANET_LIBRARY": os.environ.get("NANET_LIBRARY") or str(load_library()),
+        }
+        status = subprocess.run(args.program, env=os.environ | added).returncode
+    return status if status >= 0 else 128 - status

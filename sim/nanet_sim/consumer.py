@@ -1,0 +1,89 @@
+"""Reads a simulated card's streams as any program would: through libnanet, out of the buffers it wrote."""
+
+import io
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nanet import library, m2egp
+from nanet.deliveries import Datagram, Deliveries, Ring, RingEvent
+from nanet.device import Buffer, Device, Stream
+from nanet.errors import NanetError
+from nanet.units import BUFFER_BYTES, BUFFERS, QUALITY_UNITS_PER_MM, UNITS_PER_MM
+from nanet_sim.engine import Engine
+
+ALIGNMENT = 32
+
+
+class Buffers(NamedTuple):
+    number: int = BUFFERS
+    size: int = BUFFER_BYTES
+    max_records: int | None = None
+    page_bytes: int = 4096  # the size that works the TLB hardest
+
+
+DEFAULT_BUFFERS = Buffers()
+
+
+def raw_record_bytes(payload_bytes: int) -> int:
+    return library.DATAGRAM.itemsize + -(-payload_bytes // ALIGNMENT) * ALIGNMENT
+
+
+class Consumer:
+    def __init__(self, device: Device, engine: Engine) -> None:
+        self._device, self._engine = device, engine
+        self._streams: list[Stream] = []
+        self._gathered = Deliveries([], [], [], [], [])
+
+    def start(self, stream: Stream, buffers: Buffers = DEFAULT_BUFFERS) -> None:
+        """A buffer's size is rounded down to whole lines."""
+        self._device.register(
+            stream,
+            buffers=buffers.number,
+            buffer_bytes=max(buffers.size - buffers.size % ALIGNMENT, ALIGNMENT),
+            max_records=buffers.max_records,
+            page_bytes=buffers.page_bytes,
+        )
+        self._streams.append(stream)
+
+    def consume(self) -> None:
+        """Copies out every buffer that is ready, and gives it back. No simulated time passes."""
+        for stream in self._streams:
+            for buffer in self._device.buffers(stream, timeout_ns=0):
+                if buffer.faults:
+                    raise NanetError(f"simulation failed: the card could not reach {buffer.fault_address:#x}")
+                self._copy(buffer)
+
+    def take(self) -> Deliveries:
+        self.consume()
+        taken, self._gathered = self._gathered, Deliveries([], [], [], [], [])
+        return taken
+
+    def _copy(self, buffer: Buffer) -> None:
+        gathered = self._gathered
+        if buffer.stream == Stream.RAW:
+            gathered.datagrams.extend(
+                Datagram(d.port, d.payload.tobytes(), d.link) for d in buffer.datagrams()
+            )
+        elif buffer.stream == Stream.EVENTS:
+            gathered.events.extend(m2egp.read(io.BytesIO(buffer.data.tobytes()), "the card"))
+            gathered.event_numbers.extend(range(buffer.first, buffer.first + buffer.records))
+        else:
+            gathered.rings.extend(self._ring_events(buffer))
+
+    def _ring_events(self, buffer: Buffer) -> Iterator[RingEvent]:
+        status, records = self._engine.status(), buffer.rings
+        columns = (
+            records[name].tolist() for name in ("event", "timestamp", "fine", "flags", "stamp", "rings")
+        )
+        counts = buffer.ring_counts
+        cuts = (records["count_and_cut"] != counts).tolist()
+        for event, timestamp, fine, flags, stamp, slots, count, cut in zip(
+            *columns, counts.tolist(), cuts, strict=True
+        ):
+            rings = tuple(
+                Ring(
+                    x / UNITS_PER_MM, y / UNITS_PER_MM, r / UNITS_PER_MM, hits, quality / QUALITY_UNITS_PER_MM
+                )
+                for x, y, r, hits, quality in slots[:count]
+            )
+            yield RingEvent(timestamp, fine, rings, status.cycle_of(stamp), flags, cut, event)

@@ -1,0 +1,132 @@
+"""The calls of sim/engine.cpp: a card, its wires and the memory behind it."""
+
+import ctypes
+import enum
+import io
+import os
+import struct
+from collections.abc import Iterator
+from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+
+from nanet.deliveries import SentFrame
+from nanet.errors import NanetError
+
+BYTES_PER_4_NS = 5  # 10 Gbit/s
+SENT_FRAME = struct.Struct("<BQH")  # link, cycle, size
+TRANSPORT_WORDS = 8  # of struct nanet_transport
+
+
+class Goal(enum.IntEnum):
+    """As in sim/driver.hpp."""
+
+    CYCLE = 0
+    CYCLE_OR_SKIP = 1
+    REST = 2
+    EMPTY_WIRES = 3
+    NO_BACKLOG = 4
+
+
+class State(enum.Enum):
+    WORKING = 0
+    WAITING = 1  # nothing moves, but a time-out or a generator's gap may be running
+    AT_REST = 2
+
+
+class Status(ctypes.Structure):
+    """The last five are of the memory port: what has crossed it, and in which cycles it last did."""
+
+    _fields_ = (
+        ("cycle", c_uint64),
+        ("card_clock", c_uint32),
+        ("state", c_uint32),
+        ("bytes_written", c_uint64),
+        ("last_write", c_uint64),
+        ("bytes_read", c_uint64),
+        ("last_read", c_uint64),
+        ("last_interrupt", c_uint64),
+    )
+
+    def cycle_of(self, stamp: int) -> int:
+        """Of a recent stamp of the card's."""
+        return int(self.cycle - (self.card_clock - stamp) % 2**32)
+
+
+def byte_times(ns: int) -> int:
+    return max(ns, 0) * BYTES_PER_4_NS // 4
+
+
+class Engine:
+    def __init__(self, path: Path) -> None:
+        self._module = ctypes.CDLL(str(path))
+        self._handle = c_void_p()
+        self._check("open", byref(self._handle))
+        self._transport = (c_void_p * TRANSPORT_WORDS)()
+        self._module.nanet_sim_transport(self._handle, self._transport)
+
+    def close(self) -> None:
+        self._module.nanet_sim_close(self._handle)
+        self._handle = c_void_p()
+
+    @property
+    def transport(self) -> int:
+        """The address of a struct nanet_transport."""
+        return ctypes.addressof(self._transport)
+
+    def status(self) -> Status:
+        status = Status()
+        self._module.nanet_sim_get_status(self._open(), byref(status))
+        return status
+
+    def read_word(self, address: int) -> int:
+        word = c_uint32()
+        self._call("access", c_uint32(address), byref(word), c_bool(False))
+        return word.value
+
+    def write_word(self, address: int, word: int) -> None:
+        self._call("access", c_uint32(address), byref(c_uint32(word)), c_bool(True))
+
+    def queue(self, frame: bytes, due_ns: int, link: int, wrong_fcs: bool) -> tuple[int, int]:
+        """Returns the cycle to run to before the next frame is given, and the one in which this will end."""
+        slot = (c_uint64 * 2)()
+        data = (c_char_p(frame), c_size_t(len(frame)))
+        self._call("send", c_uint(link), *data, c_uint64(byte_times(due_ns)), c_bool(wrong_fcs), slot)
+        return slot[0], slot[1]
+
+    def advance(self, goal: Goal, cycle: int) -> bool:
+        """False if the card's interrupt came first."""
+        reached = c_bool()
+        self._call("advance", c_uint(goal), c_uint64(cycle), byref(reached))
+        return reached.value
+
+    def take_frames(self) -> Iterator[SentFrame]:
+        size = c_size_t()
+        self._module.nanet_sim_take_frames.restype = c_void_p
+        start = self._module.nanet_sim_take_frames(self._open(), byref(size))
+        records = io.BytesIO(ctypes.string_at(start, size.value))
+        while header := records.read(SENT_FRAME.size):
+            link, cycle, length = SENT_FRAME.unpack(header)
+            yield SentFrame(records.read(length), link, cycle)
+
+    def drive_ttc(self, clock: bool, burst: bool) -> None:
+        self._module.nanet_sim_drive_ttc(self._open(), c_bool(clock), c_bool(burst))
+
+    def trace(self, vcd: Path) -> None:
+        self._call("trace", c_char_p(os.fsencode(vcd)))
+
+    def stall_memory(self, percent: int) -> None:
+        self._module.nanet_sim_stall_memory(self._open(), c_uint(percent))
+
+    def _open(self) -> c_void_p:
+        if not self._handle:
+            raise NanetError("the card is closed")
+        return self._handle
+
+    def _call(self, name: str, *arguments: object) -> None:
+        self._check(name, self._open(), *arguments)
+
+    def _check(self, name: str, *arguments: object) -> None:
+        function = getattr(self._module, f"nanet_sim_{name}")
+        function.restype = c_char_p
+        if cause := function(*arguments):
+            raise NanetError(f"simulation failed: {cause.decode(errors='replace')}")

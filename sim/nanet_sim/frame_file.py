@@ -1,0 +1,26 @@
+"""Captures as the file of frames that an engine plays by itself, for sim/transport.hpp."""
+
+import struct
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from nanet import addresses
+from nanet.capture import Capture
+from nanet_sim.engine import byte_times
+from nanet_sim.replay import Schedule
+
+HEADER = struct.Struct("<QBI")  # due in byte times, link, size
+
+
+def write_frames(path: Path, sources: Sequence[Path], back_to_back: bool) -> list[str]:
+    """Returns the captures' warnings."""
+    with ExitStack() as files:
+        captures = [
+            files.enter_context(Capture(source, addresses.default(link).mac))
+            for link, source in enumerate(sources)
+        ]
+        out = files.enter_context(path.open("wb"))
+        for due_ns, link, data in Schedule(captures, back_to_back):
+            out.write(HEADER.pack(byte_times(due_ns), link, len(data)) + data)
+        return [warning for capture in captures for warning in capture.warnings()]

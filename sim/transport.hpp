@@ -1,0 +1,135 @@
+// A simulated card behind libnanet's transport interface.
+#pragma once
+
+#include <fstream>
+#include <string>
+
+#include "driver.hpp"
+#include "nanet_transport.h"
+
+namespace nanet {
+namespace sim {
+
+/// Null, or the cause of the failure.
+template <class Action>
+const char* attempt(Action action) {
+  thread_local std::string cause;
+  try {
+    action();
+    return nullptr;
+  } catch (const std::exception& error) {
+    cause = error.what();
+    return cause.c_str();
+  }
+}
+
+/// The traffic that `nanet simulate` prepares: for each frame, when it is due in byte times (8 bytes), its
+/// link (1), its size (4), and its bytes.
+class FrameFile {
+ public:
+  uint64_t due = 0;
+  uint8_t link = 0;
+  wire::Bytes frame;
+
+  void open(const std::string& path) {
+    file_.open(path, std::ios::binary);
+    if (!file_) throw std::runtime_error("cannot read the frames in " + path);
+  }
+
+  bool next() {
+    if (!file_.is_open() || file_.peek() == std::ifstream::traits_type::eof()) return false;
+    uint32_t size = 0;
+    read(&due, sizeof due);
+    read(&link, sizeof link);
+    read(&size, sizeof size);
+    if (size > kLongestFrame) throw std::runtime_error("the file of frames is damaged");
+    frame.resize(size);
+    read(frame.data(), size);
+    return true;
+  }
+
+ private:
+  static constexpr uint32_t kLongestFrame = 1 << 24;
+
+  void read(void* place, size_t bytes) {
+    if (!file_.read(static_cast<char*>(place), static_cast<std::streamsize>(bytes))) {
+      throw std::runtime_error("the file of frames is cut short");
+    }
+  }
+
+  std::ifstream file_;
+};
+
+/// Simulated time passes only while the program waits, or reads a register.
+template <class Device, unsigned Links>
+class Simulation : public Driver<Device, Links> {
+ public:
+  FrameFile traffic;
+
+  /// `close` is the owner's business.
+  nanet_transport transport(void (*close)(void*)) {
+    return {
+        NANET_TRANSPORT_VERSION,
+        this,
+        [](void* self, uint32_t address, uint32_t* word) {
+          return attempt([&] { *word = of(self).read_behind_writes(address); });
+        },
+        [](void* self, uint32_t address, uint32_t word) {
+          of(self).undisturbed_ = 0;
+          return attempt([&] { of(self).post(address, word); });
+        },
+        [](void* self, void* memory, size_t pages, size_t page_bytes, int contiguous, uint64_t* addresses) {
+          return attempt([&] { of(self).memory.map(memory, pages, page_bytes, contiguous != 0, addresses); });
+        },
+        [](void* self, void* memory) { return attempt([&] { of(self).memory.unmap(memory); }); },
+        [](void* self, uint64_t* nanoseconds) { return attempt([&] { of(self).wait(*nanoseconds); }); },
+        close};
+  }
+
+ private:
+  /// A program that polls gets a look this often.
+  static constexpr uint64_t kSliceCycles = 256;
+  /// The traffic begins once the program has a taker for it, and has then waited 10 µs without a write.
+  static constexpr uint64_t kSetUpCycles = 1562;
+  static constexpr uint64_t kLongestWaitNs = uint64_t{1} << 50;
+
+  static Simulation& of(void* self) { return *static_cast<Simulation*>(self); }
+
+  void wait(uint64_t& nanoseconds) {
+    const uint64_t start = this->cycle();
+    const uint64_t asked = (std::min(nanoseconds, +kLongestWaitNs) * 5 + 31) / 32;
+    if (!playing_ && undisturbed_ >= kSetUpCycles && this->settings.has_a_taker()) {
+      playing_ = true;
+      origin_ = start * kBytesPerCycle;
+    }
+    const bool may_begin = !playing_ && this->settings.has_a_taker();
+    const uint64_t end = start + (this->may_skip() && !may_begin ? asked : std::min(asked, +kSliceCycles));
+
+    while (this->cycle() < end) {
+      const bool more = playing_ && queue_frames();
+      if (!this->advance(Goal::kCycleOrSkip, more ? std::min(end, next_frame_) : end)) break;
+      if (more && !this->may_skip() && this->cycle() - start >= kSliceCycles) break;
+    }
+    undisturbed_ += this->cycle() - start;
+    nanoseconds -= std::min(nanoseconds, (this->cycle() - start) * 32 / 5);
+  }
+
+  /// Up to one that starts in the future. Returns false at the end of the traffic.
+  bool queue_frames() {
+    while (next_frame_ <= this->cycle()) {
+      if (!traffic.next()) return false;
+      if (traffic.link >= Links) throw std::runtime_error("a frame is for a link that the card lacks");
+      next_frame_ =
+          this->send(traffic.link, traffic.frame, origin_ + traffic.due, wire::Damage::kNone).run_until;
+    }
+    return true;
+  }
+
+  bool playing_ = false;
+  uint64_t undisturbed_ = 0;
+  uint64_t origin_ = 0;
+  uint64_t next_frame_ = 0;
+};
+
+}  // namespace sim
+}  // namespace nanet
