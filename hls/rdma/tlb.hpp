@@ -96,9 +96,9 @@ struct Tlb {
 #pragma HLS BIND_STORAGE variable = lines type = ram_2p
     counters = counts;
     const Probe outcome = probe;
-    start_probe(settings.pages >> kGroupShift);
+    start_probe(settings);
 
-    const bool hand_is_free = (hand & (used | loading)) == 0;
+    const bool hand_is_free = (hand.to_uint() & (used.to_uint() | loading.to_uint())) == 0;
     if (!hand_is_free) {
       used &= ~hand;
       turn_hand();
@@ -128,11 +128,10 @@ struct Tlb {
   }
 
   static void take(hls::stream<LineAddress>& addresses, TranslationLevel level, Lookup& lookup) {
-    lookup.has_room = level < kTranslationPause;
-    if (lookup.present) return;
-    LineAddress address;
-    lookup.present = addresses.read_nb(address);
-    if (lookup.present) lookup.place = place_of(address);
+    lookup.has_room = level.to_uint() < kTranslationPause;
+    if (lookup.present || addresses.empty()) return;
+    lookup.place = place_of(addresses.read());
+    lookup.present = true;
     lookup.missed = false;
   }
 
@@ -142,7 +141,7 @@ struct Tlb {
     return lookups[client].present && lookups[client].has_room && !probe.owner[client];
   }
 
-  void start_probe(const ap_uint<Group::width + 1>& groups) {
+  void start_probe(const DmaSettings& settings) {
     const bool writes = may_probe(kWrites);
     const bool reads = may_probe(kReads);
     if (!writes && !reads && !prefetch_wanted) {
@@ -157,7 +156,7 @@ struct Tlb {
       probe.place.impossible = false;
       prefetch_wanted = false;
     }
-    probe.outside = probe.place.impossible || probe.place.group >= groups;
+    probe.outside = probe.place.impossible || probe.place.group >= settings.pages >> kGroupShift;
     unsigned match = 0;
     for (unsigned i = 0; i < kSlots; ++i) match |= tags[i] == probe.place.group ? 1U << i : 0;
     probe.match = tagged & match;

@@ -104,6 +104,9 @@ struct Writer {
 #pragma HLS LATENCY max = 0
     counters = counts;
     fenced_round = round;
+    if (!has_line && lines.empty()) return;
+
+    // A footer waits here for a clock before it is used, which gives this addition a clock of its own.
     const BusAddress entry = BusAddress(queue_entry) << kCompletionShift;
     queue_entry = (settings.queue >> kCompletionShift) + (sequence & queue_mask);
     queue_mask = ~(~0U << settings.queue_bits.to_uint());
