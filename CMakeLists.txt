@@ -52,3 +52,4 @@ endif()
 
 add_subdirectory(integration)
 add_subdirectory(sim)
+add_subdirectory(host/libnanet)

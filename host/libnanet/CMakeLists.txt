@@ -1,0 +1,44 @@
+# libnanet, with its CMake package and pkg-config file: cmake --install BUILD --prefix DIR
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+find_package(Threads REQUIRED)
+
+set(LIBRARY_VERSION 1.0.0)
+set(CMAKE_CXX_STANDARD 17)
+set(headers include/nanet.h include/nanet_transport.h ${PROJECT_SOURCE_DIR}/hls/common/nanet_layout.h)
+
+set(generator ${PROJECT_SOURCE_DIR}/integration/registers/generate.py)
+file(GLOB register_map CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/integration/registers/*.rdl)
+add_custom_command(
+  OUTPUT register_names.inc
+  COMMAND ${Python_EXECUTABLE} ${generator} names ${CMAKE_CURRENT_BINARY_DIR}/register_names.inc
+  DEPENDS ${generator} ${register_map}
+  COMMENT "Generating the library's table of registers" VERBATIM)
+add_custom_target(register_names DEPENDS register_names.inc)
+
+function(nanet_library name type)
+  add_library(${name} ${type} ${ARGN} src/nanet.cpp)
+  add_dependencies(${name} register_names)
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/hls/common>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_options(${name} PRIVATE -Wall -Wextra)
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endfunction()
+
+nanet_library(nanet SHARED)
+target_compile_options(nanet PRIVATE $<$<CONFIG:>:-O2>)
+target_link_options(nanet PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(nanet PROPERTIES VERSION ${LIBRARY_VERSION} SOVERSION 1)
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/nanet)
+file(RELATIVE_PATH LIBRARY_TO_HEADERS ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(nanet.pc.in nanet.pc @ONLY)
+write_basic_package_version_file(nanet-config-version.cmake
+  VERSION ${LIBRARY_VERSION} COMPATIBILITY SameMajorVersion)
+install(TARGETS nanet EXPORT nanet)
+install(EXPORT nanet NAMESPACE nanet:: FILE nanet-config.cmake DESTINATION ${package})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nanet-config-version.cmake DESTINATION ${package})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nanet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${headers} TYPE INCLUDE)

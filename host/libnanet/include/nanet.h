@@ -1,0 +1,189 @@
+// libnanet: the host's side of a NaNet card. docs/library.md is its manual.
+//
+// Any thread may make any call. Calls on one device take turns, and one that waits gives way to the others.
+// A transport's own callbacks may call only nanet_wait with a time-out of 0, and nanet_give_back.
+#ifndef NANET_H
+#define NANET_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "nanet_layout.h"
+#include "nanet_transport.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// What every call returns. Errors are negative, and nanet_error gives their cause.
+enum nanet_status {
+  NANET_OK = 0,
+  NANET_AGAIN = 1,  ///< the time-out ran out
+  NANET_END = 2,    ///< no stream that was waited for is running or has a buffer left
+  NANET_BAD_HANDLE = -1,
+  NANET_BAD_ARGUMENT = -2,
+  NANET_BAD_STATE = -3,
+  NANET_BAD_FILE = -4,
+  NANET_NO_MEMORY = -5,
+  NANET_NO_CARD = -6,
+  NANET_CARD_FAILED = -7,  ///< lasts until nanet_reset
+  NANET_OVERWRITTEN = -8,  ///< guard bytes have changed
+  NANET_NOT_SENT = -9
+};
+
+/// Why this thread's latest call failed. Valid until its next call.
+const char* nanet_error(void);
+
+// Devices
+
+typedef struct nanet_device nanet_device;  // NOLINT(modernize-use-using): this is C
+
+enum nanet_flag {
+  NANET_POLL = 1,        ///< wait by polling the event queue, with interrupts off
+  NANET_UNPUBLISHED = 2  ///< publish nothing for `nanet monitor`
+};
+
+/// Opens "sim:ENGINE.so", or if `name` is null, what $NANET_DEVICE names. Then does as nanet_reset.
+int nanet_open(const char* name, unsigned flags, nanet_device** device);
+/// The same, over a transport, which is copied. The library closes it, even if the card cannot be opened.
+int nanet_attach(const struct nanet_transport* transport, unsigned flags, nanet_device** device);
+/// Stops the card's DMA, releases every stream, restores every setting, clears the geometry and the mask, and
+/// counts from zero.
+int nanet_reset(nanet_device* device);
+/// Releases everything and closes the device, even if it has an error to report.
+int nanet_close(nanet_device* device);
+
+// Settings and counters, named as in docs/registers.md: "event_merger.window", "decompressor[2].gaps".
+
+int nanet_set(nanet_device* device, const char* name, int64_t value);
+/// Counters count from the open.
+int nanet_get(nanet_device* device, const char* name, int64_t* value);
+
+struct nanet_counter {
+  const char* name;  ///< valid for ever
+  uint64_t value;
+};
+
+/// Reads up to `capacity` counters, and says how many the card has.
+int nanet_read_counters(nanet_device* device, struct nanet_counter* counters, size_t capacity, size_t* count);
+/// Refreshes what `nanet monitor` shows. Calls that can wait do so too, four times a second at most.
+int nanet_publish(nanet_device* device);
+
+struct nanet_tube {
+  uint32_t channel;
+  double x_mm;
+  double y_mm;
+};
+
+/// Channels that are not listed become unmapped.
+int nanet_load_geometry(nanet_device* device, const struct nanet_tube* tubes, size_t count);
+/// From a CSV file with the columns channel, x_mm and y_mm. If `path` is null, from $NANET_GEOMETRY.
+int nanet_load_geometry_file(nanet_device* device, const char* path);
+/// Has the merger remove these channels' hits, or pass them again. The others stay as they are.
+int nanet_mask(nanet_device* device, const uint32_t* channels, size_t count, int masked);
+
+// Receiving
+
+/// A circular list of persistent buffers. A member that is left at zero takes its default.
+struct nanet_clop {
+  uint32_t buffers;       ///< 8; up to NANET_MAX_BUFFERS
+  uint32_t buffer_bytes;  ///< 256 KiB; a multiple of NANET_ALIGNMENT, up to 1 GiB
+  uint64_t gather_ns;     ///< 200,000: a buffer closes this long after its first record, at the latest
+  uint32_t max_records;   ///< as many as fit in a buffer
+  uint32_t prescale;      ///< 1; the raw stream takes one datagram in this many
+  uint32_t page_bytes;    ///< 4 KiB, 64 KiB or 2 MiB; 2 MiB in the library's memory, 4 KiB in the caller's
+  void* memory;           ///< the caller's, aligned to a page; or null for the library's, with guard bytes
+  size_t memory_bytes;    ///< at least nanet_clop_bytes
+};
+
+/// How much of the caller's memory a CLOP needs: the buffers, then their indexes, in whole pages.
+int nanet_clop_bytes(int stream, const struct nanet_clop* clop, size_t* bytes);
+/// Starts a stream, and switches its source on. `clop` may be null.
+int nanet_register(nanet_device* device, int stream, const struct nanet_clop* clop);
+/// Closes the open buffer and stops the stream. Its last buffers can still be waited for.
+int nanet_stop(nanet_device* device, int stream);
+/// Stops the stream, takes its memory from the card and checks its guard bytes. Its buffers are then gone.
+int nanet_release(nanet_device* device, int stream);
+int nanet_check_guards(nanet_device* device, int stream);
+
+/// In core clocks of 6.4 ns; they wrap.
+struct nanet_stamps {
+  uint32_t opened;   ///< the first record had arrived
+  uint32_t arrived;  ///< the last had
+  uint32_t closed;
+  uint32_t routed;   ///< the footer reached the rdma
+  uint32_t written;  ///< the data had gone to the memory port
+};
+
+struct nanet_buffer {
+  const void* data;
+  const uint32_t* index;  ///< each record's offset in `data`
+  uint32_t bytes;
+  uint32_t records;
+  uint32_t first;    ///< the number of its first record; dropped records have numbers too
+  uint32_t dropped;  ///< records, since the stream's last buffer
+  uint32_t stream;   ///< a nanet_stream
+  uint32_t place;    ///< in the CLOP
+  uint32_t reason;   ///< a nanet_reason
+  uint32_t faults;   ///< nanet_fault bits: unless zero, some of the data was not written
+  uint64_t fault_address;
+  uint64_t ticket;  ///< by which nanet_give_back knows it
+  struct nanet_stamps stamps;
+};
+
+#define NANET_ANY (-1)
+#define NANET_FOREVER UINT64_MAX
+
+/// Takes the oldest buffer of a stream, or of NANET_ANY. Time-outs run on the card's time.
+int nanet_wait(nanet_device* device, int stream, uint64_t timeout_ns, struct nanet_buffer* buffer);
+/// In any order; but the card fills buffers in turn, so it cannot pass one that is still held.
+int nanet_give_back(nanet_device* device, const struct nanet_buffer* buffer);
+
+/// Since the stream was registered. For NANET_SENT, records are messages, `dropped` of them failed, and
+/// `buffers` and `free` count descriptors.
+struct nanet_totals {
+  uint64_t completions;
+  uint64_t records;
+  uint64_t bytes;
+  uint64_t dropped;  ///< with those after the last buffer, once the stream has stopped
+  uint32_t faults;   ///< every nanet_fault bit that was seen
+  uint32_t buffers;
+  uint32_t free;  ///< that the card may fill
+  uint32_t held;  ///< taken, and not given back
+};
+
+int nanet_read_totals(nanet_device* device, int stream, struct nanet_totals* totals);
+
+/// For bindings, whose views may outlive a stream: a CLOP's memory, if it is the library's, stays readable
+/// until nanet_end_lease, whatever becomes of the device.
+struct nanet_lease {
+  const void* memory;
+  size_t bytes;
+  uint64_t ticket;
+};
+
+int nanet_lease_memory(nanet_device* device, int stream, struct nanet_lease* lease);
+int nanet_end_lease(uint64_t ticket);
+
+// Sending
+
+/// A datagram for the link's `stack.destination`.
+struct nanet_message {
+  const void* payload;
+  size_t bytes;  ///< up to NANET_MAX_PAYLOAD_BYTES
+  uint16_t port;
+  uint16_t link;
+};
+
+/// Copies messages into the transmit ring, and waits only for room there. If one is wrong, none is sent.
+/// After NANET_AGAIN, `accepted`, which may be null, says how many were taken.
+int nanet_send(nanet_device* device, const struct nanet_message* messages, size_t count, uint64_t timeout_ns,
+               size_t* accepted);
+/// Waits for the sent event of every message. NANET_NOT_SENT if any has failed since the last flush.
+int nanet_flush(nanet_device* device, uint64_t timeout_ns);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,173 @@
+// The card as its transport shows it: registers, memory that it can reach, and time.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "fields.hpp"
+
+namespace libnanet {
+
+constexpr int kClops = NANET_SENT;
+
+class Card {
+ public:
+  /// How long the card may take to do as it is told.
+  static constexpr uint64_t kPatienceNs = 1'000'000'000;
+  /// The longest single wait, and so the longest that another thread waits for its turn.
+  static constexpr uint64_t kSliceNs = 100'000;
+
+  explicit Card(const nanet_transport& transport) : transport_(transport) {}
+  Card(const Card&) = delete;
+  Card& operator=(const Card&) = delete;
+  ~Card() { close(); }
+
+  void close() {
+    const auto close_transport = transport_.close;
+    transport_.close = nullptr;
+    if (close_transport) close_transport(transport_.context);
+  }
+
+  /// Only reads, so that a device of another kind comes to no harm.
+  void identify() {
+    const uint32_t id = read_unchecked(id_.address);
+    if (id != kId) refuse(NANET_NO_CARD, "this is not a NaNet card: its id is 0x", std::hex, id);
+    const uint64_t version = get(field("build.version"));
+    if (version >> 16 != kMajorVersion) {
+      refuse(NANET_NO_CARD, "the card has version ", version >> 16, ".", version & 0xFFFF,
+             ", and this library needs ", kMajorVersion, ".x");
+    }
+    links_ = static_cast<unsigned>(get(field("build.links")));
+  }
+
+  unsigned links() const { return links_; }
+
+  uint64_t get(const Field& source) { return read_register(source) >> source.low & source.ones(); }
+
+  /// Makes no read, so it is for a field that has its register to itself.
+  void post(const Field& target, uint64_t value) { write_register(target, target.placed(value)); }
+
+  void set(const Field& target, uint64_t value) {
+    write_register(target, (read_register(target) & ~target.placed(target.ones())) | target.placed(value));
+  }
+
+  void write(uint32_t address, uint32_t word) { check(transport_.write(transport_.context, address, word)); }
+
+  void restore_settings() {
+    std::map<uint32_t, uint32_t> words;
+    for (const Field& setting : kFields) {
+      for (unsigned word = 0; setting.writable && word < setting.words; ++word)
+        words[setting.address + 4 * word] |=
+            static_cast<uint32_t>(setting.placed(setting.reset) >> 32 * word);
+    }
+    for (const auto& [address, word] : words) write(address, word);
+  }
+
+  /// The DMA goes first: the addresses that it holds may be those of a program that has died.
+  void halt() {
+    post(field("dma.enable"), 0);
+    await(field("dma.status.busy"), 0);
+    for (int stream = 0; stream < kClops; ++stream) post(clop_field(stream, "run"), 0);
+    post(field("transmit.run"), 0);
+    for (int stream = 0; stream < kClops; ++stream) await(clop_field(stream, "status.busy"), 0);
+    await(field("transmit.status.busy"), 0);
+  }
+
+  void await(const Field& status, uint64_t value) {
+    await([&] { return get(status) == value; }, text(status.name, " did not become ", value));
+  }
+
+  template <class Condition>
+  void await(const Condition& holds, const std::string& otherwise) {
+    const uint64_t start = now_ns_;
+    for (uint64_t pause = 200; !holds(); pause = std::min(2 * pause, kSliceNs)) {
+      if (now_ns_ - start >= kPatienceNs) fail(text("the card is stuck: ", otherwise));
+      pass(pause);
+    }
+  }
+
+  /// Until an interrupt at the latest.
+  void pass(uint64_t nanoseconds) {
+    uint64_t left = nanoseconds;
+    check(transport_.wait(transport_.context, &left));
+    // Never nothing, so that every time-out ends.
+    now_ns_ += left < nanoseconds ? nanoseconds - left : 1;
+  }
+
+  /// The time that has passed in waits.
+  uint64_t now_ns() const { return now_ns_; }
+
+  void check_alive() {
+    if (read_unchecked(id_.address) != kId) fail("the card has stopped answering: its id no longer reads");
+  }
+
+  std::vector<uint64_t> map(void* memory, size_t pages, size_t page_bytes, bool contiguous) {
+    std::vector<uint64_t> addresses(pages);
+    if (const char* cause =
+            transport_.map(transport_.context, memory, pages, page_bytes, contiguous, addresses.data()))
+      refuse(NANET_NO_MEMORY, "the card cannot be given ", pages * page_bytes, " bytes of memory: ", cause);
+    return addresses;
+  }
+
+  /// Whether the card has certainly done with the memory.
+  bool unmap(void* memory) {
+    const char* cause = transport_.unmap(transport_.context, memory);
+    if (cause && !failed()) failure_ = text("memory could not be taken from the card: ", cause);
+    return !failed();
+  }
+
+  /// A card that cannot be trusted is told to write no more.
+  void disable(const std::string& cause) {
+    if (failed()) return;
+    failure_ = cause;
+    if (links_) transport_.write(transport_.context, field("dma.enable").address, 0);
+  }
+
+  [[noreturn]] void fail(const std::string& cause) {
+    disable(cause);
+    throw Error(NANET_CARD_FAILED, cause);
+  }
+
+  bool failed() const { return !failure_.empty(); }
+  void check_health() const {
+    if (failed()) throw Error(NANET_CARD_FAILED, failure_);
+  }
+  void forgive() { failure_.clear(); }
+
+ private:
+  static constexpr uint32_t kId = 0x4E614E65;  // "NaNe"
+  static constexpr uint32_t kMajorVersion = 1;
+
+  void check(const char* cause) {
+    if (cause) fail(text("the card has stopped answering: ", cause));
+  }
+
+  uint32_t read_unchecked(uint32_t address) {
+    uint32_t word = 0;
+    check(transport_.read(transport_.context, address, &word));
+    return word;
+  }
+
+  uint64_t read_register(const Field& source) {
+    uint64_t whole = 0;
+    for (unsigned place = 0; place < source.words; ++place) {
+      const uint32_t word = read_unchecked(source.address + 4 * place);
+      if (word == UINT32_MAX) check_alive();  // as PCIe reads a device that has gone
+      whole |= uint64_t{word} << 32 * place;
+    }
+    return whole;
+  }
+
+  void write_register(const Field& target, uint64_t whole) {
+    for (unsigned place = 0; place < target.words; ++place)
+      write(target.address + 4 * place, static_cast<uint32_t>(whole >> 32 * place));
+  }
+
+  nanet_transport transport_;
+  const Field& id_ = field("build.id");
+  unsigned links_ = 0;  ///< none until the card is known to be one
+  uint64_t now_ns_ = 0;
+  std::string failure_;
+};
+
+}  // namespace libnanet

@@ -1,0 +1,66 @@
+// The card's counters, which wrap and never restart, as 64-bit counts from the open.
+#pragma once
+
+#include <cctype>
+
+#include "card.hpp"
+
+namespace libnanet {
+
+class Counters {
+ public:
+  explicit Counters(Card& card) : card_(card) {
+    for (const Field& candidate : kFields) {
+      if (is_counter(candidate) && link_of(candidate.name) < card.links())
+        counts_[&candidate] = {card.get(candidate), 0};
+    }
+  }
+
+  /// Any register. A count is right if it is read at least once for each wrap.
+  uint64_t read(const Field& source) {
+    const uint64_t value = card_.get(source);
+    const auto found = counts_.find(&source);
+    // Each burst restarts its own counts.
+    if (found == counts_.end() || source.under("burst.")) return value;
+    Count& count = found->second;
+    count.total += (value - count.on_card) & source.ones();
+    count.on_card = value;
+    return count.total;
+  }
+
+  std::vector<nanet_counter> read_all(size_t most = SIZE_MAX) {
+    std::vector<nanet_counter> counters;
+    for (auto count = counts_.begin(); count != counts_.end() && counters.size() < most; ++count)
+      counters.push_back({count->first->name, read(*count->first)});
+    return counters;
+  }
+
+  size_t size() const { return counts_.size(); }
+
+ private:
+  struct Count {
+    uint64_t on_card;
+    uint64_t total;
+  };
+
+  static bool is_counter(const Field& candidate) {
+    return !candidate.writable && !candidate.under("build.") &&
+           std::string_view(candidate.name).find(".status.") == std::string_view::npos;
+  }
+
+  /// 0 for what belongs to no link.
+  static unsigned link_of(std::string_view name) {
+    const std::string path = text(".", name);
+    for (const std::string_view mark : {".link_", ".link["}) {
+      const size_t at = path.find(mark);
+      if (at != std::string::npos && std::isdigit(path[at + mark.size()]))
+        return path[at + mark.size()] - '0';
+    }
+    return 0;
+  }
+
+  Card& card_;
+  std::map<const Field*, Count> counts_;  ///< so in the order of the map
+};
+
+}  // namespace libnanet

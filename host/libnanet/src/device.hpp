@@ -1,0 +1,323 @@
+// An open card.
+//
+// A transport may call `wait` and `give_back` from inside any of its reads and waits, and other threads make
+// calls while `block` gives way. So the streams are in order whenever the card is asked for something.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "clop.hpp"
+#include "counters.hpp"
+#include "event_queue.hpp"
+#include "publisher.hpp"
+#include "sender.hpp"
+#include "tables.hpp"
+#include "turns.hpp"
+
+namespace libnanet {
+
+class Device {
+ public:
+  Device(const nanet_transport& transport, unsigned flags) : card_(transport), flags_(flags) {}
+
+  Turns turns;
+
+  void open() {
+    if (flags_ & ~unsigned{NANET_POLL | NANET_UNPUBLISHED}) refuse(NANET_BAD_ARGUMENT, "unknown flags");
+    if (!(flags_ & NANET_UNPUBLISHED)) publisher_.emplace();
+    reset();
+  }
+
+  void reset() {
+    card_.forgive();
+    try {
+      card_.identify();
+      card_.halt();
+      free_memory();
+      start_clean();
+    } catch (const Error& error) {
+      // Whatever the cause, half a reset leaves nothing that can be used.
+      card_.disable(error.what());
+      throw;
+    }
+  }
+
+  /// Goes through every step, and then reports the first that failed.
+  void close() {
+    std::exception_ptr first;
+    const auto attempt = [&](const auto& step) {
+      try {
+        step();
+      } catch (const std::exception&) {
+        if (!first) first = std::current_exception();
+      }
+    };
+    attempt([&] { finish_sending(); });
+    for (int stream = 0; stream < kClops; ++stream) {
+      if (clops_[stream]) attempt([&] { release(stream); });
+    }
+    attempt([&] { card_.check_health(); });
+    attempt([&] {
+      card_.forgive();
+      card_.halt();
+    });
+    free_memory();
+    attempt([&] { card_.check_health(); });
+    publisher_.reset();
+    card_.close();
+    closed_ = true;
+    if (first) std::rethrow_exception(first);
+  }
+
+  void check_open() const {
+    if (closed_) refuse(NANET_BAD_HANDLE, "the device has been closed");
+  }
+
+  Card& card() {
+    card_.check_health();
+    return card_;
+  }
+
+  void set(const char* name, int64_t value) {
+    const Field& setting = field(name);
+    if (!setting.writable) refuse(NANET_BAD_ARGUMENT, name, " is read-only");
+    if (steers_dma(setting)) refuse(NANET_BAD_ARGUMENT, name, " steers the DMA, so only the library sets it");
+    if (value < setting.least() || value > setting.most())
+      refuse(NANET_BAD_ARGUMENT, name, " takes ", setting.least(), " to ", setting.most(), ", not ", value);
+    card().set(setting, value);
+  }
+
+  int64_t get(const char* name) {
+    const Field& source = field(name);
+    const uint64_t bits = counters().read(source);
+    const bool negative = source.is_signed && bits >> (source.width - 1);
+    return static_cast<int64_t>(negative ? bits | ~source.ones() : bits);
+  }
+
+  Counters& counters() {
+    card_.check_health();
+    return *counters_;
+  }
+
+  void publish() {
+    if (!publisher_) refuse(NANET_BAD_STATE, "the device was opened with NANET_UNPUBLISHED");
+    if (const std::error_code cause = try_to_publish())
+      refuse(NANET_BAD_FILE, publisher_->folder(), ": ", cause.message());
+  }
+
+  void add(int stream, const nanet_clop& options) {
+    card_.check_health();
+    const ClopLayout layout(stream, options, !options.memory);
+    if (clops_[stream]) refuse(NANET_BAD_STATE, "the ", stream_name(stream), " stream is registered already");
+    table_->find_room(layout.bytes / page_bytes_of(layout.page_size));
+    clops_[stream] = std::make_unique<Clop>(card_, layout, memory_for(layout, options));
+    clops_[stream]->start(*table_);
+    card_.post(field(stream == NANET_RAW ? "multistream.to_raw" : "multistream.to_boards"), 1);
+    if (stream == NANET_RINGS) card_.post(field("delivery.rings"), 1);
+    card_.check_alive();  // a read, so that all of this has happened when the call returns
+  }
+
+  void stop(int stream) {
+    Clop& stopping = clop(stream);
+    card_.check_health();
+    if (!stopping.running()) return;
+    switch_source_off(stream);
+    stopping.ask_to_stop();
+    card_.await([&] { return drain(), stopping.stopped(); },
+                text("the ", stream_name(stream), " stream did not stop"));
+  }
+
+  void release(int stream) {
+    stop(stream);
+    table_->remove(clops_[stream]->address());
+    std::exchange(clops_[stream], nullptr)->check_guards();
+    card_.check_health();
+  }
+
+  Clop& clop(int stream) {
+    if (!clops_[checked_stream(stream)])
+      refuse(NANET_BAD_STATE, "the ", stream_name(stream), " stream is not registered");
+    return *clops_[stream];
+  }
+
+  nanet_status wait(int stream, uint64_t timeout_ns, nanet_buffer& buffer) {
+    nanet_status status = NANET_AGAIN;
+    block(timeout_ns, [&] { return (status = take(stream, buffer)) != NANET_AGAIN; });
+    return status;
+  }
+
+  void give_back(const nanet_buffer& buffer) { clop(static_cast<int>(buffer.stream)).give_back(buffer); }
+
+  nanet_totals totals(int stream) {
+    if (!card_.failed()) drain();
+    if (stream != NANET_SENT) return clop(stream).totals();
+    return sender_ ? sender_->totals() : nanet_totals{};
+  }
+
+  nanet_status send(const nanet_message* messages, size_t count, uint64_t timeout_ns, size_t& accepted) {
+    for (size_t n = 0; n < count; ++n) check(messages[n], n);
+    const bool done = block(timeout_ns, [&] {
+      if (!sender_) {
+        sender_ = std::make_unique<Sender>(card_);
+        sender_->start(*table_);
+      }
+      accepted += sender_->offer(messages + accepted, count - accepted);
+      return accepted == count;
+    });
+    return done ? NANET_OK : NANET_AGAIN;
+  }
+
+  nanet_status flush(uint64_t timeout_ns) {
+    if (!block(timeout_ns, [&] { return !sender_ || !sender_->waiting(); })) return NANET_AGAIN;
+    if (sender_) sender_->report_failures();
+    return NANET_OK;
+  }
+
+ private:
+  static constexpr uint64_t kPollNs = 500;
+  /// After so long without a completion, a wait asks whether the card is still there.
+  static constexpr uint64_t kQuietNs = 10'000'000;
+  /// What a close allows for messages that are still in the ring: five times what a link needs for all of it.
+  static constexpr uint64_t kLingerNs = 10'000'000;
+
+  void start_clean() {
+    card_.check_health();
+    card_.restore_settings();
+    clear_tables(card_);
+    table_ = std::make_unique<PageTable>(card_);
+    queue_ = std::make_unique<EventQueue>(card_);
+    card_.post(field("dma.interrupts"), flags_ & NANET_POLL ? 0 : 1);
+    card_.post(field("dma.enable"), 1);
+    counters_ = std::make_unique<Counters>(card_);
+    if (!publisher_) return;
+    publisher_->forget();
+    try_to_publish();
+  }
+
+  void free_memory() {
+    clops_ = {};
+    sender_.reset();
+    queue_.reset();
+    table_.reset();
+  }
+
+  std::shared_ptr<Memory> memory_for(const ClopLayout& layout, const nanet_clop& options) const {
+    if (!options.memory) {
+      if (options.memory_bytes) refuse(NANET_BAD_ARGUMENT, "memory_bytes is set, but memory is null");
+      return std::make_shared<Memory>(layout.bytes, layout.page_size);
+    }
+    if (options.memory_bytes < layout.bytes)
+      refuse(NANET_BAD_ARGUMENT, "this CLOP needs ", layout.bytes, " bytes, not ", options.memory_bytes);
+    auto memory = std::make_shared<Memory>(options.memory, layout.bytes, layout.page_size);
+    bool taken = memory->overlaps(table_->memory()) || memory->overlaps(queue_->memory()) ||
+                 (sender_ && memory->overlaps(sender_->memory()));
+    for (const auto& other : clops_) taken = taken || (other && memory->overlaps(*other->memory()));
+    if (taken) refuse(NANET_BAD_ARGUMENT, "the memory overlaps some that the card has already");
+    return memory;
+  }
+
+  void switch_source_off(int stream) {
+    if (stream == NANET_RAW) return card_.post(field("multistream.to_raw"), 0);
+    if (card_.get(field("primitives.port"))) return;
+    if (stream == NANET_RINGS) card_.post(field("delivery.rings"), 0);
+    const auto& other = clops_[stream == NANET_RINGS ? NANET_EVENTS : NANET_RINGS];
+    if (!other || !other->running()) card_.post(field("multistream.to_boards"), 0);
+  }
+
+  /// Hands each new completion to its stream.
+  void drain() {
+    card_.check_health();
+    for (nanet_completion completion; queue_ && queue_->take(completion);) {
+      heard_ns_ = card_.now_ns();
+      const unsigned stream = completion.footer.stream;
+      if (stream == NANET_SENT && sender_) {
+        sender_->complete(completion);
+      } else if (stream < kClops && clops_[stream]) {
+        clops_[stream]->complete(completion);
+      } else {
+        card_.fail(text("the card wrote a completion of stream ", stream, ", which is not registered"));
+      }
+    }
+  }
+
+  nanet_status take(int stream, nanet_buffer& buffer) {
+    const Clop* only = stream == NANET_ANY ? nullptr : &clop(stream);
+    Clop* oldest = nullptr;
+    bool more = false;
+    for (const auto& candidate : clops_) {
+      if (!candidate || (only && candidate.get() != only)) continue;
+      more = more || !candidate->stopped();
+      const nanet_buffer* next = candidate->next();
+      if (next && (!oldest || next->ticket < oldest->next()->ticket)) oldest = candidate.get();
+    }
+    if (!oldest) return more ? NANET_AGAIN : NANET_END;
+    buffer = oldest->take();
+    return NANET_OK;
+  }
+
+  /// Whether `done` came true in time. With no time-out this asks nothing of the card.
+  template <class Condition>
+  bool block(uint64_t timeout_ns, const Condition& done) {
+    const uint64_t start = card_.now_ns();
+    for (;;) {
+      if (timeout_ns && publisher_ && publisher_->due()) try_to_publish();
+      drain();
+      if (done()) return true;
+      const uint64_t waited = card_.now_ns() - start;
+      if (waited >= timeout_ns) return false;
+      card_.pass(std::min(timeout_ns - waited, flags_ & NANET_POLL ? kPollNs : Card::kSliceNs));
+      if (card_.now_ns() - heard_ns_ >= kQuietNs) {
+        heard_ns_ = card_.now_ns();
+        card_.check_alive();
+      }
+      turns.unlock();
+      turns.lock();
+      check_open();
+    }
+  }
+
+  void check(const nanet_message& message, size_t number) const {
+    const auto wrong = [&](const auto&... why) { refuse(NANET_BAD_ARGUMENT, "message ", number, why...); };
+    if (message.bytes > NANET_MAX_PAYLOAD_BYTES)
+      wrong(" has ", message.bytes, " bytes, and the limit is ", NANET_MAX_PAYLOAD_BYTES);
+    if (message.bytes && !message.payload) wrong(" has a null payload");
+    if (message.link >= card_.links())
+      wrong(" is for link ", message.link, ", and the card has ", card_.links());
+  }
+
+  void finish_sending() {
+    if (!sender_) return;
+    const uint64_t start = card_.now_ns();
+    for (drain(); sender_->waiting(); drain()) {
+      if (card_.now_ns() - start >= kLingerNs)
+        refuse(NANET_NOT_SENT, sender_->waiting(), " message(s) were still waiting to be sent");
+      card_.pass(Card::kSliceNs);
+    }
+    sender_->report_failures();
+  }
+
+  /// Data taking does not fail for want of a monitor.
+  std::error_code try_to_publish() {
+    const std::vector<nanet_counter> counts = counters().read_all();
+    Publisher::Streams streams;
+    for (int stream = 0; stream <= NANET_SENT; ++stream) {
+      if (stream == NANET_SENT ? sender_ != nullptr : clops_[stream] != nullptr)
+        streams.emplace_back(stream_name(stream), totals(stream));
+    }
+    return publisher_ ? publisher_->publish(counts, streams) : std::error_code();
+  }
+
+  Card card_;
+  unsigned flags_;
+  bool closed_ = false;
+  uint64_t heard_ns_ = 0;
+  std::unique_ptr<PageTable> table_;
+  std::unique_ptr<EventQueue> queue_;
+  std::array<std::unique_ptr<Clop>, kClops> clops_;
+  std::unique_ptr<Sender> sender_;
+  std::unique_ptr<Counters> counters_;
+  std::optional<Publisher> publisher_;
+};
+
+}  // namespace libnanet

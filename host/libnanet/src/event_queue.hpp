@@ -1,0 +1,44 @@
+// The ring of completions that the card writes.
+#pragma once
+
+#include <cstring>
+
+#include "memory.hpp"
+
+namespace libnanet {
+
+class EventQueue {
+ public:
+  explicit EventQueue(Card& card)
+      : card_(card),
+        mapping_(card, std::make_shared<Memory>(kEntries * sizeof(nanet_completion), NANET_PAGE_4K), true) {
+    card.post(field("dma.queue"), mapping_.bus_addresses()[0]);
+    card.post(field("dma.queue_bits"), kBits);
+  }
+
+  /// Copies the entry, so that what is checked is what is used.
+  bool take(nanet_completion& completion) {
+    const auto* entry = reinterpret_cast<const nanet_completion*>(memory().start()) + taken_ % kEntries;
+    const uint32_t sequence = __atomic_load_n(&entry->sequence, __ATOMIC_ACQUIRE);
+    const auto due = static_cast<uint32_t>(taken_ + 1);
+    if (sequence == (taken_ < kEntries ? 0 : due - kEntries)) return false;
+    if (sequence != due) card_.fail(text("the card wrote completion ", sequence, " where ", due, " was due"));
+    std::memcpy(&completion, entry, sizeof completion);
+    ++taken_;
+    return true;
+  }
+
+  uint64_t taken() const { return taken_; }
+  const Memory& memory() const { return *mapping_.memory(); }
+
+ private:
+  static constexpr uint32_t kBits = 13, kEntries = 1 << kBits;
+  static_assert(kEntries > kClops * (NANET_MAX_BUFFERS + 1) + NANET_MAX_DESCRIPTORS,
+                "it holds every completion that can be outstanding");
+
+  Card& card_;
+  Mapping mapping_;
+  uint64_t taken_ = 0;
+};
+
+}  // namespace libnanet

@@ -1,0 +1,47 @@
+// The card's registers by name.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "error.hpp"
+
+namespace libnanet {
+
+struct Field {
+  const char* name;
+  uint32_t address;  ///< of its register
+  unsigned words;    ///< in its register
+  unsigned low;
+  unsigned width;
+  uint64_t reset;
+  bool writable;
+  bool is_signed;
+
+  uint64_t ones() const { return ~uint64_t{0} >> (64 - width); }
+  uint64_t placed(uint64_t value) const { return (value & ones()) << low; }
+  int64_t most() const { return static_cast<int64_t>(ones() >> (is_signed || width == 64 ? 1 : 0)); }
+  int64_t least() const { return is_signed ? -most() - 1 : 0; }
+  bool under(std::string_view prefix) const { return std::string_view(name).rfind(prefix, 0) == 0; }
+};
+
+#include "register_names.inc"
+
+inline const Field& field(std::string_view name) {
+  const auto* found = std::find_if(std::begin(kFields), std::end(kFields),
+                                   [&](const Field& candidate) { return candidate.name == name; });
+  if (found == std::end(kFields)) refuse(NANET_BAD_ARGUMENT, "the card has no register ", name);
+  return *found;
+}
+
+inline const Field& clop_field(int stream, const char* name) {
+  return field(text("tcl.clop[", stream, "].", name));
+}
+
+/// Those that tell the card where it may write and read, which only the library sets.
+inline bool steers_dma(const Field& setting) {
+  return setting.under("dma.") || setting.under("tcl.clop[") || setting.under("transmit.");
+}
+
+}  // namespace libnanet

@@ -1,0 +1,237 @@
+// The C interface: handles are looked up, calls take turns, and no exception gets out.
+#include "nanet.h"
+
+#include <type_traits>
+
+#include "device.hpp"
+#include "geometry_file.hpp"
+#include "transports.hpp"
+
+namespace libnanet {
+namespace {
+
+/// What callers know by a ticket. A handle is never followed as a pointer, so a wrong one does no harm.
+template <class T>
+class Registry {
+ public:
+  /// Never destroyed, so that calls may be made while the program exits.
+  static Registry& instance() {
+    static auto* registry = new Registry;
+    return *registry;
+  }
+
+  uint64_t add(std::shared_ptr<T> object) {
+    const std::lock_guard guard(mutex_);
+    return objects_.emplace(new_ticket(), std::move(object)).first->first;
+  }
+
+  std::shared_ptr<T> find(uint64_t ticket) {
+    const std::lock_guard guard(mutex_);
+    const auto found = objects_.find(ticket);
+    return found == objects_.end() ? nullptr : found->second;
+  }
+
+  bool remove(uint64_t ticket) {
+    const std::lock_guard guard(mutex_);
+    return objects_.erase(ticket) != 0;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<uint64_t, std::shared_ptr<T>> objects_;
+};
+
+thread_local char message[1024];
+
+int report(int status, const char* cause) {
+  std::snprintf(message, sizeof message, "%s", cause);
+  return status;
+}
+
+template <class Call>
+int guarded(const Call& call) {
+  try {
+    if constexpr (std::is_void_v<decltype(call())>) {
+      call();
+      return NANET_OK;
+    } else {
+      const nanet_status status = call();
+      if (status == NANET_OK) return status;
+      return report(status, status == NANET_END ? "no stream is running" : "the time-out ran out");
+    }
+  } catch (const Error& error) {
+    return report(error.status, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(NANET_NO_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return report(NANET_BAD_STATE, error.what());
+  }
+}
+
+uint64_t ticket_of(nanet_device* handle) { return reinterpret_cast<uintptr_t>(handle); }
+
+template <class Call>
+int with(nanet_device* handle, const Call& call, bool may_nest = false) {
+  return guarded([&] {
+    const auto device = Registry<Device>::instance().find(ticket_of(handle));
+    if (!device) refuse(NANET_BAD_HANDLE, handle ? "that is not an open device" : "the device is null");
+    const std::lock_guard turn(device->turns);
+    if (device->turns.nested() && !may_nest)
+      refuse(NANET_BAD_STATE, "a transport's callback may only give back, and wait with a time-out of 0");
+    device->check_open();
+    return call(*device);
+  });
+}
+
+nanet_device* attach(const nanet_transport& transport, unsigned flags) {
+  check_transport(transport);
+  const auto device = std::make_shared<Device>(transport, flags);
+  device->open();
+  return reinterpret_cast<nanet_device*>(Registry<Device>::instance().add(device));
+}
+
+template <class T>
+T* list_of(T* items, size_t count, const char* name) {
+  return count ? not_null(items, name) : items;
+}
+
+}  // namespace
+}  // namespace libnanet
+
+using namespace libnanet;
+
+const char* nanet_error(void) { return message; }
+
+int nanet_open(const char* name, unsigned flags, nanet_device** device) {
+  return guarded([&] {
+    *not_null(device, "device") = nullptr;
+    *device = attach(open_transport(name), flags);
+  });
+}
+
+int nanet_attach(const nanet_transport* transport, unsigned flags, nanet_device** device) {
+  return guarded([&] {
+    *not_null(device, "device") = nullptr;
+    *device = attach(*not_null(transport, "transport"), flags);
+  });
+}
+
+int nanet_reset(nanet_device* device) {
+  return with(device, [](Device& open) { open.reset(); });
+}
+
+int nanet_close(nanet_device* device) {
+  return with(device, [&](Device& open) {
+    Registry<Device>::instance().remove(ticket_of(device));
+    open.close();
+  });
+}
+
+int nanet_set(nanet_device* device, const char* name, int64_t value) {
+  return with(device, [&](Device& open) { open.set(not_null(name, "name"), value); });
+}
+
+int nanet_get(nanet_device* device, const char* name, int64_t* value) {
+  return with(device, [&](Device& open) { *not_null(value, "value") = open.get(not_null(name, "name")); });
+}
+
+int nanet_read_counters(nanet_device* device, nanet_counter* counters, size_t capacity, size_t* count) {
+  return with(device, [&](Device& open) {
+    *not_null(count, "count") = open.counters().size();
+    const std::vector<nanet_counter> read = open.counters().read_all(capacity);
+    std::copy(read.begin(), read.end(), list_of(counters, capacity, "counters"));
+  });
+}
+
+int nanet_publish(nanet_device* device) {
+  return with(device, [](Device& open) { open.publish(); });
+}
+
+int nanet_load_geometry(nanet_device* device, const nanet_tube* tubes, size_t count) {
+  return with(device, [&](Device& open) {
+    list_of(tubes, count, "tubes");
+    Geometry geometry;
+    for (size_t n = 0; n < count; ++n)
+      geometry.add(tubes[n].channel, tubes[n].x_mm, tubes[n].y_mm, NANET_BAD_ARGUMENT, "");
+    geometry.load(open.card());
+  });
+}
+
+int nanet_load_geometry_file(nanet_device* device, const char* path) {
+  return with(device, [&](Device& open) {
+    const char* chosen = path ? path : from_environment("NANET_GEOMETRY");
+    if (!*chosen) refuse(NANET_BAD_FILE, "no geometry file is named; give one, or set NANET_GEOMETRY");
+    read_geometry(chosen).load(open.card());
+  });
+}
+
+int nanet_mask(nanet_device* device, const uint32_t* channels, size_t count, int masked) {
+  return with(device,
+              [&](Device& open) { mask(open.card(), list_of(channels, count, "channels"), count, masked); });
+}
+
+int nanet_clop_bytes(int stream, const nanet_clop* clop, size_t* bytes) {
+  return guarded(
+      [&] { *not_null(bytes, "bytes") = ClopLayout(stream, clop ? *clop : nanet_clop{}, false).bytes; });
+}
+
+int nanet_register(nanet_device* device, int stream, const nanet_clop* clop) {
+  return with(device, [&](Device& open) { open.add(stream, clop ? *clop : nanet_clop{}); });
+}
+
+int nanet_stop(nanet_device* device, int stream) {
+  return with(device, [&](Device& open) { open.stop(stream); });
+}
+
+int nanet_release(nanet_device* device, int stream) {
+  return with(device, [&](Device& open) { open.release(stream); });
+}
+
+int nanet_check_guards(nanet_device* device, int stream) {
+  return with(device, [&](Device& open) {
+    if (!open.clop(stream).guarded()) refuse(NANET_BAD_STATE, "the caller's memory has no guard bytes");
+    open.clop(stream).check_guards();
+  });
+}
+
+int nanet_wait(nanet_device* device, int stream, uint64_t timeout_ns, nanet_buffer* buffer) {
+  const auto wait = [&](Device& open) { return open.wait(stream, timeout_ns, *not_null(buffer, "buffer")); };
+  return with(device, wait, timeout_ns == 0);
+}
+
+int nanet_give_back(nanet_device* device, const nanet_buffer* buffer) {
+  const auto give_back = [&](Device& open) { open.give_back(*not_null(buffer, "buffer")); };
+  return with(device, give_back, true);
+}
+
+int nanet_read_totals(nanet_device* device, int stream, nanet_totals* totals) {
+  return with(device, [&](Device& open) { *not_null(totals, "totals") = open.totals(stream); });
+}
+
+int nanet_lease_memory(nanet_device* device, int stream, nanet_lease* lease) {
+  return with(device, [&](Device& open) {
+    not_null(lease, "lease");
+    const std::shared_ptr<Memory>& memory = open.clop(stream).memory();
+    *lease = {memory->start(), memory->bytes(), Registry<Memory>::instance().add(memory)};
+  });
+}
+
+int nanet_end_lease(uint64_t ticket) {
+  return guarded([&] {
+    if (!Registry<Memory>::instance().remove(ticket)) refuse(NANET_BAD_HANDLE, "there is no such lease");
+  });
+}
+
+int nanet_send(nanet_device* device, const nanet_message* messages, size_t count, uint64_t timeout_ns,
+               size_t* accepted) {
+  size_t taken = 0;
+  const int status = with(device, [&](Device& open) {
+    return open.send(list_of(messages, count, "messages"), count, timeout_ns, taken);
+  });
+  if (accepted) *accepted = taken;
+  return status;
+}
+
+int nanet_flush(nanet_device* device, uint64_t timeout_ns) {
+  return with(device, [&](Device& open) { return open.flush(timeout_ns); });
+}

@@ -1,0 +1,50 @@
+// From a device's name to its transport.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <string_view>
+
+#include "error.hpp"
+
+namespace libnanet {
+
+inline const char* from_environment(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value ? value : "";
+}
+
+/// The engine stays loaded: its messages and its thread-local objects may outlive the device.
+inline nanet_transport open_engine(std::string path) {
+  if (path.find('/') == std::string::npos) path.insert(0, "./");  // a file, and not a library to search for
+  void* engine = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (!engine) refuse(NANET_NO_CARD, "the engine cannot be loaded: ", dlerror());
+  const auto open = reinterpret_cast<nanet_open_transport_function>(dlsym(engine, "nanet_open_transport"));
+  dlclose(engine);
+  if (!open) refuse(NANET_NO_CARD, path, " is not an engine: it has no nanet_open_transport");
+  nanet_transport transport = {};
+  if (const char* cause = open(from_environment("NANET_FRAMES"), &transport))
+    refuse(NANET_NO_CARD, "the engine did not start: ", cause);
+  return transport;
+}
+
+inline nanet_transport open_transport(const char* given) {
+  constexpr std::string_view kEngine = "sim:";
+  const std::string name = given ? given : from_environment("NANET_DEVICE");
+  if (name.rfind(kEngine, 0) == 0) return open_engine(name.substr(kEngine.size()));
+  if (name.empty())
+    refuse(NANET_NO_CARD, "no device is named; set NANET_DEVICE, or run the program with `nanet simulate`");
+  refuse(NANET_NO_CARD, "there is no device '", name, "'; a simulated one is named sim:ENGINE.so");
+}
+
+inline void check_transport(const nanet_transport& transport) {
+  if (transport.version != NANET_TRANSPORT_VERSION) {
+    refuse(NANET_BAD_ARGUMENT, "the transport has version ", transport.version, ", and this library needs ",
+           NANET_TRANSPORT_VERSION);
+  }
+  if (!transport.read || !transport.write || !transport.map || !transport.unmap || !transport.wait)
+    refuse(NANET_BAD_ARGUMENT, "the transport lacks a function");
+}
+
+}  // namespace libnanet

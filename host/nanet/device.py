@@ -1,0 +1,280 @@
+"""A card, through libnanet. docs/library.md is the manual."""
+
+import ctypes
+import operator
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from nanet import library
+from nanet.buffers import Buffer, ClopMemory
+from nanet.library import DeviceError, Fault, Reason, Status, Stream
+
+__all__ = ["Buffer", "Device", "DeviceError", "Fault", "Reason", "Status", "Stream", "Totals", "clop_bytes"]
+
+FilePath = str | os.PathLike[str]
+# Longer waits are made in parts, so that Ctrl-C is heard.
+LONGEST_CALL_NS = 1_000_000
+
+
+class Totals(NamedTuple):
+    """As `struct nanet_totals`."""
+
+    completions: int
+    records: int
+    bytes: int
+    dropped: int
+    faults: int
+    buffers: int
+    free: int
+    held: int
+
+
+def clop_bytes(stream: Stream | str, *, library_path: FilePath | None = None, **options: int | None) -> int:
+    """How much of the caller's memory `Device.register` needs with these options."""
+    size = ctypes.c_size_t()
+    library.load(library_path).nanet_clop_bytes(_stream(stream), _clop(**options), size)
+    return size.value
+
+
+class Device:
+    """Opening stops whatever the card was doing, and restores every setting. Times are the card's."""
+
+    def __init__(
+        self,
+        name: str | None = None,
+        library_path: FilePath | None = None,
+        *,
+        poll: bool = False,
+        publish: bool = True,
+    ) -> None:
+        """`name` is "sim:ENGINE.so"; by default, what $NANET_DEVICE says."""
+        self._open("nanet_open", None if name is None else _string(name), library_path, poll, publish)
+
+    @classmethod
+    def from_transport(
+        cls, address: int, library_path: FilePath | None = None, *, poll: bool = False, publish: bool = True
+    ) -> Self:
+        """Over the `struct nanet_transport` at an address."""
+        device = cls.__new__(cls)
+        device._open("nanet_attach", address, library_path, poll, publish)
+        return device
+
+    def _open(self, entry: str, card: object, path: FilePath | None, poll: bool, publish: bool) -> None:
+        self._library = library.load(path)
+        self._handle = ctypes.c_void_p()
+        flags = (library.POLL if poll else 0) | (0 if publish else library.UNPUBLISHED)
+        getattr(self._library, entry)(card, flags, self._handle)
+        self._memories: dict[int, ClopMemory] = {}
+        # Held while a stream's memory changes, and while a new buffer is matched with it.
+        self._changing = threading.RLock()
+        # It holds the memories, so that the caller's cannot be freed while the card has them.
+        self._close = weakref.finalize(self, _close, self._library, self._handle, self._memories, os.getpid())
+
+    def close(self) -> None:
+        with self._changing:
+            self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def reset(self) -> None:
+        with self._changing:
+            self._library.nanet_reset(self._handle)
+            self._memories.clear()
+
+    def __getitem__(self, name: str) -> int:
+        value = ctypes.c_int64()
+        self._library.nanet_get(self._handle, _string(name), value)
+        return value.value
+
+    def __setitem__(self, name: str, value: int) -> None:
+        self._library.nanet_set(self._handle, _string(name), _fit(name, value, 63, least=-(2**63)))
+
+    def counters(self) -> dict[str, int]:
+        """Since the open."""
+        count = ctypes.c_size_t()
+        self._library.nanet_read_counters(self._handle, None, 0, count)
+        counters = (library.Counter * count.value)()
+        self._library.nanet_read_counters(self._handle, counters, len(counters), count)
+        return {counter.name.decode(): counter.value for counter in counters}
+
+    def publish(self) -> None:
+        self._library.nanet_publish(self._handle)
+
+    def load_geometry(self, geometry: Mapping[int, tuple[float, float]] | FilePath | None = None) -> None:
+        """From positions in millimetres by channel, or from a CSV file: by default, $NANET_GEOMETRY."""
+        if isinstance(geometry, Mapping):
+            rows = [
+                library.Tube(_fit("a channel", channel, 32), *place) for channel, place in geometry.items()
+            ]
+            self._library.nanet_load_geometry(self._handle, (library.Tube * len(rows))(*rows), len(rows))
+        else:
+            path = None if geometry is None else _string(geometry)
+            self._library.nanet_load_geometry_file(self._handle, path)
+
+    def mask(self, channels: Iterable[int], masked: bool = True) -> None:
+        chosen = [_fit("a channel", channel, 32) for channel in channels]
+        self._library.nanet_mask(self._handle, (ctypes.c_uint32 * len(chosen))(*chosen), len(chosen), masked)
+
+    def register(
+        self,
+        stream: Stream | str,
+        *,
+        buffers: int | None = None,
+        buffer_bytes: int | None = None,
+        gather_ns: int | None = None,
+        max_records: int | None = None,
+        prescale: int | None = None,
+        page_bytes: int | None = None,
+        memory: Any = None,
+    ) -> None:
+        """As `struct nanet_clop`. `memory` is anything writable and aligned to a page, such as an mmap."""
+        clop = _clop(
+            buffers=buffers,
+            buffer_bytes=buffer_bytes,
+            gather_ns=gather_ns,
+            max_records=max_records,
+            prescale=prescale,
+            page_bytes=page_bytes,
+        )
+        callers = None
+        if memory is not None:
+            view = memoryview(memory)
+            if view.readonly or not view.c_contiguous:
+                raise DeviceError(Status.BAD_ARGUMENT, "the memory must be writable and contiguous")
+            callers = np.frombuffer(view, np.uint8)
+            clop.memory, clop.memory_bytes = callers.ctypes.data, callers.nbytes
+        number, lease = _stream(stream), library.Lease()
+        with self._changing:
+            self._library.nanet_register(self._handle, number, clop)
+            self._library.nanet_lease_memory(self._handle, number, lease)
+            self._memories[number] = ClopMemory(self._library, lease, callers)
+
+    def stop(self, stream: Stream | str) -> None:
+        """Its last buffers can still be waited for."""
+        self._library.nanet_stop(self._handle, _stream(stream))
+
+    def release(self, stream: Stream | str) -> None:
+        with self._changing:
+            self._library.nanet_release(self._handle, _stream(stream))
+            del self._memories[_stream(stream)]
+
+    def check_guards(self, stream: Stream | str) -> None:
+        self._library.nanet_check_guards(self._handle, _stream(stream))
+
+    def wait(self, stream: Stream | str | None = None, timeout_ns: int | None = None) -> Buffer | None:
+        """The oldest buffer of a stream, or of any. None if the time runs out, or if no more can come."""
+        number, filled = library.ANY if stream is None else _stream(stream), library.Buffer()
+        before = dict(self._memories)
+        if _in_parts(timeout_ns, lambda ns: self._library.nanet_wait(self._handle, number, ns, filled)):
+            return None
+        with self._changing:
+            memories = (self._memories.get(filled.stream), before.get(filled.stream))
+        memory = next((memory for memory in memories if memory and memory.holds(filled.data)), None)
+        if not memory:
+            raise DeviceError(Status.BAD_STATE, "the stream was released during the wait")
+        return Buffer(filled, memory, self._give_back)
+
+    def buffers(self, stream: Stream | str | None = None, timeout_ns: int | None = None) -> Iterator[Buffer]:
+        """Until a wait gives none. Each is given back when the loop goes on."""
+        while buffer := self.wait(stream, timeout_ns):
+            with buffer:
+                yield buffer
+
+    def give_back(self, buffer: Buffer) -> None:
+        buffer.give_back()
+
+    def _give_back(self, filled: library.Buffer) -> None:
+        self._library.nanet_give_back(self._handle, filled)
+
+    def totals(self, stream: Stream | str) -> Totals:
+        totals = library.Totals()
+        self._library.nanet_read_totals(self._handle, _stream(stream), totals)
+        return Totals(*(getattr(totals, name) for name in Totals._fields))
+
+    def send(self, payloads: Iterable[Any], port: int, link: int = 0, timeout_ns: int | None = None) -> int:
+        """A datagram for each payload, to the link's `stack.destination`. Returns how many found room."""
+        if isinstance(payloads, bytes | bytearray | memoryview):
+            payloads = [payloads]
+        arrays = [np.frombuffer(payload, np.uint8) for payload in payloads]
+        to = _fit("the port", port, 16), _fit("the link", link, 16)
+        rows = (library.Message(array.ctypes.data, array.nbytes, *to) for array in arrays)
+        messages, sent, accepted = (library.Message * len(arrays))(*rows), 0, ctypes.c_size_t()
+
+        def send_rest(nanoseconds: int) -> Any:
+            nonlocal sent
+            rest = (library.Message * (len(arrays) - sent)).from_buffer(
+                messages, sent * ctypes.sizeof(library.Message)
+            )
+            status = self._library.nanet_send(self._handle, rest, len(rest), nanoseconds, accepted)
+            sent += accepted.value
+            return status
+
+        _in_parts(timeout_ns, send_rest)
+        return sent
+
+    def flush(self, timeout_ns: int | None = None) -> bool:
+        """Whether every message was sent in time. Raises if any has failed."""
+        return not _in_parts(timeout_ns, lambda ns: self._library.nanet_flush(self._handle, ns))
+
+
+def _close(functions: ctypes.CDLL, handle: object, memories: dict[int, ClopMemory], pid: int) -> None:
+    if os.getpid() != pid:  # a forked child leaves the card to its parent
+        return
+    try:
+        functions.nanet_close(handle)
+    finally:
+        memories.clear()
+
+
+def _in_parts(timeout_ns: int | None, call: Callable[[int], int]) -> int:
+    left = library.FOREVER if timeout_ns is None else _fit("the time-out", timeout_ns, 64)
+    while (status := call(min(left, LONGEST_CALL_NS))) == Status.AGAIN and left > LONGEST_CALL_NS:
+        left -= LONGEST_CALL_NS
+    return status
+
+
+def _fit(what: str, value: int, bits: int, least: int = 0) -> int:
+    """ctypes would cut a number short without a word."""
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    if not hasattr(whole, "__index__"):
+        raise DeviceError(Status.BAD_ARGUMENT, f"{what} must be a whole number, not {value!r}")
+    if not least <= operator.index(whole) < 2**bits:
+        raise DeviceError(Status.BAD_ARGUMENT, f"{what} cannot be {value}")
+    return operator.index(whole)
+
+
+def _string(text: FilePath) -> bytes:
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise DeviceError(Status.BAD_ARGUMENT, f"{text!r} has a null character")
+    return encoded
+
+
+def _stream(stream: Stream | str) -> Stream:
+    try:
+        return Stream[stream.upper()] if isinstance(stream, str) else Stream(stream)
+    except (KeyError, ValueError):
+        raise DeviceError(
+            Status.BAD_ARGUMENT, f"the streams are raw, events and rings, not {stream!r}"
+        ) from None
+
+
+def _clop(**options: int | None) -> library.Clop:
+    """In C a zero asks for the default, so here it is refused; but 0 ns is 1 ns, which is no cycles."""
+    clop = library.Clop()
+    for name, value in options.items():
+        if not hasattr(clop, name) or name.startswith("memory"):
+            raise TypeError(f"a CLOP has no option {name}")
+        if value is not None:
+            fitted = max(_fit(name, value, 64), 1) if name == "gather_ns" else _fit(name, value, 32, least=1)
+            setattr(clop, name, fitted)
+    return clop
