@@ -13,6 +13,9 @@ namespace tcl {
 
 constexpr unsigned kLinkLines = 512;      ///< of payload, in a link's buffer
 constexpr unsigned kLinkDatagrams = 512;  ///< likewise
+/// The queue of deposits never fills. At this depth it is a RAM, which takes less logic than two registers,
+/// and it is still quicker than the queue of parcels.
+constexpr unsigned kDepositQueueDepth = 16;
 constexpr unsigned kLaneBytes = 8;
 constexpr unsigned kLanes = kLineBytes / kLaneBytes;
 
@@ -58,10 +61,20 @@ struct Prescaler {
   }
 
   bool picks(Source source, ap_uint<16> prescale) {
-    const bool skips = skipping[source];
-    const ap_uint<16> before = left[source];
-    left[source] = skips ? ap_uint<16>(before - 1) : prescale;
-    skipping[source] = skips ? before != 2 : prescale > 1;
+    bool skips = false;
+    ap_uint<16> before = 0;
+    for (unsigned i = 0; i < kSources; ++i) {
+      if (i != source) continue;
+      skips = skipping[i];
+      before = left[i];
+    }
+    const ap_uint<16> after = skips ? ap_uint<16>(before - 1) : prescale;
+    const bool skips_next = skips ? before != 2 : prescale > 1;
+    for (unsigned i = 0; i < kSources; ++i) {
+      if (i != source) continue;
+      skipping[i] = skips_next;
+      left[i] = after;
+    }
     return !skips;
   }
 
@@ -81,8 +94,8 @@ struct LinkIntake {
   ap_uint<11> beats = 0;  ///< before this one
   bool unwanted = false;  ///< the stream was not running for all of this datagram
   bool overflowed = false;
-  Counter advance = 1;
-  bool missed = false;
+  bool missed = false;  ///< a datagram, since the last parcel
+  Counter advance = 1;  ///< with missed
 
   /// The lines before `freed` have been read.
   void step(hls::stream<Tentative<PayloadBeat>>& in, hls::stream<Deposit>& deposits,
@@ -93,10 +106,7 @@ struct LinkIntake {
 #pragma HLS LATENCY max = 2
     if (!admitting || settled != epoch) prescaler.restart();
     epoch = settled;
-    if (!admitting) {
-      advance = 1;
-      missed = false;
-    }
+    if (!admitting) missed = false;
     if (in.empty()) return;
     const Tentative<PayloadBeat> arrival = in.read();
     const PayloadBeat& beat = arrival.word;
@@ -121,13 +131,14 @@ struct LinkIntake {
       deposit.prescaled = offered && !picked;
       deposit.shed = picked && !kept;
 
+      const Counter steps = missed ? advance : Counter(1);
       if (kept) {
         const ap_uint<14> bytes = beats * kLaneBytes + bytes_in(beat.keep);
-        parcels.write({bytes, beats / kLanes + has_data, lane, beat.port, now, settled, advance, missed});
+        parcels.write({bytes, beats / kLanes + has_data, lane, beat.port, now, settled, steps, missed});
         committed = written + has_data;
       }
       if (picked) {
-        advance = kept ? Counter(1) : Counter(advance + 1);
+        advance = steps + 1;
         missed = !kept;
       }
       written = committed;

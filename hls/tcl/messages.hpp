@@ -65,20 +65,22 @@ struct Footer {
   Cycles closed;
 };
 
-/// What to send next, in this order.
-struct Order {
-  Granules granules;  ///< whole lines, unless they end the buffer or are discarded
-  bool discard;       ///< the granules go nowhere
-  ap_uint<7> entries;
-  bool footer;
-  bool wraps;  ///< with footer: the next buffer is buffer 0
-  bool stops;  ///< with footer: it is the stream's last
-};
-
 constexpr int kLineBits = 5;
 static_assert(kLineBytes == 1U << kLineBits, "addresses count lines");
 using LineAddress = ap_uint<VirtualAddress::width - kLineBits>;
 using LineCount = ap_uint<31 - kLineBits>;
+
+/// What to send next, in this order.
+struct Order {
+  Granules granules;    ///< whole lines, unless they end the buffer or are discarded
+  bool discard;         ///< the granules go nowhere
+  LineCount data_line;  ///< where in the buffer they go
+  ap_uint<7> entries;
+  LineCount index_line;
+  bool footer;
+  bool wraps;  ///< with footer: the next buffer is buffer 0
+  bool stops;  ///< with footer: it is the stream's last
+};
 
 /// Where the buffers, or their indexes, are.
 struct Series {

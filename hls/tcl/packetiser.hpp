@@ -8,29 +8,19 @@
 namespace nanet {
 namespace tcl {
 
-/// Walks through a series of buffers, or of indexes, a line at a time.
-struct Cursor {
-  LineAddress start = 0;
-  LineCount lines = 0;
-
-  void next_buffer(bool wraps, const Series& series) {
-    start = wraps ? series.base : LineAddress(start + series.stride);
-    lines = 0;
-  }
-};
-
 /// A flit a clock, with no bubble between packets. A footer ends the packet of the last index entries.
 template <nanet_stream Stream>
 struct Packetiser {
   /// More than this kernel has stages: after so many clocks without an order, its last flit has left.
   static constexpr unsigned kRestClocks = 4;
 
-  Order order = {0, false, 0, false, false, true};  ///< what is left of it
+  Order order = {0, false, 0, 0, 0, false, false, true};  ///< what is left of it
   bool has_data = false;
+  bool half_line = false;  ///< of data is all that is left
   bool has_entries = false;
   bool odd_first = false;  ///< the next granule is in the odd queue
-  Cursor in_buffer;
-  Cursor in_index;
+  LineAddress buffer_start = 0;
+  LineAddress index_start = 0;
   FooterCount footers_made = 0;
   FooterCount footers_gone = 0;
   ap_uint<3> rest_clocks = 0;
@@ -53,38 +43,32 @@ struct Packetiser {
       moves_on = order.stops;  // to buffer 0 of a new run
     } else {
       rest_clocks = 0;
-      const bool whole_line = order.granules != 1;
+      const bool whole_line = Stream == NANET_RAW || !half_line;
       const bool needs_even = whole_line || !odd_first;
       const bool needs_odd = whole_line || odd_first;
       const bool data_goes = has_data && !(needs_even && even.empty()) && !(needs_odd && odd.empty());
       const bool entries_go = !has_data && has_entries && !index.empty();
       const bool footer_goes = !has_data && !has_entries && !footers.empty();
 
-      Granule halves[2] = {{0, 0}, {0, 0}};
-      if (data_goes && needs_even) halves[0] = even.read();
-      if (data_goes && needs_odd) halves[1] = odd.read();
-      if ((data_goes && !order.discard) || entries_go || footer_goes) {
+      if (data_goes || entries_go || footer_goes) {
         apenet::Flit flit = blank_flit();
         if (has_data) {
-          flit.data = odd_first ? line_of(halves[1], halves[0]) : line_of(halves[0], halves[1]);
-        } else if (has_entries) {
-          flit.data = line_of(index.read());
+          flit.data = odd_first ? read_line(odd, even, whole_line) : read_line(even, odd, whole_line);
         } else {
-          flit.data = line_of(footers.read());
+          flit.data = has_entries ? line_of(index.read()) : line_of(footers.read());
         }
-        out.write(flit);
+        if (!(has_data && order.discard)) out.write(flit);
       }
 
       if (data_goes) {
         has_data = order.granules > 2;
+        half_line = order.granules == 3;
         order.granules -= 2;
-        odd_first = odd_first == whole_line;
-        in_buffer.lines += !order.discard;
+        if (!whole_line) odd_first = !odd_first;
       }
       if (entries_go) {
         has_entries = order.entries > kEntriesPerLine;
         order.entries -= kEntriesPerLine;
-        ++in_index.lines;
       }
       if (footer_goes) {
         order.footer = false;
@@ -95,24 +79,30 @@ struct Packetiser {
     }
 
     if (moves_on) {
-      in_buffer.next_buffer(order.wraps || order.stops, placement.buffers);
-      in_index.next_buffer(order.wraps || order.stops, placement.indexes);
+      buffer_start = next_in(placement.buffers, buffer_start);
+      index_start = next_in(placement.indexes, index_start);
     }
     if (finished && !orders.empty()) {
       order = orders.read();
       has_data = order.granules != 0;
+      half_line = order.granules == 1;
       has_entries = order.entries != 0;
     }
   }
 
  private:
+  LineAddress next_in(const Series& series, LineAddress start) const {
+    return order.wraps || order.stops ? series.base : LineAddress(start + series.stride);
+  }
+
   /// The next flit, but for its data.
   apenet::Flit blank_flit() const {
-    const Cursor cursor = has_data ? in_buffer : in_index;
+    const LineAddress start = has_data ? buffer_start : index_start;
+    const LineCount line = has_data ? order.data_line : order.index_line;
     apenet::Flit flit;
     flit.header.destination = apenet::kHostPort;
     flit.header.stream = static_cast<unsigned>(Stream);
-    flit.header.address = VirtualAddress(LineAddress(cursor.start + cursor.lines)) << kLineBits;
+    flit.header.address = VirtualAddress(LineAddress(start + line)) << kLineBits;
     flit.header.bytes = has_data      ? order.granules.to_uint() * kGranuleBytes
                         : has_entries ? order.entries.to_uint() * kEntryBytes
                                       : 0;
@@ -122,7 +112,9 @@ struct Packetiser {
     return flit;
   }
 
-  static Line line_of(const Granule& first, const Granule& second) {
+  static Line read_line(hls::stream<Granule>& lower, hls::stream<Granule>& upper, bool whole_line) {
+    const Granule first = lower.read();
+    const Granule second = whole_line ? upper.read() : Granule{0, 0};
     Line line = first.low;
     line(127, 64) = first.high;
     line(191, 128) = second.low;

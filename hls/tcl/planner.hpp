@@ -15,6 +15,7 @@ constexpr unsigned kIndexQueueDepth = 64;  ///< also of the footers, of which th
 
 /// Records and index entries are gathered until they make a packet of this size.
 constexpr unsigned kGatherBytes = 256;
+constexpr unsigned kGatherEntries = kGatherBytes / kEntryBytes;
 
 enum class Phase : unsigned char {
   kStopped,
@@ -79,6 +80,7 @@ struct Planner {
   Placement placed = {{0, 0}, {0, 0}};
   ap_uint<11> buffers = 0;
   Offset capacity = 0;
+  bool has_index = false;
   ap_uint<27> last_record = 0;
 
   // The next record.
@@ -99,7 +101,9 @@ struct Planner {
   // What has been placed or dropped, but not yet ordered.
   Granules gathered = 0;
   bool discarding = false;
+  LineCount gathered_from = 0;
   ap_uint<7> gathered_entries = 0;
+  LineCount entries_from = 0;
   IndexLine index_line = {{0, 0, 0, 0, 0, 0, 0, 0}};
   bool line_begun = false;
   FooterCount footers_ordered = 0;
@@ -129,7 +133,7 @@ struct Planner {
     }
 
     const ap_uint<kRoomyBit> little_room = room;
-    const bool fits = roomy || little_room >= head.granules;
+    const bool fits = has_index && (roomy || little_room >= head.granules);
     const bool full = index_full || (!roomy && little_room < kShortestRecord);
     const bool new_burst = head.epoch != epoch;
     const bool draining = phase == Phase::kDraining;
@@ -183,8 +187,8 @@ struct Planner {
     placed = {{settings.base >> kLineBits, settings.stride >> kLineBits},
               {settings.index_base >> kLineBits, settings.index_stride >> kLineBits}};
     buffers = settings.buffers;
-    // No record fits a buffer that has no index.
-    capacity = settings.max_records == 0 ? Offset(0) : Offset(settings.buffer_bytes >> kLineBits << 1);
+    capacity = settings.buffer_bytes >> kLineBits << 1;
+    has_index = settings.max_records != 0;
     last_record = settings.max_records - 1;
     contents.buffer = 0;
     ownership.taken = 0;
@@ -214,7 +218,7 @@ struct Planner {
     const Granules granules = gathered ^ kept;
     gathered = kept;
 
-    const bool sends_entries = closes || gathered_entries >= kGatherBytes / kEntryBytes;
+    const bool sends_entries = closes || gathered_entries >= kGatherEntries;
     const ap_uint<7> entries = sends_entries ? gathered_entries : ap_uint<7>(0);
     if (line_begun && (closes || gathered_entries % kEntriesPerLine == 0)) {
       index.write(index_line);
@@ -223,8 +227,10 @@ struct Planner {
     if (sends_entries) gathered_entries = 0;
 
     if (granules != 0 || sends_entries || stops) {
-      orders.write({granules, discarding, entries, closes || stops, wraps, stops});
+      orders.write(
+          {granules, discarding, gathered_from, entries, entries_from, closes || stops, wraps, stops});
     }
+    if (kept < 2) gathered_from = contents.granules / 2;
   }
 
   void place() {
@@ -239,6 +245,7 @@ struct Planner {
     }
     line_begun = true;
     ++gathered_entries;
+    entries_from = contents.records / kGatherEntries * (kGatherEntries / kEntriesPerLine);
     index_full = contents.records == last_record;
     ++contents.records;
     contents.granules += head.granules;

@@ -68,6 +68,7 @@ struct Tcl {
             hls::stream<apenet::Flit> (&out)[Outputs], const MultistreamSettings& routes,
             const TclSettings& settings, const Epoch& settled, const Cycles& now, TclCounters& counters) {
 #pragma HLS DATAFLOW
+#pragma HLS STREAM variable = deposits depth = tcl::kDepositQueueDepth
 #pragma HLS STREAM variable = parcels depth = tcl::kLinkDatagrams
 #pragma HLS STREAM variable = raw_halves depth = tcl::kRawQueueLines
 #pragma HLS STREAM variable = raw_records depth = tcl::kRawQueueRecords
