@@ -20,19 +20,19 @@ TEST_CASE("an entry that was prefetched while invalid does not stick") {
 }
 
 TEST_CASE("a refill in flight does not bring back an old entry") {
-  Rig rig(8);
+  Rig rig(16);
   rig.memory.latency = 20;
-  for (unsigned delay = 0; delay < 50; ++delay) {
+  for (unsigned delay = 0; delay < 90; ++delay) {
     CAPTURE(delay);
     rig.invalidate();
-    rig.send(NANET_RAW, 0, 32);
+    rig.send(NANET_RAW, virtual_address(NANET_PAGE_4K, 7), 32);  // a miss, and then a prefetch
     rig.run(delay);
-    rig.map(NANET_PAGE_4K, 0, 8);
+    rig.map(NANET_PAGE_4K, 0, 16);
     rig.invalidate();
     rig.settle();
     rig.forget();
 
-    rig.send(NANET_RAW, 0, 32);
+    rig.send(NANET_RAW, virtual_address(NANET_PAGE_4K, 8), 32);
     rig.read(virtual_address(NANET_PAGE_4K, 7), 1);
     rig.check();
   }
