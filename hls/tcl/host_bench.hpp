@@ -57,7 +57,6 @@ class Host {
   std::vector<unsigned> reasons() const { return each(&nanet_footer::reason); }
   std::vector<unsigned> sizes() const { return each(&nanet_footer::records); }
   std::vector<unsigned> drops() const { return each(&nanet_footer::dropped); }
-  std::vector<unsigned> firsts() const { return each(&nanet_footer::first); }
 
  private:
   template <class Field>

@@ -44,6 +44,7 @@ struct TclBench {
   Epoch settled = 0;
   unsigned clock = 0;
   Cycles now = ~0U - 300;  // wraps in every test
+  bool time_passes = true;
   Host host[kClops];
   std::mt19937 random{1};
 
@@ -51,9 +52,9 @@ struct TclBench {
   std::vector<Bytes> events_sent;
   std::deque<Delivery> rings_sent;  ///< without their stamps
 
-  TclBench() {
-    // Where packets and buffers end depends on timing. The Host and check() judge the RTL instead.
-    dut.skip_comparison();
+  /// Where packets and buffers end mostly depends on timing. Then the Host and finish() alone judge the RTL.
+  explicit TclBench(bool word_for_word = false) {
+    if (!word_for_word) dut.skip_comparison();
     dut.set_stalls(0, 0);
     for (PortTableEntry& entry : routes.table) entry = {0, 0, false};
     for (unsigned board = 0; board < kBoards; ++board)
@@ -120,7 +121,7 @@ struct TclBench {
   }
 
   void run(unsigned clocks) {
-    for (const unsigned end = clock + clocks; clock < end; ++clock, ++now) {
+    for (const unsigned end = clock + clocks; clock < end; ++clock, now += time_passes) {
       for (unsigned link = 0; link < kLinks; ++link) links_[link].feed(datagrams_[link], clock);
       events_.feed(event_words_, clock);
       rings_.feed(results_, clock);

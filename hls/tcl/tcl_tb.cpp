@@ -19,6 +19,23 @@ TCL_CASE("the three streams run together, under back-pressure") {
   for (unsigned link = 0; link < kLinks; ++link) CHECK(kept[link].size() == sent[link].size());
 }
 
+TEST_CASE("while time stands still and records come one by one, the RTL gives the flits of the C++") {
+  TclBench bench(true);
+  bench.time_passes = false;
+  bench.dut.set_stalls(0, 30);
+  for (ClopSettings& clop : bench.settings.clop) clop.max_records = 70;
+  bench.settings.clop[NANET_RAW].buffer_bytes = 4096;
+  bench.start_all();
+  for (unsigned i = 0; i < 100; ++i) {
+    bench.send(i % kLinks, 3 * i);
+    bench.send_events(1, 1 + i % 33);
+    bench.send_rings(i, 1);
+    bench.run_out(30);
+  }
+  bench.finish();
+  for (const Host& host : bench.host) CHECK(host.records.size() == 100);
+}
+
 TCL_CASE("one link holds line rate at every size") {
   settings.clop[NANET_RAW].max_records = 200;
   start(NANET_RAW);
@@ -57,6 +74,8 @@ TCL_CASE("four links of 1 kB datagrams pass at line rate, and a backlog leaves w
   for (unsigned i = 0; i < 128; ++i) send(i % kLinks, 1024);
   run_out(4 * 33 + 20);
   CHECK(host[NANET_RAW].records.size() == 192);
+  CHECK(host[NANET_RAW].records.at(64).number == 0);
+  CHECK(host[NANET_RAW].bubbles == 0);
   finish();
 }
 
