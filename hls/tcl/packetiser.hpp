@@ -19,6 +19,9 @@ struct Packetiser {
   bool half_line = false;  ///< of data is all that is left
   bool has_entries = false;
   bool odd_first = false;  ///< the next granule is in the odd queue
+  /// With has_data, odd_first; otherwise has_entries. So two bits choose a flit's source, and a bit takes one
+  /// LUT.
+  bool choice = false;
   LineAddress buffer_start = 0;
   LineAddress index_start = 0;
   FooterCount footers_made = 0;
@@ -44,18 +47,18 @@ struct Packetiser {
     } else {
       rest_clocks = 0;
       const bool whole_line = Stream == NANET_RAW || !half_line;
-      const bool needs_even = whole_line || !odd_first;
-      const bool needs_odd = whole_line || odd_first;
+      const bool needs_even = whole_line || !choice;
+      const bool needs_odd = whole_line || choice;
       const bool data_goes = has_data && !(needs_even && even.empty()) && !(needs_odd && odd.empty());
-      const bool entries_go = !has_data && has_entries && !index.empty();
-      const bool footer_goes = !has_data && !has_entries && !footers.empty();
+      const bool entries_go = !has_data && choice && !index.empty();
+      const bool footer_goes = !has_data && !choice && !footers.empty();
 
       if (data_goes || entries_go || footer_goes) {
         apenet::Flit flit = blank_flit();
         if (has_data) {
-          flit.data = odd_first ? read_line(odd, even, whole_line) : read_line(even, odd, whole_line);
+          flit.data = choice ? read_line(odd, even, whole_line) : read_line(even, odd, whole_line);
         } else {
-          flit.data = has_entries ? line_of(index.read()) : line_of(footers.read());
+          flit.data = choice ? line_of(index.read()) : line_of(footers.read());
         }
         if (!(has_data && order.discard)) out.write(flit);
       }
@@ -88,6 +91,7 @@ struct Packetiser {
       half_line = order.granules == 1;
       has_entries = order.entries != 0;
     }
+    choice = has_data ? odd_first : has_entries;
   }
 
  private:
