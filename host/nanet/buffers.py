@@ -86,7 +86,11 @@ class Buffer:
 
     def __exit__(self, *_: object) -> None:
         if self._held:
-            self.give_back()
+            try:
+                self.give_back()
+            except DeviceError as error:
+                if error.status not in (Status.BAD_HANDLE, Status.BAD_STATE):  # its stream has gone
+                    raise
 
     @property
     def data(self) -> Bytes:

@@ -17,6 +17,7 @@ COMMANDS = {
     "run": ("nanet.commands.run", "send captures through the simulated card"),
     "simulate": ("nanet.commands.simulate", "run a program of your own on the simulated card"),
     "bench": ("nanet.commands.bench", "measure the card's highest rate, its latency and its scores"),
+    "monitor": ("nanet.commands.monitor", "show the rates, drops and free buffers of running programs"),
     "tap": ("nanet.commands.tap", "put the simulated card on a Linux network interface"),
     "synth": ("hls2rtl.cli", "turn a C++ kernel into Verilog"),
 }

@@ -164,7 +164,12 @@ class Device:
 
     def release(self, stream: Stream | str) -> None:
         with self._changing:
-            self._library.nanet_release(self._handle, _stream(stream))
+            try:
+                self._library.nanet_release(self._handle, _stream(stream))
+            except DeviceError as error:
+                if error.status == Status.OVERWRITTEN:  # it has been released all the same
+                    del self._memories[_stream(stream)]
+                raise
             del self._memories[_stream(stream)]
 
     def check_guards(self, stream: Stream | str) -> None:
@@ -242,7 +247,7 @@ def _in_parts(timeout_ns: int | None, call: Callable[[int], int]) -> int:
     return status
 
 
-def _fit(what: str, value: int, bits: int, least: int = 0) -> int:
+def _fit(what: str, value: Any, bits: int, least: int = 0) -> int:
     """ctypes would cut a number short without a word."""
     whole = int(value) if isinstance(value, float) and value.is_integer() else value
     if not hasattr(whole, "__index__"):

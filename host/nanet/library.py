@@ -53,6 +53,7 @@ class Fault(IntFlag):
     UNMAPPED = 1
     READ_FAILED = 2
     BAD_DESCRIPTOR = 4
+    CANCELLED = 8
 
 
 class DeviceError(NanetError):
