@@ -10,7 +10,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export NANET_BUILD_DIR := $(abspath $(BUILD))
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.h'))
+SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.hpp' '*.h'))
 
 .PHONY: help setup demo csim rtl cosim check report test soak lint format clean
 .DEFAULT_GOAL := help

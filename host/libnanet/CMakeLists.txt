@@ -42,3 +42,17 @@ install(EXPORT nanet NAMESPACE nanet:: FILE nanet-config.cmake DESTINATION ${pac
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nanet-config-version.cmake DESTINATION ${package})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nanet.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES ${headers} TYPE INCLUDE)
+
+# tests/library/test_sanitized.py builds and runs these.
+find_package(doctest QUIET)
+if(doctest_FOUND)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  nanet_library(nanet_sanitized STATIC EXCLUDE_FROM_ALL)
+  target_compile_options(nanet_sanitized PUBLIC ${sanitizers} -g1 -D_GLIBCXX_ASSERTIONS)
+  target_link_options(nanet_sanitized PUBLIC ${sanitizers})
+  file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/library/*.cpp)
+  add_executable(library_tests EXCLUDE_FROM_ALL ${tests} ${PROJECT_SOURCE_DIR}/hls/common/bench_main.cpp)
+  target_include_directories(library_tests PRIVATE src ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(library_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+  target_link_libraries(library_tests PRIVATE nanet_sanitized doctest::doctest)
+endif()

@@ -19,6 +19,8 @@ __all__ = ["Buffer", "Device", "DeviceError", "Fault", "Reason", "Status", "Stre
 FilePath = str | os.PathLike[str]
 # Longer waits are made in parts, so that Ctrl-C is heard.
 LONGEST_CALL_NS = 1_000_000
+# What a card that failed may yet write is never freed.
+_ABANDONED: list[ClopMemory] = []
 
 
 class Totals(NamedTuple):
@@ -236,6 +238,10 @@ def _close(functions: ctypes.CDLL, handle: object, memories: dict[int, ClopMemor
         return
     try:
         functions.nanet_close(handle)
+    except DeviceError as error:
+        if error.status == Status.CARD_FAILED:
+            _ABANDONED.extend(memories.values())
+        raise
     finally:
         memories.clear()
 

@@ -36,7 +36,7 @@ const char* nanet_error(void);
 
 // Devices
 
-typedef struct nanet_device nanet_device;  // NOLINT(modernize-use-using): this is C
+typedef struct nanet_device nanet_device;
 
 enum nanet_flag {
   NANET_POLL = 1,        ///< wait by polling the event queue, with interrupts off
