@@ -101,7 +101,8 @@ def write_names(top: AddrmapNode, path: Path) -> None:
         for field in first.fields():
             name = f"k{first.inst_name.title()}{field.inst_name.title()}"
             lines.append(f"inline constexpr Field {name} = {describe(field)};")
-    lines.append(f"inline constexpr uint32_t kChannels = {first.n_elements};\n")
+        channels = first.n_elements
+    lines.append(f"inline constexpr uint32_t kChannels = {channels};\n")
     path.write_text("\n".join(lines), encoding="utf-8")
 
 

@@ -102,8 +102,8 @@ class Device {
 
   void publish() {
     if (!publisher_) refuse(NANET_BAD_STATE, "the device was opened with NANET_UNPUBLISHED");
-    if (const std::error_code cause = try_to_publish())
-      refuse(NANET_BAD_FILE, publisher_->folder(), ": ", cause.message());
+    if (const int cause = try_to_publish())
+      refuse(NANET_BAD_FILE, publisher_->folder(), ": ", std::generic_category().message(cause));
   }
 
   void add(int stream, const nanet_clop& options) {
@@ -297,15 +297,15 @@ class Device {
     sender_->report_failures();
   }
 
-  /// Data taking does not fail for want of a monitor.
-  std::error_code try_to_publish() {
+  /// Returns an errno, since data taking must not fail for want of a monitor.
+  int try_to_publish() {
     const std::vector<nanet_counter> counts = counters().read_all();
     Publisher::Streams streams;
     for (int stream = 0; stream <= NANET_SENT; ++stream) {
       if (stream == NANET_SENT ? sender_ != nullptr : clops_[stream] != nullptr)
         streams.emplace_back(stream_name(stream), totals(stream));
     }
-    return publisher_ ? publisher_->publish(counts, streams) : std::error_code();
+    return publisher_ ? publisher_->publish(counts, streams) : 0;
   }
 
   Card card_;

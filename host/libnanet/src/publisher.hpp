@@ -43,8 +43,8 @@ class Publisher {
   /// After a reset, when counts have fallen.
   void forget() { before_ = "null"; }
 
-  /// A snapshot carries the one before it, so that one reading gives rates.
-  std::error_code publish(const std::vector<nanet_counter>& counters, const Streams& streams) {
+  /// A snapshot carries the one before it, so that one reading gives rates. Returns an errno, or 0.
+  int publish(const std::vector<nanet_counter>& counters, const Streams& streams) {
     latest_ = Clock::now();
     const std::string now = snapshot(counters, streams);
     const std::string whole =
@@ -53,21 +53,21 @@ class Publisher {
 
     std::string draft = folder_ / ".nanet-XXXXXX";
     const int file = mkostemp(draft.data(), O_CLOEXEC);
-    if (file < 0) return {errno, std::generic_category()};
+    if (file < 0) return errno;
     if (path_.empty())
       path_ = folder_ / text(kPrefix, getpid(), "-", draft.substr(draft.size() - 6), ".json");
     errno = ENOSPC;  // what a short write means
     if (flock(file, LOCK_EX | LOCK_NB) || fchmod(file, 0644) ||
         write(file, whole.data(), whole.size()) != static_cast<ssize_t>(whole.size()) ||
         rename(draft.c_str(), path_.c_str())) {
-      const std::error_code cause(errno, std::generic_category());
+      const int cause = errno;
       unlink(draft.c_str());
       close(file);
       return cause;
     }
     if (file_ >= 0) close(file_);
     file_ = file;
-    return {};
+    return 0;
   }
 
   std::string folder() const { return folder_; }
