@@ -91,26 +91,29 @@ class Driver {
   /// does not go back, so give frames in the order in which they start.
   Slot send(unsigned link, wire::Bytes frame, uint64_t due, wire::Damage damage) {
     frame.resize(std::max(frame.size(), kMinFrameBytes));
+    if (!wires_empty()) quiet_ = 0;  // an earlier frame may be about to start
     wire::Encoder& encoder = ends_[link].encoder;
     const uint64_t first = encoder.send(frame, due, damage) / kBytesPerCycle;
     const uint64_t terminate = encoder.end() - 1;
-    return {first - std::min(first, kLookAheadCycles), (terminate + kBytesPerCycle - 1) / kBytesPerCycle};
+    next_start_ = first - std::min(first, kLookAheadCycles);
+    return {next_start_, (terminate + kBytesPerCycle - 1) / kBytesPerCycle};
   }
 
-  /// Returns false if an interrupt came first; call it again to go on.
+  /// Returns false at an interrupt, and now and then so that Ctrl-C is heard; call it again to go on.
   bool advance(Goal goal, uint64_t cycle = 0) {
     if (goal == Goal::kNoBacklog && time_runs_) since_write_ = 0;
     time_runs_ = goal != Goal::kNoBacklog;
-    for (uint64_t clocks = 0; !std::exchange(memory.interrupted, false); ++clocks) {
-      if (reached(goal, cycle)) return true;
-      if (goal >= Goal::kRest && clocks > settings.longest_silence() + kMaxDrainCycles) {
+    for (uint64_t clocks = 0; clocks < kClocksACall && !std::exchange(memory.interrupted, false); ++clocks) {
+      if (reached(goal, cycle)) {
+        draining_ = 0;
+        return true;
+      }
+      if (goal >= Goal::kRest && ++draining_ > settings.longest_silence() + kMaxDrainCycles) {
         throw std::runtime_error("the card never comes to rest");
       }
-      if (goal == Goal::kCycleOrSkip && may_skip()) {
-        skip(cycle - cycle_);
-      } else {
-        tick();
-      }
+      const bool skips = goal == Goal::kCycleOrSkip && may_skip();
+      const uint64_t idle_until = !skips ? 0 : wires_empty() ? cycle : std::min(cycle, next_start_);
+      idle_until > cycle_ ? skip(idle_until - cycle_) : tick();
     }
     return false;
   }
@@ -126,6 +129,7 @@ class Driver {
   bool may_skip() const { return at_rest() && !settings.keeps_time(); }
 
  private:
+  static constexpr uint64_t kClocksACall = 1 << 15;
   static constexpr uint64_t kPortLines = 2;  ///< in the FIFO of the card's memory port
 
   [[noreturn]] static void refuse(uint32_t address) {
@@ -209,6 +213,8 @@ class Driver {
   uint32_t card_clock_ = 0;
   uint64_t quiet_ = 0;  ///< cycles since anything went in or came out
   uint64_t since_write_ = 0;
+  uint64_t next_start_ = 0;  ///< of the frame that was queued last
+  uint64_t draining_ = 0;
 };
 
 }  // namespace sim

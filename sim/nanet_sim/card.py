@@ -152,7 +152,7 @@ class Card:
             self.consumer.consume()
 
     def _rest(self) -> None:
-        """Lets an overloaded card work off its backlog while time stands still, so that memory stays bounded."""
+        """Lets an overloaded card work off its backlog while time stands still, which bounds its memory."""
         self._advance(Goal.EMPTY_WIRES)
         was_paused = self.registers["clock.paused"]
         self.registers["clock.paused"] = 1

@@ -19,6 +19,7 @@ class Buffers(NamedTuple):
     size: int = BUFFER_BYTES
     max_records: int | None = None
     page_bytes: int = 4096  # the size that works the TLB hardest
+    gather_ns: int = 25_000  # shorter than the card's default: a sparse capture waits it out after each frame
 
 
 DEFAULT_BUFFERS = Buffers()
@@ -42,6 +43,7 @@ class Consumer:
             buffer_bytes=max(buffers.size - buffers.size % ALIGNMENT, ALIGNMENT),
             max_records=buffers.max_records,
             page_bytes=buffers.page_bytes,
+            gather_ns=buffers.gather_ns,
         )
         self._streams.append(stream)
 

@@ -52,10 +52,10 @@ def latencies_ns(size: int) -> list[float]:
 
 
 def receive(size: int, links: int = MAX_LINKS, cycles: int = FLOOD_CYCLES) -> Flow:
-    """Back-to-back datagrams into the default CLOP of 4 KiB pages; over the last three quarters of the flood."""
+    """Back-to-back datagrams into the default CLOP in 4 KiB pages; over the last three quarters."""
     frames, rounds = [_frame(size, link) for link in range(links)], round(cycles / wire_cycles(size))
     with _card() as card:
-        configure(card, "raw", {})
+        configure(card, "raw", {}, Buffers(gather_ns=200_000))
         for number in range(rounds):
             for link, frame in enumerate(frames):
                 card.send(frame, link=link)

@@ -1,4 +1,4 @@
-"""Delivery into memory and sending from it, through libnanet. A write outside mapped memory fails any test."""
+"""Delivery into memory and sending from it, through libnanet. A write to no mapped page fails any test."""
 
 import itertools
 import mmap
@@ -216,9 +216,9 @@ def test_only_records_and_their_offsets_are_written_in_the_callers_pages(engine,
 def test_an_unregistered_address_is_reported_and_never_written(engine):
     with Card(engine, rings=False) as card:
         card.device.register(Stream.RAW, buffers=2, buffer_bytes=PAGE, max_records=1, page_bytes=PAGE)
-        wild = 0x7000_0000
+        card.registers["multistream.to_boards"] = 0
         card.registers["tcl.clop[0].run"] = 0  # behind the library's back, as a faulty driver would
-        card.registers["tcl.clop[0].base"] = wild
+        card.registers["tcl.clop[0].base"] = 0x7000_0000
         card.registers["tcl.clop[0].run"] = 1
         card.run(1000)
         before = card.engine.status().bytes_written
