@@ -118,6 +118,17 @@ class Driver {
     return false;
   }
 
+  /// Until the first traffic, either way, or the first advance.
+  bool setting_up() const { return !time_runs_ && cycle_ == 0; }
+
+  /// Runs the card while cycles do not count yet. Returns the clocks that passed.
+  uint64_t set_up(uint64_t most_clocks) {
+    uint64_t clocks = 0;
+    for (; clocks < most_clocks && setting_up() && !std::exchange(memory.interrupted, false); ++clocks)
+      tick();
+    return clocks;
+  }
+
   uint64_t cycle() const { return cycle_; }
   /// The card's own count, which its stamps are in. It leaves out skipped stretches, and includes set-up.
   uint32_t card_clock() const { return card_clock_; }
@@ -175,7 +186,9 @@ class Driver {
       if (!xgmii_in_[link].empty() || device.holds_word(link)) {
         throw std::runtime_error("the card refused a word of XGMII, but a link cannot be stalled");
       }
-      moved |= ends_[link].listen(xgmii_out_[link], sent, link, cycle_);
+      const bool sends = ends_[link].listen(xgmii_out_[link], sent, link, cycle_);
+      time_runs_ |= sends && cycle_ == 0;
+      moved |= sends;
     }
     for (; !responses_.empty(); --unanswered_) response_ = responses_.read();
     since_write_ = writes_.empty() ? since_write_ + 1 : 0;

@@ -45,7 +45,10 @@ struct Device : nanet::Card<NANET_LINKS, nanet::RingReco> {
 };
 #endif
 
-using Engine = nanet::sim::Simulation<Device, NANET_LINKS>;
+struct Engine : nanet::sim::Simulation<Device, NANET_LINKS> {
+  unsigned owners = 1;  ///< whoever opened it, and each transport to it
+};
+
 using nanet::sim::attempt;
 
 }  // namespace
@@ -54,10 +57,12 @@ NANET_SIM_API const char* nanet_sim_open(Engine** engine) {
   return attempt([&] { *engine = new Engine(); });
 }
 
-NANET_SIM_API void nanet_sim_close(void* engine) {
+NANET_SIM_API void nanet_sim_close(void* handle) {
+  auto* const engine = static_cast<Engine*>(handle);
+  if (--engine->owners != 0) return;
   // After an interrupted run, the vendor's streams would complain of what is left in them.
   std::streambuf* const out = std::cout.rdbuf(nullptr);
-  delete static_cast<Engine*>(engine);
+  delete engine;
   std::cout.rdbuf(out);
 }
 
@@ -71,9 +76,10 @@ NANET_SIM_API const char* nanet_open_transport(const char* frames, nanet_transpo
   });
 }
 
-/// A transport to an engine that outlives it.
+/// The engine lasts until this transport has been closed too.
 NANET_SIM_API void nanet_sim_transport(Engine* engine, nanet_transport* transport) {
-  *transport = engine->transport([](void* /*engine*/) {});
+  ++engine->owners;
+  *transport = engine->transport(nanet_sim_close);
 }
 
 NANET_SIM_API const char* nanet_sim_access(Engine* engine, uint32_t address, uint32_t* word, bool write) {

@@ -36,6 +36,8 @@ class FrameFile {
     if (!file_) throw std::runtime_error("cannot read the frames in " + path);
   }
 
+  bool is_open() const { return file_.is_open(); }
+
   bool next() {
     if (!file_.is_open() || file_.peek() == std::ifstream::traits_type::eof()) return false;
     uint32_t size = 0;
@@ -96,22 +98,30 @@ class Simulation : public Driver<Device, Links> {
   static Simulation& of(void* self) { return *static_cast<Simulation*>(self); }
 
   void wait(uint64_t& nanoseconds) {
-    const uint64_t start = this->cycle();
     const uint64_t asked = (std::min(nanoseconds, +kLongestWaitNs) * 5 + 31) / 32;
-    if (!playing_ && undisturbed_ >= kSetUpCycles && this->settings.has_a_taker()) {
+    const bool awaits_traffic = !playing_ && traffic.is_open() && this->settings.has_a_taker();
+    if (awaits_traffic && undisturbed_ >= kSetUpCycles) {
       playing_ = true;
-      origin_ = start * kBytesPerCycle;
+      origin_ = this->cycle() * kBytesPerCycle;
     }
-    const bool may_begin = !playing_ && this->settings.has_a_taker();
-    const uint64_t end = start + (this->may_skip() && !may_begin ? asked : std::min(asked, +kSliceCycles));
+    const bool idle = this->may_skip() && !awaits_traffic;
+    const uint64_t allowed = idle ? asked : std::min(asked, +kSliceCycles);
+    const uint64_t passed = playing_ || !this->setting_up() ? play(allowed)
+                            : idle                          ? asked
+                                                            : this->set_up(allowed);
+    undisturbed_ += passed;
+    nanoseconds -= std::min(nanoseconds, passed * 32 / 5);
+  }
 
+  /// Returns the cycles that passed.
+  uint64_t play(uint64_t most_cycles) {
+    const uint64_t start = this->cycle(), end = start + most_cycles;
     while (this->cycle() < end) {
       const bool more = playing_ && queue_frames();
       if (!this->advance(Goal::kCycleOrSkip, more ? std::min(end, next_frame_) : end)) break;
-      if (more && !this->may_skip() && this->cycle() - start >= kSliceCycles) break;
+      if (!this->may_skip() && this->cycle() - start >= kSliceCycles) break;
     }
-    undisturbed_ += this->cycle() - start;
-    nanoseconds -= std::min(nanoseconds, (this->cycle() - start) * 32 / 5);
+    return this->cycle() - start;
   }
 
   /// Up to one that starts in the future. Returns false at the end of the traffic.

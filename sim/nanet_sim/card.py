@@ -46,7 +46,7 @@ class Card:
         self.registers = Registers(self.engine)
         self._bytes_since_rest = 0
         try:
-            self.device = Device.from_transport(self.engine.transport, load_library())
+            self.device = self.open_device()
             self.consumer = Consumer(self.device, self.engine)
             if vcd:
                 self.engine.trace(vcd)
@@ -70,6 +70,10 @@ class Card:
     def cycle(self) -> int:
         """Since the first traffic, or the first `run`."""
         return int(self.engine.status().cycle)
+
+    def open_device(self) -> Device:
+        """It publishes nothing, because that reads registers by the wall clock, and so would move cycles."""
+        return Device.from_transport(self.engine.transport(), load_library(), publish=False)
 
     def send(self, frame: bytes, due_ns: int = 0, link: int = 0, wrong_fcs: bool = False) -> int:
         """Starts a frame towards the card when it is due, or once the wire is free, with padding and FCS.

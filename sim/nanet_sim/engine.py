@@ -62,15 +62,15 @@ class Engine:
         self._handle = c_void_p()
         self._check("open", byref(self._handle))
         self._transport = (c_void_p * TRANSPORT_WORDS)()
-        self._module.nanet_sim_transport(self._handle, self._transport)
 
     def close(self) -> None:
-        self._module.nanet_sim_close(self._handle)
+        if self._handle:
+            self._module.nanet_sim_close(self._handle)
         self._handle = c_void_p()
 
-    @property
     def transport(self) -> int:
-        """The address of a struct nanet_transport."""
+        """The address of a struct nanet_transport, for libnanet to copy and to close."""
+        self._module.nanet_sim_transport(self._open(), self._transport)
         return ctypes.addressof(self._transport)
 
     def status(self) -> Status:

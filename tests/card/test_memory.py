@@ -1,5 +1,6 @@
 """Delivery into memory and sending from it, through libnanet. A write to no mapped page fails any test."""
 
+import contextlib
 import itertools
 import mmap
 import random
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 from nanet import addresses, geometry, mgp, registers
-from nanet.device import Device, Fault, Reason, Stream, clop_bytes
+from nanet.device import DeviceError, Fault, Reason, Stream, clop_bytes
 from nanet_sim import memory_bench, packer, toy
 from nanet_sim.build import load_library
 from nanet_sim.card import Card
@@ -227,6 +228,8 @@ def test_an_unregistered_address_is_reported_and_never_written(engine):
         index_and_completion = 4 + 64
         assert card.engine.status().bytes_written - before == index_and_completion
         assert registers.dropped(card.registers.counters()) == {"refused_writes": 1}
+        with pytest.raises(DeviceError, match="completion of the raw stream after its last"):
+            card.device.close()
 
 
 @each_engine
@@ -268,7 +271,7 @@ def test_the_stream_is_taken_away_and_started_again_under_traffic(engine, how):
                 device.reset()
             else:
                 crashed.append(device)
-                device = card.device = Device.from_transport(card.engine.transport, load_library())
+                device = card.device = card.open_device()
             card.run(300)
             written = card.engine.status().bytes_written
             card.run(2000)
@@ -277,7 +280,8 @@ def test_the_stream_is_taken_away_and_started_again_under_traffic(engine, how):
         card.flush()
         balance(card, Stream.RAW)
         for old in crashed:  # only now may their memory go
-            old.close()
+            with contextlib.suppress(DeviceError):
+                old.close()
 
 
 @each_engine

@@ -62,7 +62,7 @@ def test_the_card_starts_as_the_map_says(engine):
         }
         assert {name: card.registers[name] for name in built} == built | {"build.links": 1, "ttc.starts": 1}
         with pytest.raises(NanetError, match="refused register address 240"):
-            card.read_word(0xF0)
+            card.engine.read_word(0xF0)
 
 
 @each_engine
