@@ -11,6 +11,8 @@ export PATH := $(BIN):$(PATH)
 export NANET_BUILD_DIR := $(abspath $(BUILD))
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.hpp' '*.h'))
+# Built together beforehand, because tests that build them on demand would take turns.
+TESTED_ENGINES := $(addprefix engine_card_,x1 x4_no_rings x1_no_rings x1_no_rings_traced)
 
 .PHONY: help setup demo csim rtl cosim check report test soak lint format clean
 .DEFAULT_GOAL := help
@@ -63,6 +65,7 @@ report: cosim .venv/.report ## Place and route, and update docs/resources.md; sl
 	$(BIN)/python scripts/report.py report $(BUILD)/dev $(BLOCK:%=--block %) --seeds $(SEEDS) --jobs $(JOBS)
 
 test: csim cosim ## Run every test
+	cmake --build $(BUILD)/dev -j $(JOBS) --target $(TESTED_ENGINES)
 	pytest -n $(JOBS)
 
 soak: $(BUILD)/dev/build.ninja ## Run the long tests, which `make test` leaves out

@@ -82,7 +82,8 @@ def main() -> int:
     parser.add_argument("--trace", action="store_true", help="let the model write waveforms")
     args = parser.parse_args()
     try:
-        verilate(args.verilog, args.trace)
+        # Writing waveforms is slow anyway, and optimising the code that does takes minutes.
+        verilate(args.verilog, args.trace, "-O0" if args.trace else "-O1")
     except SynthesisError as error:
         print(error, file=sys.stderr)
         return 1
