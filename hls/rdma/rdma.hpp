@@ -1,6 +1,7 @@
 // Moves packets into memory, and reads memory for other blocks, by virtual address. See docs/blocks/rdma.md.
 #pragma once
 
+#include "common/packet_buffer.hpp"
 #include "rdma/read_path.hpp"
 #include "rdma/write_path.hpp"
 
@@ -15,11 +16,13 @@ struct Rdma {
   rdma::PacketCutter packet_cutter;
   rdma::ReadCutter read_cutter;
   rdma::Tlb tlb;
+  /// Keeps the writer's decision out of the path to the queue's many block RAMs.
+  packet_buffer::Outlet<rdma::QueuedLine> outlet;
   rdma::Writer writer;
   rdma::Issuer issuer;
   rdma::Collector collector;
 
-  hls::stream<rdma::QueuedLine> queued_lines;
+  hls::stream<rdma::QueuedLine> queued_lines, next_lines;
   hls::stream<rdma::Piece> pieces;
   hls::stream<rdma::LineAddress> write_addresses, read_addresses;
   hls::stream<rdma::Translation> write_translations, read_translations;
@@ -50,7 +53,8 @@ struct Rdma {
     tlb.step(write_addresses, write_translations, write_translations.size(), read_addresses,
              read_translations, read_translations.size(), table_reads, refills, settings, order,
              counters.tlb);
-    writer.step(queued_lines, write_translations, writes, writes.size(), settings, order, now, writes_round,
+    outlet.step(queued_lines, next_lines);
+    writer.step(next_lines, write_translations, writes, writes.size(), settings, order, now, writes_round,
                 counters.writes);
     issuer.step(pieces, read_translations, table_reads, reads, tickets, tickets.size(), settings, order);
     collector.step(tickets, answers, virtual_lines, refills, order, reads_round, counters.reads);

@@ -77,6 +77,8 @@ struct Tlb {
 
   Lookup lookups[kClients];
   Probe probe;
+  bool absent = false;  ///< no slot has `absent_group`. If none is free now, a later probe asks again
+  Group absent_group = 0;
   Group next_group = 0;
   bool prefetch_wanted = false;
   ap_uint<8> invalidate = 0;
@@ -103,11 +105,11 @@ struct Tlb {
       used &= ~hand;
       turn_hand();
     }
-    if (outcome.owner != 0) {
-      answer(outcome, order.running, write_translations, read_translations);
-      const bool absent = outcome.match == 0 && !outcome.outside;
-      if (absent && hand_is_free && order.running) replace(outcome.place.group, table_reads);
-    }
+    const bool replacing = absent && hand_is_free && order.running;
+    if (outcome.owner != 0) answer(outcome, order.running, write_translations, read_translations);
+    if (replacing) replace(absent_group, table_reads);
+    absent = outcome.owner != 0 && outcome.match == 0 && !outcome.outside && !replacing;
+    absent_group = outcome.place.group;
     if (!refills.empty()) store(refills.read());
 
     if (!order.running || invalidate != settings.invalidate) {

@@ -86,6 +86,7 @@ struct Planner {
   // The next record.
   Record head = {0, 0, 0, 0, false};
   bool has_head = false;
+  bool fits = false;  ///< in the open buffer, or else in an empty one
   bool may_order = false;
   ap_uint<5> quiet_clocks = 0;
   Epoch last_settled = 0;
@@ -133,7 +134,6 @@ struct Planner {
     }
 
     const ap_uint<kRoomyBit> little_room = room;
-    const bool fits = has_index && (roomy || little_room >= head.granules);
     const bool full = index_full || (!roomy && little_room < kShortestRecord);
     const bool new_burst = head.epoch != epoch;
     const bool draining = phase == Phase::kDraining;
@@ -175,10 +175,15 @@ struct Planner {
 
     discarding = drops;
     if (places || drops) gathered += head.granules;
+    const bool empties = closes || (!open && !places);
+    const bool takes = !has_head || places || drops;
+    Record next;
+    if (takes) has_head = records.read_nb(next);
+    look_ahead(next.granules, takes, places, empties);
     if (places) place();
     if (closes) contents.buffer = wraps ? ap_uint<11>(0) : ap_uint<11>(contents.buffer + 1);
-    if (closes || (!open && !places)) empty_buffer();
-    if (!has_head || places || drops) has_head = records.read_nb(head);
+    if (empties) empty_buffer();
+    if (takes) head = next;
   }
 
  private:
@@ -192,6 +197,23 @@ struct Planner {
     last_record = settings.max_records - 1;
     contents.buffer = 0;
     ownership.taken = 0;
+  }
+
+  /// Makes every comparison that the next clock could need, so that none follows this clock's decision.
+  void look_ahead(const Granules& next, bool takes, bool places, bool empties) {
+    const auto holds = [&](bool ample, const ap_uint<kRoomyBit>& little, const Granules& granules) {
+      return has_index && (ample || little >= granules);
+    };
+    const bool large = capacity >> kRoomyBit != 0;
+    const bool next_after_head = holds(room >> kRoomyBit != 0, room - head.granules, next);
+    const bool next_here = holds(roomy, room, next);
+    const bool next_in_empty = holds(large, capacity, next);
+    const bool head_in_empty = holds(large, capacity, head.granules);
+    if (empties) {
+      fits = takes ? next_in_empty : head_in_empty;
+    } else if (takes) {
+      fits = places ? next_after_head : next_here;
+    }
   }
 
   void follow_phase(bool run, bool stops, bool all_sent, bool active, Epoch settled) {
