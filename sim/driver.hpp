@@ -102,6 +102,7 @@ class Driver {
   /// Returns false at an interrupt, and now and then so that Ctrl-C is heard; call it again to go on.
   bool advance(Goal goal, uint64_t cycle = 0) {
     if (goal == Goal::kNoBacklog && time_runs_) since_write_ = 0;
+    if (goal == Goal::kRest && draining_ == 0) quiet_ = 0;  // a generator may be at work unseen
     time_runs_ = goal != Goal::kNoBacklog;
     for (uint64_t clocks = 0; clocks < kClocksACall && !std::exchange(memory.interrupted, false); ++clocks) {
       if (reached(goal, cycle)) {

@@ -167,6 +167,7 @@ def test_a_stalled_memory_bus_drops_whole_records_and_recovers():
         flood(card, payloads[:10])
         card.set_back_pressure(100)
         flood(card, payloads[10:130])
+        card.run(200)  # the last of them is still on the wire
         card.set_back_pressure(50)
         card.run(8000)
         flood(card, payloads[130:])

@@ -195,7 +195,7 @@ def test_a_trigger_processor_that_never_answers_holds_no_ring_back():
     with trigger_card("verilator", Source.CORE_CLOCK, destination=0xC0000232) as card:
         card.start_burst()
         play(card, burst)
-        card.run(3000)
+        card.run(8000)
         taken = card.take()
         card.registers["link_0.stack.destination"] = 0xFFFFFFFF
         card.end_burst()

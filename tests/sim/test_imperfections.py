@@ -113,5 +113,6 @@ def test_latency_runs_from_the_horizon_as_the_offset_moves_it(offset, cycles):
     for cycle, payload in zip((100, 200), payloads, strict=True):
         meter.sent(payload, cycle)
     datagrams = [Datagram(10, payload) for payload in payloads]
-    meter.delivered(Deliveries(datagrams, [], [RingEvent(255, 204, (), 1000)], []))
+    meter.delivered(Deliveries(datagrams, [], [RingEvent(255, 204, (), 1000)], [], []))
+    meter.finish()
     assert meter.summary()["max"] == cycles * 6.4

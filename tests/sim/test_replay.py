@@ -48,8 +48,9 @@ def latency(packets, events):
         meter.sent(b"headers" + payload, cycle)
         datagrams += [Datagram(10 + board, payload)] * accepted
     meter.delivered(
-        Deliveries(datagrams, [], [RingEvent(t, fine, (), cycle) for t, fine, cycle in events], [])
+        Deliveries(datagrams, [], [RingEvent(t, fine, (), cycle) for t, fine, cycle in events], [], [])
     )
+    meter.finish()
     return meter.summary()
 
 
