@@ -28,7 +28,7 @@ struct MaskLister {
 
   template <class Member, int Width, int MemberBit, int WordBit, int Bits>
   void operator()(const Member& /*member*/, const Piece<Width, MemberBit, WordBit, Bits>& piece) {
-    const bool absent = piece.address >= ADDRESS(link_3);
+    const bool absent = piece.address >= ADDRESS(link_3) && piece.address < ADDRESS(mask);
     masks[piece.address] |= absent ? 0 : ((1ULL << Bits) - 1) << WordBit;
   }
 };

@@ -1,4 +1,4 @@
-"""Prints the hash that a card built from this checkout shows in build.source_hash, or writes it as a header."""
+"""Prints the `build.source_hash` of a card built from this checkout, or writes it as a header."""
 
 import hashlib
 import re

@@ -1,14 +1,17 @@
 """What the tests of the host, the simulator and the card share."""
 
+import itertools
 import json
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 
-from nanet import capture, cli
+from nanet import capture, cli, geometry
+from nanet_sim import packer, toy
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT.parent / "shared"
@@ -45,6 +48,12 @@ def read_stats(out):
 
 def read_jsonl(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def toy_burst(count, rate_mhz, seed=1):
+    rng = np.random.default_rng(seed)
+    events = zip(packer.poisson_times(rate_mhz, 51, rng), toy.events(geometry.built_in(), rng), strict=True)
+    return [packer.TimedHits(time, event.hits) for time, event in itertools.islice(events, count)]
 
 
 def link_address(link):

@@ -13,14 +13,14 @@ constexpr unsigned kBatchDescriptors = 16;
 /// Fewer than this many are fetched and not yet reported. Queues of descriptors are this deep, so none fills.
 constexpr unsigned kWindow = 128;
 /// The depth of the queue for payloads that are being read, and of each link's.
-constexpr unsigned kQueueLines = 512;
+constexpr unsigned kQueueLines = 1024;
 
 constexpr unsigned kMaxLines = (NANET_MAX_PAYLOAD_BYTES + kLineBytes - 1) / kLineBytes;
-static_assert(kMaxLines < kQueueLines, "the longest payload must fit");
+static_assert(2 * kMaxLines < kQueueLines, "the longest payload is read while the one before it is sent");
 static_assert(2 * sizeof(nanet_descriptor) == kLineBytes, "a line holds two descriptors");
 
 using DescriptorCount = ap_uint<8>;  ///< wraps
-using LineCount = ap_uint<9>;        ///< wraps
+using LineCount = ap_uint<10>;       ///< wraps
 
 /// The lines that a queue may still be promised. It is never quite filled, as that would stall its writer.
 inline LineCount room_in_queue(const LineCount& promised, const LineCount& freed) {

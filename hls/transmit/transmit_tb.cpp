@@ -126,6 +126,14 @@ TEST_CASE("four links of 1 kB datagrams read over 4.3 GB/s, in batches, and shar
   CHECK(rig.events.size() < 320 / 4);
 }
 
+TEST_CASE("four links of the longest datagrams read over 4.3 GB/s too") {
+  Rig rig;
+  rig.dut.set_stalls(0, 0);
+  for (unsigned i = 0; i < 40; ++i) rig.add(8972, i % kLinks);
+  rig.finish();
+  CHECK(8972 / (rig.clocks_a_datagram(0) * kClockNs) > 4.3);
+}
+
 TEST_CASE("one link gets datagrams of any size faster than its wire takes them") {
   for (const unsigned bytes : {0, 1, 18, 33, 65, 129, 257, 1024, 1472, 4097, 8160, 8193, 8972}) {
     CAPTURE(bytes);
@@ -153,12 +161,12 @@ TEST_CASE("a blocked link holds up neither the router nor the reads, and loses n
   Rig rig;
   rig.block(1);
   for (unsigned i = 0; i < 150; ++i) rig.add(1024, i % 2);
-  rig.run(3000);
+  rig.run(6000);
   CHECK(rig.answers.empty());
   CHECK(rig.lines.empty());
   CHECK(rig.routed[apenet::kFirstLinkPort + 1].empty());
   CHECK(rig.counters.status.busy == 1);
-  CHECK((rig.good >= 31 && rig.good <= 33));
+  CHECK((rig.good >= 63 && rig.good <= 65));
   CHECK_MESSAGE(rig.counters.sent.datagrams == rig.good, "all that has gone is reported");
   rig.unblock();
   rig.finish();

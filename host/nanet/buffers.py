@@ -52,7 +52,7 @@ class ClopMemory:
             "data": (lease.memory, True),
         }
         # Not at exit, when a view may still be read.
-        weakref.finalize(self, functions.nanet_end_lease, lease.ticket).atexit = False  # type: ignore[misc]
+        weakref.finalize(self, functions.nanet_end_lease, lease.ticket).atexit = False
 
     def holds(self, address: int) -> bool:
         return bool(self.address <= address < self._end)

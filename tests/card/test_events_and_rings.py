@@ -5,18 +5,17 @@ import itertools
 import random
 import runpy
 
-import numpy as np
 import pytest
 
 from nanet import addresses, capture, geometry, mgp, registers
 from nanet.capture import Frame
 from nanet.events import read_events
 from nanet.m2egp import Flags
-from nanet_sim import merger_model, packer, ring_model, toy
+from nanet_sim import merger_model, packer, ring_model
 from nanet_sim.card import Card
 from nanet_sim.recording import configure
 from nanet_sim.replay import Replay, Schedule
-from support import FIRST_PORT, each_engine, nanet, read_jsonl, reference, run, udp_frame
+from support import FIRST_PORT, each_engine, nanet, read_jsonl, reference, run, toy_burst, udp_frame
 
 TUBES = geometry.built_in()
 
@@ -37,12 +36,6 @@ def play(engine, mode, frames, back_pressure=0):
 
 def timeouts(counters):
     return [counters[f"event_merger.sorter.timeouts[{board}]"] for board in range(4)]
-
-
-def toy_burst(count, rate_mhz, seed=1):
-    rng = np.random.default_rng(seed)
-    events = zip(packer.poisson_times(rate_mhz, 51, rng), toy.events(TUBES, rng), strict=True)
-    return [packer.TimedHits(time, event.hits) for time, event in itertools.islice(events, count)]
 
 
 def frames_of(burst):

@@ -12,21 +12,15 @@ import pytest
 
 from nanet import addresses, geometry, mgp, registers
 from nanet.device import DeviceError, Fault, Reason, Stream, clop_bytes
-from nanet_sim import memory_bench, packer, toy
+from nanet_sim import memory_bench, packer
 from nanet_sim.build import load_library
 from nanet_sim.card import Card
 from nanet_sim.consumer import Buffers, raw_record_bytes
 from nanet_sim.recording import configure
-from support import ROOT, each_engine, nanet, run, udp_frame
+from support import ROOT, each_engine, nanet, run, toy_burst, udp_frame
 
 TUBES = geometry.built_in()
 PAGE = 4096
-
-
-def burst_of(count, rate_mhz):
-    rng = np.random.default_rng(1)
-    events = zip(packer.poisson_times(rate_mhz, 51, rng), toy.events(TUBES, rng), strict=True)
-    return [packer.TimedHits(time, event.hits) for time, event in itertools.islice(events, count)]
 
 
 def play(card, burst):
@@ -99,7 +93,7 @@ def test_a_1_kb_datagram_is_complete_within_500_ns():
 
 @each_engine
 def test_the_three_streams_run_together_and_agree(engine):
-    burst = burst_of(600, rate_mhz=5)
+    burst = toy_burst(600, rate_mhz=5)
     with Card(engine) as card:
         configure(card, "rings", TUBES, Buffers(size=4096))
         card.device.register(Stream.RAW, prescale=4)
@@ -128,7 +122,7 @@ def test_the_three_streams_run_together_and_agree(engine):
 
 @each_engine
 def test_a_slow_consumer_keeps_its_buffers_and_holds_nothing_else_back(engine):
-    burst = burst_of(2400, rate_mhz=10)
+    burst = toy_burst(2400, rate_mhz=10)
     with Card(engine) as card:
         card.registers.load_geometry(TUBES)
         card.registers["link_0.stack.destination"] = 0xFFFFFFFF
@@ -290,7 +284,7 @@ def test_buffers_close_at_a_flush_and_carry_their_stamps(engine):
     with Card(engine, rings=False) as card:
         card.registers["ttc.drain"] = 100
         card.device.register(Stream.EVENTS, gather_ns=10**9)
-        play(card, burst_of(20, rate_mhz=2))
+        play(card, toy_burst(20, rate_mhz=2))
         card.end_burst()
         buffer = card.device.wait(Stream.EVENTS, 0)
         assert (buffer.records, buffer.reason) == (20, Reason.BURST)

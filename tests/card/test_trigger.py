@@ -1,7 +1,5 @@
 """Primitives and bursts, on the whole card."""
 
-import itertools
-
 import numpy as np
 import pytest
 from scapy.layers.inet import IP, UDP
@@ -13,20 +11,14 @@ from nanet.errors import NanetError
 from nanet.mtp import MTP, Primitive
 from nanet.ttc import Source
 from nanet.units import CYCLE_NS, CYCLES_PER_CLOCK
-from nanet_sim import packer, toy
+from nanet_sim import packer
 from nanet_sim.card import Card
 from nanet_sim.recording import configure
-from support import each_engine, nanet, read_jsonl, run
+from support import each_engine, nanet, read_jsonl, run, toy_burst
 
 TUBES = geometry.built_in()
 PORT = 58914
 FRAME_CYCLES = 256 * CYCLES_PER_CLOCK
-
-
-def burst_of(count, rate_mhz, seed=1):
-    rng = np.random.default_rng(seed)
-    events = zip(packer.poisson_times(rate_mhz, 51, rng), toy.events(TUBES, rng), strict=True)
-    return [packer.TimedHits(time, event.hits) for time, event in itertools.islice(events, count)]
 
 
 def play(card, burst, keep=lambda frame: True):
@@ -113,7 +105,7 @@ def test_each_burst_restarts_time_frames_and_counts(engine, source):
     with trigger_card(engine, source) as card:
         previous = 0
         for count in (200, 120):
-            burst = burst_of(count, rate_mhz=5, seed=count)
+            burst = toy_burst(count, rate_mhz=5, seed=count)
             card.start_burst()
             with pytest.raises(NanetError, match="a burst is running"):
                 card.start_burst()
@@ -134,7 +126,7 @@ def test_at_10_mhz_a_frame_is_on_the_wire_within_16_us_of_its_end():
     with trigger_card("verilator", Source.PINS) as card:
         card.start_burst()
         start = card.cycle
-        play(card, burst_of(1500, rate_mhz=10))
+        play(card, toy_burst(1500, rate_mhz=10))
         card.end_burst()
         sent = card.take().sent
     pairs = zip(sent, packets_in(sent), strict=True)
@@ -191,7 +183,7 @@ def test_staged_settings_and_masks_wait_for_the_next_burst(engine):
 
 
 def test_a_trigger_processor_that_never_answers_holds_no_ring_back():
-    burst = burst_of(600, rate_mhz=1.5)
+    burst = toy_burst(600, rate_mhz=1.5)
     with trigger_card("verilator", Source.CORE_CLOCK, destination=0xC0000232) as card:
         card.start_burst()
         play(card, burst)
