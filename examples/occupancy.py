@@ -7,7 +7,7 @@ import numpy as np
 
 from nanet.device import Buffer, Device, Stream
 
-QUIET_NS = 1_000_000
+QUIET_NS = 10**9  # a second with no buffer ends the run
 hits = np.zeros(2048, int)
 radii_mm: list[float] = []
 

@@ -1,6 +1,6 @@
-// Prints each ring that the card finds, until none has come for a millisecond.
+// Prints each ring that the card finds, until none has come for a second.
 //
-//   cc rings.c $(pkg-config --cflags --libs nanet) -o rings
+//   cc rings.c $(pkg-config --cflags --libs nanet) -Wl,-rpath,$(pkg-config --variable=libdir nanet) -o rings
 //   nanet simulate burst.pcap -- ./rings
 #include <nanet.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ int main(int argc, char** argv) {
 
   puts("event,x_mm,y_mm,r_mm");
   struct nanet_buffer buffer;
-  for (int status; (status = check(nanet_wait(card, NANET_RINGS, 1000000, &buffer))) != NANET_END;) {
+  for (int status; (status = check(nanet_wait(card, NANET_RINGS, 1000000000, &buffer))) != NANET_END;) {
     if (status == NANET_AGAIN) {
       check(nanet_stop(card, NANET_RINGS));  // its last buffers follow, and then NANET_END
       continue;

@@ -60,6 +60,10 @@ NANET_SIM_API const char* nanet_sim_open(Engine** engine) {
 NANET_SIM_API void nanet_sim_close(void* handle) {
   auto* const engine = static_cast<Engine*>(handle);
   if (--engine->owners != 0) return;
+  if (!engine->played_all()) {
+    std::cerr << "nanet: warning: the card was closed before the captures had ended; they play only while "
+                 "the program waits\n";
+  }
   // After an interrupted run, the vendor's streams would complain of what is left in them.
   std::streambuf* const out = std::cout.rdbuf(nullptr);
   delete engine;

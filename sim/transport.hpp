@@ -38,8 +38,10 @@ class FrameFile {
 
   bool is_open() const { return file_.is_open(); }
 
+  bool has_more() { return is_open() && file_.peek() != std::ifstream::traits_type::eof(); }
+
   bool next() {
-    if (!file_.is_open() || file_.peek() == std::ifstream::traits_type::eof()) return false;
+    if (!has_more()) return false;
     uint32_t size = 0;
     read(&due, sizeof due);
     read(&link, sizeof link);
@@ -67,6 +69,9 @@ template <class Device, unsigned Links>
 class Simulation : public Driver<Device, Links> {
  public:
   FrameFile traffic;
+
+  /// Whether all of the traffic has been played.
+  bool played_all() { return !traffic.has_more() && next_frame_ <= this->cycle(); }
 
   /// `close` is the owner's business.
   nanet_transport transport(void (*close)(void*)) {

@@ -12,13 +12,14 @@ from nanet.units import BUFFER_BYTES, BUFFERS, QUALITY_UNITS_PER_MM, UNITS_PER_M
 from nanet_sim.engine import Engine
 
 ALIGNMENT = 32
+# Small pages work the TLB hardest, but the page table has room for only so many.
+MOST_IN_SMALL_PAGES = 64 << 20
 
 
 class Buffers(NamedTuple):
     number: int = BUFFERS
     size: int = BUFFER_BYTES
     max_records: int | None = None
-    page_bytes: int = 4096  # the size that works the TLB hardest
     gather_ns: int = 25_000  # shorter than the card's default: a sparse capture waits it out after each frame
 
 
@@ -42,7 +43,7 @@ class Consumer:
             buffers=buffers.number,
             buffer_bytes=max(buffers.size - buffers.size % ALIGNMENT, ALIGNMENT),
             max_records=buffers.max_records,
-            page_bytes=buffers.page_bytes,
+            page_bytes=4096 if buffers.number * buffers.size <= MOST_IN_SMALL_PAGES else 2 << 20,
             gather_ns=buffers.gather_ns,
         )
         self._streams.append(stream)

@@ -82,6 +82,26 @@ def test_the_python_example(burst, tmp_path, capfd):
     ]
 
 
+def test_a_capture_with_pauses_is_played_whole_or_else_there_is_a_warning(tmp_path, capfd):
+    assert nanet("generate", tmp_path / "slow.pcap", "--events", 6, "--rate-mhz", 0.0001) == 0
+    assert (
+        nanet("simulate", tmp_path / "slow.pcap", "--", sys.executable, ROOT / "examples/occupancy.py") == 0
+    )
+    output = capfd.readouterr()
+    assert output.out.startswith("6 events, 0 dropped") and "warning" not in output.err
+    hasty = "from nanet.device import Device\nwith Device() as card: card.register('raw'); card.wait()"
+    assert nanet("simulate", tmp_path / "slow.pcap", "--", sys.executable, "-c", hasty) == 0
+    assert "closed before the captures had ended" in capfd.readouterr().err
+
+
+def test_ctrl_c_leaves_a_program_time_to_tidy_up(capfd):
+    slow = (
+        "import os, time; time.sleep(0.2); os.kill(os.getppid(), 2); time.sleep(0.6); print('tidy'); exit(3)"
+    )
+    assert nanet("simulate", "--", sys.executable, "-c", slow) == 3
+    assert capfd.readouterr().out == "tidy\n"
+
+
 def test_the_library_exports_only_its_interface():
     exported = {line.split()[-1] for line in call("nm", "-D", "--defined-only", load_library()).splitlines()}
     header = (ROOT / "host/libnanet/include/nanet.h").read_text()

@@ -58,6 +58,8 @@ def test_another_process_is_watched_live_and_its_death_is_noticed(capsys):
     page = capsys.readouterr().out
     assert f"process {program.pid}: ended without closing" in page
     assert "0/4" in page and "tcl.clop[0].dropped.no_buffer" in page
+    (row,) = (line.split() for line in page.splitlines() if line.startswith("  raw "))
+    assert row[row.index("0/4") - 1] != "0.0"  # dropped/s, though no completion has come to tell of them
     with Device(), Device():  # an open removes what is stale, and nothing else
         assert [report["pid"] for report in published.read_all()] == [os.getpid()] * 2
     assert not list(published.folder().glob("nanet-*"))
@@ -80,6 +82,17 @@ def test_rates_are_changes_over_the_time_between_snapshots(card, capsys):
     assert nanet("monitor", "--once", "--all") == 0
     assert "transmit.sent.datagrams" in capsys.readouterr().out
     assert nanet("monitor", "--once", "--pid", os.getpid() + 1) == 1
+
+
+def test_packets_that_never_came_show_among_the_losses(card, capsys):
+    card.publish()
+    (path,) = published.folder().iterdir()
+    snapshots = json.loads(path.read_text())
+    snapshots["now"]["counters"] |= {"decompressor[2].skipped": 3, "decompressor[2].packets": 9}
+    path.write_text(json.dumps(snapshots))
+    assert nanet("monitor", "--once") == 0
+    page = capsys.readouterr().out
+    assert "decompressor[2].skipped" in page and "packets" not in page
 
 
 def test_publishing_can_be_switched_off(capsys):

@@ -48,7 +48,7 @@ int nanet_open(const char* name, unsigned flags, nanet_device** device);
 /// The same, over a transport, which is copied. The library closes it, even if the card cannot be opened.
 int nanet_attach(const struct nanet_transport* transport, unsigned flags, nanet_device** device);
 /// Stops the card's DMA, releases every stream, restores every setting, clears the geometry and the mask, and
-/// counts from zero.
+/// restarts the counters. Events keep their numbers.
 int nanet_reset(nanet_device* device);
 /// Releases everything and closes the device, even if it has an error to report.
 int nanet_close(nanet_device* device);

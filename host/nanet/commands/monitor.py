@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ from nanet.published import Report
 
 CLEAR_SCREEN = "\x1b[H\x1b[J"
 QUIET_SECONDS = 2
+CLOPS = ("raw", "events", "rings")
+# Losses, what shows of those before the card, and the frames to hold them against.
+NOTABLE = re.compile(r"\.dropped\.|\.(skipped|truncated|timeouts\[\d\]|refused|mac\.receiver\.frames)$")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,7 +73,8 @@ def _lines(report: Report, every_counter: bool) -> Iterator[str]:
     )
     for name, stream in report["streams"].items():
         rates = (_rate(stream[key]) for key in ("records", "bytes", "completions"))
-        dropped = f"{stream['dropped']['total']:,}", _rate(stream["dropped"])
+        lost = _dropped(report, name) or stream["dropped"]
+        dropped = f"{lost['total']:,}", _rate(lost)
         free = f"{stream['free']}/{stream['buffers']}"
         line = row(name, f"{stream['records']['total']:,}", *rates, *dropped, free, stream["held"])
         yield line + ("  DMA faults" if stream["faults"] else "")
@@ -77,11 +82,21 @@ def _lines(report: Report, every_counter: bool) -> Iterator[str]:
     shown = {
         name: count
         for name, count in report["counters"].items()
-        if count["total"] and (every_counter or ".dropped." in name or name.endswith("mac.receiver.frames"))
+        if count["total"] and (every_counter or NOTABLE.search(name))
     }
     width = max(map(len, shown), default=0)
     for name, count in shown.items():
         yield f"  {name:<{width}}{count['total']:>17,}{_rate(count):>11}/s"
+
+
+def _dropped(report: Report, stream: str) -> Report | None:
+    """By the card's own counters: a stream with no free buffer sends no completion to tell of its drops."""
+    prefix = f"tcl.clop[{CLOPS.index(stream)}].dropped." if stream in CLOPS else ()
+    counts = [count for name, count in report["counters"].items() if name.startswith(prefix)]
+    if not counts:
+        return None
+    rates = [count["rate"] for count in counts]
+    return {"total": sum(count["total"] for count in counts), "rate": None if None in rates else sum(rates)}
 
 
 def _rate(count: Report) -> str:

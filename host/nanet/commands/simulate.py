@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -48,5 +49,19 @@ def run(args: argparse.Namespace) -> int:
             "NANET_GEOMETRY": str(positions),
             "NANET_LIBRARY": os.environ.get("NANET_LIBRARY") or str(load_library()),
         }
-        status = subprocess.run(args.program, env=os.environ | added).returncode
+        status = _supervise(args.program, os.environ | added)
     return status if status >= 0 else 128 - status
+
+
+def _supervise(program: list[str], environment: dict[str, str]) -> int:
+    """The program decides when it ends. Ctrl-C reaches it from the terminal, and SIGTERM is passed on."""
+    with subprocess.Popen(program, env=environment) as process:
+        handlers = {
+            signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN),
+            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: process.terminate()),
+        }
+        try:
+            return process.wait()
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
