@@ -62,6 +62,25 @@ struct GatherTimer {
   }
 };
 
+/// Writes a word a clock after it was decided on, which keeps the way to its queue's block RAM out of the
+/// decision.
+template <class Word>
+struct Outbox {
+  Word word = {};
+  bool full = false;
+
+  /// The word is taken either way, so that its many registers need no enable.
+  void write_if(bool wanted, const Word& next) {
+    word = next;
+    full = wanted;
+  }
+
+  void empty_into(hls::stream<Word>& queue) {
+    if (full) queue.write(word);
+    full = false;
+  }
+};
+
 /// Places a record a clock; closing a buffer takes a clock of its own. It never stalls, but pauses while its
 /// orders pile up, so it sees every change of `run`.
 template <nanet_stream Stream>
@@ -109,6 +128,9 @@ struct Planner {
   bool line_begun = false;
   FooterCount footers_ordered = 0;
 
+  Outbox<Order> next_order;
+  Outbox<IndexLine> next_index_line;
+  Outbox<Footer> next_footer;
   Ownership ownership;
   GatherTimer timer;
   Ledger<Stream> ledger;
@@ -124,6 +146,10 @@ struct Planner {
     placement = placed;
     counters = ledger.counts;
     counters.status.busy = phase != Phase::kStopped;
+
+    next_order.empty_into(orders);
+    next_index_line.empty_into(index);
+    next_footer.empty_into(footers);
 
     Arrivals arrived = {0, 0, 0, 0};
     if (!arrivals.empty()) arrived = arrivals.read();
@@ -149,22 +175,20 @@ struct Planner {
     const bool all_sent = footers_sent == footers_ordered;
     const bool wraps = ap_uint<11>(contents.buffer + 1) == buffers;
 
-    if (closes || stops) {
-      Footer footer = contents;
-      footer.dropped = ledger.unreported;
-      footer.closed = now;
-      footer.reason = stops                        ? NANET_STOPPED
-                      : full                       ? NANET_FULL
-                      : has_head && new_burst      ? NANET_BURST
-                      : has_head && head.after_gap ? NANET_GAP
-                      : has_head && !fits          ? NANET_FULL
-                      : timer.expired              ? NANET_TIMED_OUT
-                      : draining                   ? NANET_STOPPING
-                                                   : NANET_BURST;
-      footers.write(footer);
-      ++footers_ordered;
-    }
-    order(orders, index, closes, stops, wraps);
+    Footer footer = contents;
+    footer.dropped = ledger.unreported;
+    footer.closed = now;
+    footer.reason = stops                        ? NANET_STOPPED
+                    : full                       ? NANET_FULL
+                    : has_head && new_burst      ? NANET_BURST
+                    : has_head && head.after_gap ? NANET_GAP
+                    : has_head && !fits          ? NANET_FULL
+                    : timer.expired              ? NANET_TIMED_OUT
+                    : draining                   ? NANET_STOPPING
+                                                 : NANET_BURST;
+    next_footer.write_if(closes || stops, footer);
+    footers_ordered += closes || stops;
+    order(closes, stops, wraps);
 
     const bool starved = has_head && !open && ownership.none_free && all_sent;
     ledger.count_fates(arrived.shed, starved, {places, drops && !fits, drops && fits, closes, stops});
@@ -231,7 +255,7 @@ struct Planner {
   }
 
   /// Orders what earlier clocks have gathered. An odd granule waits for the rest of its line.
-  void order(hls::stream<Order>& orders, hls::stream<IndexLine>& index, bool closes, bool stops, bool wraps) {
+  void order(bool closes, bool stops, bool wraps) {
     // A very long record starts a packet, which would otherwise outgrow kMaxPayloadBytes.
     const bool before_jumbo = Stream == NANET_RAW && has_head && head.granules[Granules::width - 1];
     const bool enough = gathered >= kGatherBytes / kGranuleBytes || before_jumbo;
@@ -242,16 +266,14 @@ struct Planner {
 
     const bool sends_entries = closes || gathered_entries >= kGatherEntries;
     const ap_uint<7> entries = sends_entries ? gathered_entries : ap_uint<7>(0);
-    if (line_begun && (closes || gathered_entries % kEntriesPerLine == 0)) {
-      index.write(index_line);
-      line_begun = false;
-    }
+    const bool line_ends = line_begun && (closes || gathered_entries % kEntriesPerLine == 0);
+    next_index_line.write_if(line_ends, index_line);
+    if (line_ends) line_begun = false;
     if (sends_entries) gathered_entries = 0;
 
-    if (granules != 0 || sends_entries || stops) {
-      orders.write(
-          {granules, discarding, gathered_from, entries, entries_from, closes || stops, wraps, stops});
-    }
+    next_order.write_if(
+        granules != 0 || sends_entries || stops,
+        {granules, discarding, gathered_from, entries, entries_from, closes || stops, wraps, stops});
     if (kept < 2) gathered_from = contents.granules / 2;
   }
 
