@@ -27,10 +27,12 @@ struct Header {
   ap_uint<14> bytes;       ///< of payload; for the host, a multiple of 4
 };
 
-/// A packet is a header, ceil(bytes / 32) flits of payload, and perhaps a footer. The header travels beside the
-/// first flit, and so takes no clock. A packet with neither payload nor footer is one flit, whose data is unused.
+/// A packet is a header, ceil(bytes / 32) flits of payload, and perhaps a footer. The header travels beside
+/// the first flit, and so takes no clock. A packet with neither payload nor footer is one flit, whose data is
+/// unused.
 ///
-/// A sender starts a packet only when it can finish it: the router keeps an output for a packet's whole length.
+/// A sender starts a packet only when it can finish it: the router keeps an output for a packet's whole
+/// length.
 struct Flit {
   Header header;  ///< on the first flit
   Line data;

@@ -14,7 +14,7 @@ constexpr unsigned kMaxReadBytes = 512;
 /// One line of a write burst. Bursts reach memory in order.
 struct MemoryWrite {
   BusAddress address;  ///< on the first line
-  ap_uint<9> bytes;    ///< on the first line: those of the burst, a multiple of 4. No byte past them is written
+  ap_uint<9> bytes;  ///< on the first line: those of the burst, a multiple of 4. No byte past them is written
   Line data;
   bool last;
   bool interrupt;  ///< with last: raise the interrupt once this burst has landed

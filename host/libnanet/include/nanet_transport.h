@@ -27,8 +27,8 @@ struct nanet_transport {
   /// Undoes one call of map.
   const char* (*unmap)(void* context, void* memory);
 
-  /// Lets the card's time pass: until an interrupt, or for `*nanoseconds`, from which it takes what has passed.
-  /// It may return sooner. An interrupt that came since the last call counts.
+  /// Lets the card's time pass: until an interrupt, or for `*nanoseconds`, from which it takes what has
+  /// passed. It may return sooner. An interrupt that came since the last call counts.
   const char* (*wait)(void* context, uint64_t* nanoseconds);
 
   void (*close)(void* context);
