@@ -107,14 +107,14 @@ NANET_SIM_API const char* nanet_sim_advance(Engine* engine, nanet::sim::Goal goa
   return attempt([&] { *reached = engine->advance(goal, cycle); });
 }
 
-struct nanet_sim_status {
+struct EngineStatus {
   uint64_t cycle;
   uint32_t card_clock;
   uint32_t state;  ///< working (0), waiting for a time-out (1), or at rest (2)
   nanet::sim::PortTraffic traffic;
 };
 
-NANET_SIM_API void nanet_sim_get_status(Engine* engine, nanet_sim_status* status) {
+NANET_SIM_API void nanet_sim_get_status(Engine* engine, EngineStatus* status) {
   const uint32_t state = engine->at_rest() ? 2 : engine->waiting() ? 1 : 0;
   *status = {engine->cycle(), engine->card_clock(), state, engine->memory.traffic};
 }

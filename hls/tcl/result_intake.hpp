@@ -21,17 +21,23 @@ struct Admission {
   bool admitted = false;
   bool to_odd = false;
   bool missed = false;  ///< a record since the last that was queued
+  bool has_room = true;
+  bool will_have_room = true;
   Granules granules = 0;
 
   bool expecting() const { return in_record && admitted; }
 
+  /// Call it first in every clock. The comparison then has a clock to itself.
+  void watch(Level even_level) {
+    has_room = will_have_room;
+    will_have_room = even_level < kQueueLines - kSlack - (LongestRecord + 1) / 2;
+  }
+
   /// Every record has a granule in these queues, so the queue of records has room if they have. Of `record`,
   /// the size is filled in here.
-  void take(const Granule& granule, bool last, Record record, bool admitting, Level even_level,
-            hls::stream<Granule>& even, hls::stream<Granule>& odd, hls::stream<Record>& records,
-            hls::stream<Arrivals>& arrivals) {
+  void take(const Granule& granule, bool last, Record record, bool admitting, hls::stream<Granule>& even,
+            hls::stream<Granule>& odd, hls::stream<Record>& records, hls::stream<Arrivals>& arrivals) {
     if (!in_record) {
-      const bool has_room = even_level < kQueueLines - kSlack - (LongestRecord + 1) / 2;
       admitted = admitting && has_room;
       arrivals.write({1, !admitting, 0, admitting && !has_room});
       granules = 0;
@@ -67,10 +73,11 @@ struct EventIntake {
             const bool& admitting, const Epoch& settled, const Cycles& now, bool& expecting) {
 #pragma HLS PIPELINE II = 1 style = flp
     expecting = admission.expecting();
+    admission.watch(even_level);
     if (in.empty()) return;
     const EventWord word = in.read();
     admission.take({word.data(63, 0), word.data(127, 64)}, word.last, {0, number, now, settled, false},
-                   admitting, even_level, even, odd, records, arrivals);
+                   admitting, even, odd, records, arrivals);
     number += word.last;
   }
 };
@@ -99,11 +106,12 @@ struct RingIntake {
             bool& expecting) {
 #pragma HLS PIPELINE II = 1 style = flp
     expecting = admission.expecting();
+    admission.watch(even_level);
     if (left != 0) {
       const Granule granule = left == 3   ? header()
                               : left == 2 ? Granule{lane_of(result.rings[0]), lane_of(result.rings[1])}
                                           : Granule{lane_of(result.rings[2]), lane_of(result.rings[3])};
-      admission.take(granule, left == 1, record, admitting, even_level, even, odd, records, arrivals);
+      admission.take(granule, left == 1, record, admitting, even, odd, records, arrivals);
       if (left == 3) record.after_gap = record.number != successor;
       if (left == 2) successor = record.number + 1;
       --left;
