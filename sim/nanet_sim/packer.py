@@ -62,7 +62,8 @@ class Sender:
     def frame(self, payload: bytes) -> bytes:
         size = len(payload)
         if size not in self._headers:
-            self._headers[size] = bytes(self._ether / self._ip / self._udp / bytes(size))[:-size]
+            whole = bytes(self._ether / self._ip / self._udp / bytes(size))
+            self._headers[size] = whole[: len(whole) - size]
         # The headers end in the UDP checksum for a payload of zeros. Adding the payload to it is RFC 1624.
         headers, of_zeros = self._headers[size][:-2], self._headers[size][-2:]
         total = checksum(bytes(byte ^ 0xFF for byte in of_zeros) + payload) or 0xFFFF
