@@ -6,17 +6,18 @@ import runpy
 import sys
 from collections.abc import Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
-from report import PAGE, write_table
+from report import AREA_COLUMNS, PAGE, recorded_rows, write_table, write_verilog
 
 from hls2rtl import tools
 from hls2rtl.errors import SynthesisError
 from hls2rtl.fpga import Area, Design
 
 BOARD = Path(__file__).parent.parent / "integration" / "de5net"
-COLUMNS = ["Preset", "ALUTs", "Registers", "MLAB slices", "M10K", "Multipliers", "Logic", "RAM", "DSP"]
+COLUMNS = ["Preset", *AREA_COLUMNS, "Logic", "RAM", "DSP"]
+BOARD_TOP = "de5net_top"
 CARD = "card"  # every card is renamed, so that they share the figures of their common blocks
 
 # The 5SGXEA7.
@@ -29,7 +30,7 @@ def total(areas: Iterable[Area]) -> Area:
 
 
 def shares(area: Area) -> tuple[float, float, float]:
-    """Of logic, RAM and DSP. An MLAB slice displaces an ALUT, and each M10K is given a whole M20K."""
+    """Of logic, RAM and DSP. An MLAB slice displaces an ALUT."""
     return (area.aluts + area.lut_rams) / ALUTS, area.block_rams / M20KS, area.multipliers / MULTIPLIERS
 
 
@@ -58,26 +59,44 @@ def card_area(path: Path, cache: Path, pool: Executor) -> Area:
     return total(areas[part] for part in [CARD, *blocks])
 
 
-def board_area(card: Path, others: list[Path], macros: list[str], cache: Path) -> Area:
+def board_text(others: list[Path], macros: list[str]) -> str:
     """All that is round the card, but for the vendor's IP."""
     sources = [*sorted(BOARD.glob("rtl/*.v")), *sorted(BOARD.glob("vendor/*.v"))]
     board = tools.run(["verilator", "-E", "-P", *(f"-D{macro}" for macro in macros), *map(str, sources)])
-    texts = [board, *(path.read_text() for path in others), emptied(card.read_text(), [card.stem])]
-    return Design("\n".join(texts), "de5net_top", cache).area()
+    return "\n".join([board, *(path.read_text() for path in others)])
+
+
+def logic_area(card: Path, board: str, cache: Path, jobs: int) -> Area:
+    around = Design(f"{board}\n{emptied(card.read_text(), [card.stem])}", BOARD_TOP, cache)
+    with ThreadPoolExecutor(jobs) as pool:
+        return total([card_area(card, cache, pool), around.area()])
+
+
+def with_rams(area: Area, card: Path, board: str, cache: Path) -> Area:
+    """The board's own FIFOs, which cross between clocks, ask for MLABs."""
+    slices, m20ks = Design(f"{board}\n{card.read_text()}", BOARD_TOP, cache).rams()
+    crossing = sum(map(int, re.findall(r"\bcrossing_fifo #\(\.WIDTH\((\d+)\)", board)))
+    return replace(area, lut_rams=slices + crossing, block_rams=m20ks)
+
+
+def recorded_area(preset: str) -> Area:
+    cells = recorded_rows(COLUMNS)[preset][1 : 1 + len(AREA_COLUMNS)]
+    return Area(*(int(cell.replace(",", "")) for cell in cells))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="CMake's build folder")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--ram-only", action="store_true", help="keep the other figures, and run no Yosys")
     args = parser.parse_args()
     cache, rows, too_large = args.build.parent / "report", [], []
     for name, preset in runpy.run_path(str(BOARD / "project.py"))["PRESETS"].items():
-        targets = [f"verilog_{module}" for module in preset.modules]
-        tools.run(["cmake", "--build", str(args.build), "-j", str(args.jobs), "--target", *targets])
+        write_verilog(args.build, preset.modules, args.jobs)
         card, *others = (args.build / "rtl" / module / f"{module}.v" for module in preset.modules)
-        with ThreadPoolExecutor(args.jobs) as pool:
-            area = total([card_area(card, cache, pool), board_area(card, others, preset.macros, cache)])
+        board = board_text(others, preset.macros)
+        logic = recorded_area(name) if args.ram_only else logic_area(card, board, cache, args.jobs)
+        area = with_rams(logic, card, board, cache)
         percents = (f"{100 * share:.0f} %" for share in shares(area))
         rows.append([f"`{name}`", *(f"{count:,}" for count in astuple(area)), *percents])
         print(" | ".join(rows[-1]), flush=True)

@@ -13,11 +13,12 @@ from hls2rtl.errors import SynthesisError
 from hls2rtl.fpga import Area, Clock, Design
 
 PAGE = Path(__file__).parent.parent / "docs" / "resources.md"
-AREA_COLUMNS = ["ALUTs", "Registers", "MLAB slices", "M10K", "Multipliers"]
+RAM_COLUMNS = ["MLAB slices", "M20K"]
+AREA_COLUMNS = ["ALUTs", "Registers", *RAM_COLUMNS, "Multipliers"]
 COLUMNS = ["Top", *AREA_COLUMNS, "ECP5 MHz", "Seeds", "Latency in clocks"]
 MOST_SEEDS = 3
 # Roughly what the largest ECP5 holds with room to route. A larger block is routed a kernel at a time.
-ECP5_ALUTS, ECP5_M10KS, ECP5_MULTIPLIERS = 30_000, 300, 150
+ECP5_ALUTS, ECP5_M20KS, ECP5_MULTIPLIERS = 30_000, 150, 150
 # The register file's thousands of inputs would each get a register, and the router would not finish.
 # The pcie block is routed whole as part of host_link.
 ROUTED_BY_KERNEL = {"register_file", "pcie"}
@@ -64,7 +65,7 @@ def median_clock(design: Design, seeds: int) -> tuple[Clock, int] | None:
 
 
 def fits_ecp5(area: Area) -> bool:
-    return area.aluts <= ECP5_ALUTS and area.block_rams <= ECP5_M10KS and area.multipliers <= ECP5_MULTIPLIERS
+    return area.aluts <= ECP5_ALUTS and area.block_rams <= ECP5_M20KS and area.multipliers <= ECP5_MULTIPLIERS
 
 
 def clock_cells(top: Top, parts: dict[str, str], seeds: int) -> list[str]:
@@ -92,10 +93,10 @@ def measure(top: Top, seeds: int) -> list[str]:
     return row
 
 
-def recorded_rows() -> dict[str, list[str]]:
+def recorded_rows(columns: list[str]) -> dict[str, list[str]]:
     rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in PAGE.read_text().splitlines())
-    following = itertools.dropwhile(lambda row: row != COLUMNS, rows)
-    return {row[0].strip("`"): row for row in itertools.takewhile(bool, following)}
+    following = itertools.dropwhile(lambda row: row != columns, rows)
+    return {row[0].strip("`"): row for row in list(itertools.takewhile(bool, following))[2:]}
 
 
 def write_table(columns: list[str], rows: list[list[str]]) -> None:
@@ -111,13 +112,29 @@ def report(build: Path, block: str | None, seeds: int, jobs: int) -> None:
         measured = dict(
             zip((top.name for top in tops), pool.map(lambda top: measure(top, seeds), tops), strict=True)
         )
-    rows = recorded_rows() | measured
+    rows = recorded_rows(COLUMNS) | measured
     write_table(COLUMNS, [rows[top.name] for top in read_tops(build, None) if top.name in rows])
     print(f"Updated {PAGE}. The critical paths are in {build.parent / 'report'}.")
 
 
+def write_verilog(build: Path, modules: list[str], jobs: int) -> None:
+    targets = [f"verilog_{module}" for module in modules]
+    tools.run(["cmake", "--build", str(build), "-j", str(jobs), "--target", *targets])
+
+
+def recount_rams(build: Path, block: str | None, jobs: int) -> None:
+    rows = recorded_rows(COLUMNS)
+    tops = [top for top in read_tops(build, block) if top.name in rows]
+    write_verilog(build, [top.name for top in tops], jobs)
+    for top in tops:
+        for column, count in zip(RAM_COLUMNS, top.design().rams(), strict=True):
+            rows[top.name][COLUMNS.index(column)] = f"{count:,}"
+    write_table(COLUMNS, list(rows.values()))
+    print(f"Updated {PAGE}.")
+
+
 def check(build: Path, block: str | None) -> None:
-    recorded = recorded_rows()
+    recorded = recorded_rows(COLUMNS)
     for top in read_tops(build, block):
         print(f"\n{top.name}")
         for name, stages, _ in top.kernels():
@@ -132,7 +149,7 @@ def check(build: Path, block: str | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=["report", "check"])
+    parser.add_argument("action", choices=["report", "check", "ram"])
     parser.add_argument("build", type=Path, help="CMake's build folder")
     parser.add_argument("--block")
     parser.add_argument("--seeds", type=int, choices=range(MOST_SEEDS + 1), default=MOST_SEEDS)
@@ -141,6 +158,8 @@ def main() -> None:
     try:
         if args.action == "report":
             report(args.build, args.block, args.seeds, args.jobs)
+        elif args.action == "ram":
+            recount_rams(args.build, args.block, args.jobs)
         else:
             check(args.build, args.block)
     except SynthesisError as error:

@@ -1,6 +1,7 @@
 """Estimates the size and the clock of generated Verilog with open tools.
 
-Size is from Yosys for Cyclone V, whose logic cell is Stratix V's. The clock is from nextpnr on an ECP5.
+Logic is from Yosys for Cyclone V, whose logic cell is Stratix V's. Its RAM is not, so that is counted from
+the Verilog. The clock is from nextpnr on an ECP5.
 """
 
 import hashlib
@@ -16,7 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from hls2rtl import tools
+from hls2rtl import ram_blocks, tools
 from hls2rtl.errors import SynthesisError
 
 YOSYS_VERSION = "0.69"
@@ -34,7 +35,7 @@ class Area:
     aluts: int
     registers: int
     lut_rams: int  # MLAB slices, of 32 words by one bit
-    block_rams: int  # M10K
+    block_rams: int  # M20K
     multipliers: int  # of 18 × 18 bits; one of 27 × 27 counts as two
 
 
@@ -53,7 +54,11 @@ class Design:
         self._text = "\n".join(self._modules.values())
 
     def area(self) -> Area:
-        return Area(**self._cached(_AREA_SCRIPT, self._count_cells))
+        cells = self._cached(_AREA_SCRIPT, self._count_cells)
+        return Area(cells["aluts"], cells["registers"], *self.rams(), cells["multipliers"])
+
+    def rams(self) -> ram_blocks.RamBlocks:
+        return ram_blocks.count(self._modules, self._top)
 
     def clock(self, seed: int) -> Clock:
         return Clock(**self._cached(_route_recipe(seed), lambda folder: self._route(folder, seed)))
@@ -84,8 +89,6 @@ class Design:
         return {
             "aluts": count("ALUT"),
             "registers": count("FF"),
-            "lut_rams": count("MLAB"),
-            "block_rams": count("M10K"),
             "multipliers": count("MUL") + count("MUL27X27"),
         }
 
