@@ -8,13 +8,15 @@ from hls2rtl import llvm_types
 from hls2rtl.debug_info import Parameter
 from hls2rtl.design import Block, Claim, Port, Role
 from hls2rtl.errors import SynthesisError
-from hls2rtl.executor import Executor
+from hls2rtl.executor import Executor, named_bits
 from hls2rtl.graph import Node
 from hls2rtl.layout import Leaf, Stream, leaves
 from hls2rtl.llvm_ir import Function
 from hls2rtl.program import Program
+from hls2rtl.rules import Rules
 from hls2rtl.storage import Image, Kind, Storage
 from hls2rtl.values import Place, Pointer, Value, as_number
+from hls2rtl.volatiles import Volatiles
 
 HANDSHAKE = ("_data", "_valid", "_ready")
 
@@ -61,6 +63,9 @@ class BlockExecutor(Executor):
             for p, image in zip(call.parameters, call.images, strict=True)
         ]
         self.builtins["@__hls_interval"] = self._interval
+        self.rules = Rules(self)
+        self._volatiles = Volatiles(self, self.rules)
+        self._stable: list[tuple[Storage, range]] = []
 
     def describe(self) -> tuple[str, str, list[Parameter]]:
         debug = self.program.debug
@@ -84,6 +89,22 @@ class BlockExecutor(Executor):
             else:
                 raise SynthesisError(f"the argument {self.parameters[number].name} is floating point")
         self.call(self.function, values)
+        self.rules.prove()
+
+    def accessed_volatile(self, pointer: Pointer, width: int) -> None:
+        self._volatiles.access(pointer, width)
+
+    def mark_stable(self, variable: Value, size: Value) -> None:
+        if self.depth > 1:
+            super().mark_stable(variable, size)
+            return
+        storage, bits = named_bits(variable, size)
+        # The function sees a copy of an argument that is passed by value.
+        copied = [each for each in self.arguments if each.kind is storage.kind and each.name == storage.name]
+        self._stable += [(each, bits) for each in (storage, *copied)]
+
+    def is_stable(self, storage: Storage, offset: int) -> bool:
+        return any(marked is storage and offset in bits for marked, bits in self._stable)
 
     def first_value(self, storage: Storage, leaf: Leaf) -> Value:
         if leaf.offset in storage.image.pointers:
@@ -122,7 +143,8 @@ class BlockExecutor(Executor):
             if unfit := "a stream" if isinstance(field.layout, Stream) else field.layout.unfit:
                 raise SynthesisError(f"the port {spelled} holds {unfit}")
         name = block.namer.unique(spelled + "_level" * (role is Role.LEVEL), suffixes)
-        block.ports.append(Port(name, role, self.arguments.index(storage), leaf))
+        stable = self.is_stable(storage, leaf.offset)
+        block.ports.append(Port(name, role, self.arguments.index(storage), leaf, stable=stable))
         return block.ports[-1]
 
     def stream_at(self, place: Place) -> Leaf:

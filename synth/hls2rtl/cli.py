@@ -64,6 +64,8 @@ def build(args: argparse.Namespace) -> "Result":
         "cache": args.cache,
     }
     result = synthesise(args.source, args.top, args.out, timing=timing, **options)
+    for note in result.notes:
+        print(f"note: {note}", file=sys.stderr)
     if args.depfile:
         files = [str(result.verilog), *result.sources]
         target, *sources = (file.replace("$", "$$").replace("#", r"\#").replace(" ", r"\ ") for file in files)

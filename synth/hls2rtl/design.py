@@ -32,6 +32,7 @@ class Port:
     parameter: int
     leaf: Leaf
     holds: bool = False  # an output that can keep its value from the last call
+    stable: bool = False  # a plain port that may cross in another clock than the rest of its call
 
     @property
     def is_stream(self) -> bool:
@@ -67,6 +68,7 @@ class Block:
     namer: Namer = field(default_factory=Namer)
     ports: list[Port] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # of the top: what was built otherwise than asked
 
 
 class Register(NamedTuple):
@@ -180,4 +182,12 @@ class Region(Block):
     instances: list[Instance] = field(default_factory=list)
     fifos: list[Link] = field(default_factory=list)
     nets: list[Node] = field(default_factory=list)
+    inputs: dict[Port, Bits] = field(default_factory=dict)
     outputs: dict[Port, Bits] = field(default_factory=dict)
+    stable: set[Node] = field(default_factory=set)  # the nets that its own pragmas name
+
+
+def blocks_under(top: Block) -> list[Block]:
+    """The block and all inside it, each once."""
+    instances = top.instances if isinstance(top, Region) else []
+    return list(dict.fromkeys([top, *(block for each in instances for block in blocks_under(each.block))]))

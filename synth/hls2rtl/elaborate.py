@@ -1,10 +1,13 @@
 """From a compiled file to the tree of blocks under its top."""
 
 import sys
+from collections.abc import Callable
+from typing import TypeVar
 
 from hls2rtl import bits as b
+from hls2rtl import stability
 from hls2rtl.block_executor import Call
-from hls2rtl.design import Block
+from hls2rtl.design import Block, Kernel, Region, blocks_under
 from hls2rtl.errors import SynthesisError
 from hls2rtl.executor import MAX_ITERATIONS, Executor, Restart
 from hls2rtl.frontend import ROOT_FUNCTION
@@ -18,6 +21,7 @@ from hls2rtl.values import FunctionPointer, Pointer, Value, as_bits
 
 # Selects nest once for each round of a loop that can end early.
 _RECURSION_LIMIT = 20_000
+_Elaborated = TypeVar("_Elaborated", bound=Block)
 
 
 class _PowerOn(Executor):
@@ -34,10 +38,14 @@ class _PowerOn(Executor):
         return 16 * MAX_ITERATIONS
 
 
-def elaborate(ir: str) -> Block:
+def elaborate(ir: str, *, keep_regions: bool = False) -> Block:
+    """Unless they are to be kept, the regions that have no streams become kernels."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     program = Program(ir)
-    return _Elaborator(program).block(_top_call(program))
+    top = _Elaborator(program, keep_regions).block(_top_call(program))
+    stability.spread(top)
+    top.notes = [*program.notes, *stability.notes(top)]
+    return top
 
 
 def _top_call(program: Program) -> Call:
@@ -66,8 +74,8 @@ def _defined(program: Program, callee: Value) -> Function:
 
 
 class _Elaborator:
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, keep_regions: bool) -> None:
+        self._program, self._keep_regions = program, keep_regions
         self._blocks: dict[object, Block] = {}
         self._open: list[Function] = []
 
@@ -92,11 +100,39 @@ class _Elaborator:
         return self._blocks[key]
 
     def _new_block(self, call: Call) -> Block:
+        if not self._program.is_region(call.function):
+            return self._kernel(call)
+        region = _settled(lambda: RegionExecutor(self._program, call, self.block).elaborate())
+        if self._keep_regions or not _is_one_call(region):
+            return region
+        kernel = self._kernel(call)
+        _add_up_latencies(kernel, region)
+        return kernel
+
+    def _kernel(self, call: Call) -> Kernel:
         unfit: Unfit = set()
-        while True:
-            try:
-                if self._program.is_region(call.function):
-                    return RegionExecutor(self._program, call, self.block).elaborate()
-                return KernelExecutor(self._program, call, unfit).elaborate()
-            except Restart:
-                continue
+        return _settled(lambda: KernelExecutor(self._program, call, unfit).elaborate())
+
+
+def _settled(run: Callable[[], _Elaborated]) -> _Elaborated:
+    while True:
+        try:
+            return run()
+        except Restart:
+            continue
+
+
+def _is_one_call(region: Region) -> bool:
+    """Without streams nothing stalls, and as one kernel the values on its wires stay in step."""
+    regions = (block for block in blocks_under(region) if isinstance(block, Region))
+    has_streams = any(instance.links for each in regions for instance in each.instances)
+    timed = any(stability.timed_ports(region, each) for each in region.instances)
+    return not has_streams and (timed or bool(stability.passed_through(region)))
+
+
+def _add_up_latencies(kernel: Kernel, region: Region) -> None:
+    """Each part's limits were meant for that part alone."""
+    parts = [each.block for each in region.instances if isinstance(each.block, Kernel)]
+    limits = [part.most_clocks + 1 for part in parts if part.most_clocks is not None]
+    kernel.least_clocks = max((part.least_clocks for part in parts), default=0)
+    kernel.most_clocks = sum(limits) - 1 if 0 < len(limits) == len(region.instances) else None

@@ -63,10 +63,14 @@ class Executor:
         self.builtins: dict[str, Callable[..., Value | None]] = {
             "@__cxa_atexit": lambda *_: b.constant(0, 32)
         }
-        for kind in ("depth", "ram", "registers", "apart"):
+        for kind in ("depth", "ram", "registers", "apart", "reset"):
             self.builtins[f"@__hls_{kind}"] = partial(self._note_pragma, kind)
         for kind in ("dataflow", "interval", "latency"):
             self.builtins[f"@__hls_{kind}"] = lambda *_: None
+        self.builtins["@__hls_stable"] = self.mark_stable
+        self.builtins["@__hls_needs_stream"] = _need_stream
+        self.builtins["@__hls_refuse"] = _refuse
+        self.builtins["@__hls_note"] = lambda text: self.note(_text(text))
         self._frames: list[_Frame] = []
         self._before_constructor: Cells = {}
 
@@ -92,6 +96,15 @@ class Executor:
 
     def pragma_noted(self, storage: Storage, pragma: Pragma) -> None:
         pass
+
+    def mark_stable(self, variable: Value, size: Value) -> None:
+        self.note("STABLE is not followed in a constructor, or in a function that is part of a larger kernel")
+
+    def accessed_volatile(self, pointer: Pointer, width: int) -> None:
+        pass
+
+    def note(self, text: str) -> None:
+        self.program.notes[f"{self.source_line()}: {text}"] = None
 
     def source_line(self) -> str:
         return self.program.debug.source_line(self.graph.location)
@@ -232,6 +245,9 @@ class Executor:
             self._name(instruction)
             return None
         operands = [self._value(operand) for operand in instruction.operands]
+        if instruction.volatile:  # a load or a store, whose last operand is the address
+            of = instruction.operands[0].type if opcode == "store" else instruction.type
+            self.accessed_volatile(as_pointer(operands[-1]), 8 * of.size)
         if opcode in CASTS:
             source = operands[0]
             return (
@@ -376,6 +392,27 @@ def _width(of: llvm_types.Type) -> int:
             "floating point cannot be synthesised; use integers, or make the value constexpr"
         )
     return POINTER_WIDTH
+
+
+def _text(literal: Value) -> str:
+    return as_pointer(literal).fixed().storage.image.data.rstrip(b"\0").decode()
+
+
+def _refuse(reason: Value) -> None:
+    raise SynthesisError(_text(reason))
+
+
+def named_bits(variable: Value, size: Value) -> tuple[Storage, range]:
+    """What a pragma names. A size of zero stands for the rest of the object."""
+    storage, start, _ = as_pointer(variable).fixed()
+    return storage, range(start, start + (8 * as_number(size, "a size") or storage.layout.size))
+
+
+def _need_stream(variable: Value, size: Value, refusal: Value) -> None:
+    storage, bits = named_bits(variable, size)
+    fields = layout.leaves(storage.layout, bits.start, bits.stop)
+    if not any(isinstance(field.layout, layout.Stream) for field in fields):
+        _refuse(refusal)
 
 
 def _is_guard(pointer: Pointer) -> bool:

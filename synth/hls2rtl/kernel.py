@@ -11,7 +11,6 @@ from hls2rtl.errors import SynthesisError
 from hls2rtl.graph import Node
 from hls2rtl.program import Program
 from hls2rtl.rams import Ram, Rams, Unfit
-from hls2rtl.rules import Rules
 from hls2rtl.storage import Kind, Pragma, Storage
 from hls2rtl.streams import Streams
 from hls2rtl.values import Value, as_number
@@ -21,25 +20,29 @@ class KernelExecutor(BlockExecutor):
     def __init__(self, program: Program, call: Call, unfit: Unfit) -> None:
         super().__init__(program, call)
         self._kernel = Kernel(*self.describe(), self.graph)
-        self._rules = Rules(self)
-        self._streams = Streams(self, self._rules)
-        self._rams = Rams(self, self._rules, unfit)
+        self._streams = Streams(self, self.rules)
+        self._rams = Rams(self, self.rules, unfit)
         self.builtins["@__hls_latency"] = self._limit_latency
 
     def ram_at(self, storage: Storage, offset: int) -> Ram | None:
         return self._rams.at(storage, offset)
 
     def pragma_noted(self, storage: Storage, pragma: Pragma) -> None:
+        if pragma.kind == "depth":
+            self.note("STREAM depth is not followed in a kernel: give it in the region that has both ends")
+        elif pragma.kind == "ram" and storage.kind in (Kind.LOCAL, Kind.REFERENCE):
+            self.note(f"no RAM was built for {storage.name}: an argument or a local is plain wires")
         self._rams.reconsider(storage, pragma)
 
     def _limit_latency(self, least: Value, most: Value) -> None:
         self._kernel.least_clocks = as_number(least, "a latency")
         limit = as_number(most, "a latency")
         self._kernel.most_clocks = limit if limit >= 0 else None
+        if 0 <= limit < self._kernel.least_clocks:
+            raise SynthesisError("LATENCY has min above max")
 
     def elaborate(self) -> Kernel:
         self.run()
-        self._rules.prove()
         kernel, changes = self._kernel, self.changes()
         self._streams.add_ports(kernel)
         outputs = {key: value for key, value in changes.items() if key[0].kind is Kind.REFERENCE}
@@ -103,6 +106,10 @@ class KernelExecutor(BlockExecutor):
     def _add_rams(self, live: set[Node]) -> list[tuple[Ram, RamArray]]:
         built = []
         for ram in self._rams.found.values():
+            if ram.written and ram.storage.image.pragma("reset", ram.start):
+                ram.give_up(
+                    SynthesisError(f"RESET cannot be built: {ram.name} is a RAM, which keeps its words")
+                )
             if ram.storage.kind is not Kind.CONSTANT:
                 self._kernel.claims.append(
                     claim(ram.storage, ram.start, ram.depth * ram.stride, ram.written, ram.path)

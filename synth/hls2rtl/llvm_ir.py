@@ -39,6 +39,7 @@ class Instruction:
     detail: Any = None  # a predicate, an element type, labels, member indices or a debug variable
     result: str = ""
     location: str = ""  # a debug node
+    volatile: bool = False
 
 
 @dataclass
@@ -255,6 +256,7 @@ class _Line:
         opcode = self.take()
         instruction = self._operation(self.take() if opcode in ("tail", "musttail", "notail") else opcode)
         instruction.result, instruction.location = result, self.debug_node()
+        instruction.volatile = "volatile" in self._tokens
         return instruction
 
     def _debug_record(self) -> Instruction | None:

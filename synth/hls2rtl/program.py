@@ -31,6 +31,7 @@ class Program:
     def __init__(self, ir: str) -> None:
         self.module = Module(ir)
         self.debug = DebugInfo(self.module.metadata)
+        self.notes: dict[str, None] = {}  # in order, each once
         self._globals: dict[str, GlobalObject] = {}
         self._orders: dict[Function, list[str | Loop]] = {}
         self._regions: dict[Function, bool] = {}

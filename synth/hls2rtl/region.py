@@ -28,9 +28,11 @@ class RegionExecutor(BlockExecutor):
         self._elaborate = elaborate
         self._links: dict[tuple[Storage, Leaf], Link] = {}
         self._drivers: dict[tuple[Storage, Leaf], str] = {}
+        self._driven: dict[Node, Place] = {}
         self._holding: set[Node] = set()
         self._claims: list[tuple[Storage, Claim, str]] = []
         self.builtins["@__hls_size"] = self._size
+        self.builtins["@__hls_latency"] = _refuse_latency
         for access in ("read_nb", "read", "write", "empty"):
             self.builtins[f"@__hls_{access}"] = _refuse_logic
 
@@ -129,6 +131,7 @@ class RegionExecutor(BlockExecutor):
         self._drivers[place.storage, leaf] = who
         net = self.graph.source(name, port.width)
         self._region.nets.append(net)
+        self._driven[net] = place
         if port.holds:
             self._holding.add(net)
         self.memory.store(Pointer.to(place.storage), b.resize(net.bits, port.leaf.layout.size), place.offset)
@@ -162,6 +165,7 @@ class RegionExecutor(BlockExecutor):
         for instance in region.instances:
             instance.wires = {port: self._resolve(value, meaning) for port, value in instance.wires.items()}
         self._add_inputs()
+        self._find_stable_nets()
         self._name_insides()
         self._check_claims()
         region.ports.sort(key=lambda port: (port.parameter, port.leaf.offset))
@@ -192,7 +196,8 @@ class RegionExecutor(BlockExecutor):
             for role in link.ends:
                 link.name = self.add_port(self._region, role, storage, leaf, HANDSHAKE).name
             if link.level:
-                link.level.name = self.add_port(self._region, Role.LEVEL, storage, leaf).name
+                port = self.add_port(self._region, Role.LEVEL, storage, leaf)
+                link.level.name, self._region.inputs[port] = port.name, link.level.bits
 
     def _add_inputs(self) -> None:
         region = self._region
@@ -203,7 +208,18 @@ class RegionExecutor(BlockExecutor):
         used = set(self.graph.nodes_of(wired))
         for (storage, leaf), node in self.sources.items():
             if node in used:
-                node.name = self.add_port(region, Role.INPUT, storage, leaf).name
+                port = self.add_port(region, Role.INPUT, storage, leaf)
+                node.name, region.inputs[port] = port.name, node.bits
+
+    def _find_stable_nets(self) -> None:
+        levels = {
+            link.level: Place(of, leaf.offset) for (of, leaf), link in self._links.items() if link.level
+        }
+        self._region.stable = {
+            net
+            for net, place in (self._driven | levels).items()
+            if self.is_stable(place.storage, place.offset)
+        }
 
     def _name_insides(self) -> None:
         region = self._region
@@ -236,6 +252,10 @@ class RegionExecutor(BlockExecutor):
 
 def _refuse_logic(*_: Value) -> None:
     raise SynthesisError(_LOGIC)
+
+
+def _refuse_latency(*_: Value) -> None:
+    raise SynthesisError("LATENCY cannot be built for a DATAFLOW region; give it in the kernels")
 
 
 def _with_extent(parameter: Parameter, place: Place) -> Parameter:

@@ -31,7 +31,8 @@ class Pipeline:
     cached: bool
 
 
-def schedule(kernel: Kernel, proc: Proc, timing: Timing, cache: Path) -> Pipeline:
+def schedule(kernel: Kernel, proc: Proc, timing: Timing, cache: Path, stages: int = 0) -> Pipeline:
+    """`stages`, if given, stands in for the kernel's own limits on its latency."""
     if not any(channel.is_output for channel in proc.channels):
         return Pipeline("", timing.period_ps, 0, cached=True)
     job = json.dumps(
@@ -39,8 +40,8 @@ def schedule(kernel: Kernel, proc: Proc, timing: Timing, cache: Path) -> Pipelin
             "ir": proc.text,
             "top": PROC,
             "constraints": proc.constraints,
-            "least_clocks": kernel.least_clocks,
-            "most_clocks": kernel.most_clocks,
+            "least_clocks": 0 if stages else kernel.least_clocks,
+            "most_clocks": stages - 1 if stages else kernel.most_clocks,
             "period_ps": timing.period_ps,
             "longest_period_ps": max(timing.period_ps, timing.longest_period_ps),
         }

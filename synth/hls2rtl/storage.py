@@ -20,7 +20,7 @@ class Kind(Enum):
 
 
 class Pragma(NamedTuple):
-    """A depth, ram or registers pragma, and the bits of its variable."""
+    """A pragma about how a variable is kept, and the bits of its variable."""
 
     kind: str
     start: int

@@ -2,22 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from hls2rtl import frontend, tools
-from hls2rtl.design import Block, Kernel, Region
+from hls2rtl import frontend, pragmas, tools
+from hls2rtl.call_timing import build_pipeline
+from hls2rtl.design import Block, Kernel, Port, Region, blocks_under
 from hls2rtl.elaborate import elaborate
 from hls2rtl.kernel_verilog import kernel_modules
 from hls2rtl.names import Namer, identifier
 from hls2rtl.port_header import port_header
 from hls2rtl.region_verilog import region_module
-from hls2rtl.schedule import Timing, schedule
+from hls2rtl.schedule import Timing
 from hls2rtl.top import top_module, top_ports
 from hls2rtl.verilog_text import FIFO
-from hls2rtl.xls_ir import MULTIPLIER, PROC, write_proc
+from hls2rtl.xls_ir import MULTIPLIER, PROC
 
 _PARTS = {FIFO: "fifo.v", MULTIPLIER: "multiplier.v"}
 # One file holds many modules, and a word's fields need not all be used.
@@ -41,6 +43,7 @@ class Result:
     verilog: Path
     kernels: list[KernelReport]
     sources: list[str]
+    notes: list[str]
 
 
 def synthesise(
@@ -56,27 +59,25 @@ def synthesise(
 ) -> Result:
     """Writes out/NAME.v and out/rtl_ports.hpp. NAME is the top's own name unless given."""
     preprocessed = frontend.preprocess(source, include_dirs, defines)
+    pragmas.check_spelling(preprocessed)
     root = elaborate(frontend.compile_to_ir(preprocessed, top))
     ports = top_ports(root)
     own_name = re.sub(r"^(\w*::)+", "", top)
     name = identifier(name or own_name) if name or not own_name.isidentifier() else own_name
 
-    blocks = list(dict.fromkeys(_walk(root)))
+    blocks = blocks_under(root)
     kernels = [block for block in blocks if isinstance(block, Kernel)]
-    procs = [write_proc(kernel) for kernel in kernels]
+    build = partial(build_pipeline, timing=timing or Timing(), cache=cache or out / "cache")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        jobs = [
-            pool.submit(schedule, *pair, timing or Timing(), cache or out / "cache")
-            for pair in zip(kernels, procs, strict=True)
-        ]
-        pipelines = [job.result() for job in jobs]
+        built = list(pool.map(build, kernels))
 
     namer = Namer([name, f"{name}_fifo", f"{name}_multiplier"])
     names = {block: namer.unique(f"{name}_{_label(block, name)}", ("", f"_{PROC}")) for block in blocks}
     modules = [top_module(name, names[root], ports)]
     modules += [region_module(block, names) for block in blocks if isinstance(block, Region)]
-    reports = []
-    for kernel, proc, pipeline in zip(kernels, procs, pipelines, strict=True):
+    reports, notes = [], list(root.notes)
+    for kernel, (proc, pipeline, late_streams) in zip(kernels, built, strict=True):
+        notes += [_late_stream_note(kernel, stream) for stream in late_streams]
         modules.append(kernel_modules(kernel, names[kernel], proc, pipeline))
         state_bits = sum(len(register.next) for register in kernel.registers)
         ram_bits = sum(ram.depth * bank.width * len(bank.words) for ram in kernel.rams for bank in ram.banks)
@@ -86,14 +87,14 @@ def synthesise(
     verilog = out / f"{name}.v"
     tools.write_whole(verilog, _one_file(name, top, modules))
     tools.write_whole(out / "rtl_ports.hpp", port_header(root, ports))
-    return Result(verilog, reports, frontend.included_files(preprocessed))
+    return Result(verilog, reports, frontend.included_files(preprocessed), notes)
 
 
-def _walk(block: Block) -> Iterator[Block]:
-    yield block
-    if isinstance(block, Region):
-        for instance in block.instances:
-            yield from _walk(instance.block)
+def _late_stream_note(kernel: Kernel, stream: Port) -> str:
+    return (
+        f"{kernel.location}: {kernel.name} takes more than a clock to decide whether to read {stream.name}, "
+        "so a word meets the plain inputs of the clock in which that began"
+    )
 
 
 def _label(block: Block, top: str) -> str:

@@ -6,10 +6,11 @@ control has nothing to decide, and the wrapper can freeze the whole pipeline wit
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hls2rtl import bits as b
 from hls2rtl.bits import Bits
-from hls2rtl.design import Kernel, Role
+from hls2rtl.design import Kernel, Port, Role
 from hls2rtl.graph import Node, Run
 from hls2rtl.names import Namer
 
@@ -36,8 +37,20 @@ class Proc:
     multipliers: int
 
 
-def write_proc(kernel: Kernel) -> Proc:
-    return _Writer(kernel).proc()
+class Span(NamedTuple):
+    """An output that carries nothing, and the number of clocks by which it follows the plain inputs."""
+
+    channel: str
+    clocks: int
+
+
+def write_proc(kernel: Kernel, prompt_streams: Sequence[Port] = (), span: Span | None = None) -> Proc:
+    """`prompt_streams` are read in the clock of the plain inputs."""
+    return _Writer(kernel).proc(prompt_streams, span)
+
+
+def _access(plain: Port) -> str:
+    return f"{plain.name}_next:send" if plain.role is Role.OUTPUT else f"{plain.name}:recv"
 
 
 class _Writer:
@@ -61,7 +74,7 @@ class _Writer:
         self._lines.append(f"  {name}: {of} = {op}({', '.join(arguments)}, id={serial})")
         return name
 
-    def proc(self) -> Proc:
+    def proc(self, prompt_streams: Sequence[Port], span: Span | None) -> Proc:
         kernel = self._kernel
         state = {register.now: self._namer.unique(register.now.name) for register in kernel.registers}
         for node, element in state.items():
@@ -75,6 +88,7 @@ class _Writer:
             self._names[node] = self._operation(node)
         self._send_all()
         self._keep_arguments_whole()
+        self._keep_call_whole(prompt_streams, span)
         for now, enable, new, _ in kernel.registers:
             when = [f"predicate={self._value((enable,))}"] * (enable != 1)
             self._emit("()", "next_value", f"param={self._names[now]}", f"value={self._value(new)}", *when)
@@ -89,7 +103,7 @@ class _Writer:
         ]
         text = "\n".join(["package kernel", *channels, header, *self._lines, "}", ""])
         text = text.replace(header, "\n".join([*self._multipliers.values(), header]), 1)
-        return Proc(text, self._channels, self._constraints, self._products)
+        return Proc(text, self._channels, list(dict.fromkeys(self._constraints)), self._products)
 
     def _receive_all(self) -> None:
         for port, node in self._kernel.inputs.items():
@@ -121,12 +135,25 @@ class _Writer:
 
     def _keep_arguments_whole(self) -> None:
         """A plain argument's fields cross in one clock, so that nobody sees half of a change."""
-        first: dict[tuple[int, Role], str] = {}
+        arguments: dict[tuple[int, Role], list[str]] = {}
         for port in self._kernel.ports:
             if port.role in (Role.INPUT, Role.OUTPUT):
-                access = f"{port.name}:recv" if port.role is Role.INPUT else f"{port.name}_next:send"
-                if (leader := first.setdefault((port.parameter, port.role), access)) != access:
-                    self._constraints.append(f"{leader}:{access}:0:0")
+                arguments.setdefault((port.parameter, port.role), []).append(_access(port))
+        for accesses in arguments.values():
+            self._in_one_clock(accesses)
+
+    def _keep_call_whole(self, prompt_streams: Sequence[Port], span: Span | None) -> None:
+        """All that is not stable is taken in one clock, and given in one."""
+        timed = [port for port in self._kernel.ports if not port.stable]
+        inputs = [_access(port) for port in timed if port.role in (Role.INPUT, Role.LEVEL)]
+        self._in_one_clock([*inputs, *(f"{port.name}_head:recv" for port in prompt_streams)])
+        self._in_one_clock([_access(port) for port in timed if port.role is Role.OUTPUT])
+        if span:
+            self._send(span.channel, (0,))
+            self._constraints.append(f"{inputs[0]}:{span.channel}:send:{span.clocks}:{span.clocks}")
+
+    def _in_one_clock(self, accesses: list[str]) -> None:
+        self._constraints += [f"{accesses[0]}:{access}:0:0" for access in accesses[1:]]
 
     def _receive(self, channel: str, fields: Sequence[Node], is_plain: bool = False) -> None:
         width = sum(len(node.bits) for node in fields)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hls2rtl import frontend
 from hls2rtl.debug_info import Parameter
-from hls2rtl.design import Block, Kernel, RamArray, Region, Role
+from hls2rtl.design import Block, Kernel, RamArray, Region, Role, blocks_under
 from hls2rtl.elaborate import elaborate
 from hls2rtl.errors import SynthesisError
 from hls2rtl.layout import Array, Layout, Record, Stream, leaves, packed_width
@@ -57,7 +57,7 @@ def examine(top: Top) -> Structure:
     try:
         text = frontend.preprocess(top.header, top.includes, top.defines)
         ir = frontend.compile_to_ir(text, top.struct)
-        root = elaborate(ir)
+        root = elaborate(ir, keep_regions=True)
     except SynthesisError as error:
         rule = next((rule for form, rule in _REFUSALS if re.search(form, error.reason)), Rule.BOUNDED)
         place = _place(error.location or f"{top.header}:1")
@@ -69,7 +69,7 @@ def examine(top: Top) -> Structure:
         is_region=isinstance(root, Region),
         files=[Path(name).resolve() for name in frontend.included_files(text)],
     )
-    for block in dict.fromkeys(_blocks(root)):
+    for block in blocks_under(root):
         process = structure.processes.setdefault(_place(block.location), Process(isinstance(block, Region)))
         process.has_ports |= bool(block.ports)
         for name, storage in _arrays(block):
@@ -93,13 +93,6 @@ def _place(location: str) -> Place:
 
 def _finding(block: Block, rule: Rule, text: str) -> Finding:
     return Finding(_place(block.location), rule, text)
-
-
-def _blocks(block: Block) -> Iterator[Block]:
-    yield block
-    if isinstance(block, Region):
-        for instance in block.instances:
-            yield from _blocks(instance.block)
 
 
 def _members(block: Block) -> list[tuple[str, Layout]]:

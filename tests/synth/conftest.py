@@ -1,4 +1,5 @@
 import fcntl
+import re
 import subprocess
 from collections import defaultdict
 from pathlib import Path
@@ -40,6 +41,34 @@ class Bench:
         return outputs
 
 
+class ClockedBench(Bench):
+    """A top that is one kernel, with new plain inputs in every clock."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, bench=HERE / "clock_bench.cpp", **options)
+
+    def run(self, clocks=400, stall_percent=0):
+        """Each output's values, once they have matched the C++'s: the plain ones all after one delay."""
+        printed = tools.run([str(self.program), str(clocks), str(stall_percent)])
+        rtl, cpp = defaultdict(list), defaultdict(list)
+        for side, name, value in re.findall(r"^(rtl|cpp) (\w+) (\w+)$", printed, re.MULTILINE):
+            (rtl if side == "rtl" else cpp)[name].append(int(value, 16))
+        (kernel,) = self.result.kernels
+        plain = re.findall(
+            r'"(\w+)", hls2rtl::Role::kOutput', (self.program.parent / "rtl_ports.hpp").read_text()
+        )
+        for name, values in cpp.items():
+            if name not in plain and not (rtl[name] and rtl[name] == values[: len(rtl[name])]):
+                raise Mismatch(f"the words of {name} differ")
+        delays = {
+            name: {k for k in range(kernel.stages) if rtl[name][k:] == cpp[name][: len(cpp[name]) - k]}
+            for name in plain
+        }
+        if plain and not set.intersection(*delays.values()):
+            raise Mismatch(f"no one delay fits every plain output: {delays}")
+        return rtl
+
+
 class Mismatch(AssertionError):
     pass
 
@@ -70,12 +99,21 @@ def verilator_runtime(tmp_path_factory, worker_id):
     return runtime
 
 
-@pytest.fixture
-def build(tmp_path, verilator_runtime):
+def builder(kind, folder, runtime):
     def build_bench(source, top, **options):
         if isinstance(source, str):
-            (tmp_path / "kernel.cpp").write_text(source)
-            source = tmp_path / "kernel.cpp"
-        return Bench(source, top, tmp_path / top, verilator_runtime, **options)
+            (folder / "kernel.cpp").write_text(source)
+            source = folder / "kernel.cpp"
+        return kind(source, top, folder / top, runtime, **options)
 
     return build_bench
+
+
+@pytest.fixture
+def build(tmp_path, verilator_runtime):
+    return builder(Bench, tmp_path, verilator_runtime)
+
+
+@pytest.fixture
+def build_clocked(tmp_path, verilator_runtime):
+    return builder(ClockedBench, tmp_path, verilator_runtime)

@@ -11,6 +11,7 @@
 
 #include "top.hpp"  // written by the test: includes the kernel, and defines TOP
 
+#include "random_arguments.hpp"
 #include "rtl_ports.hpp"
 #include "twin.hpp"
 
@@ -25,38 +26,12 @@ struct TopFunction {
   }
 };
 
-template <class T>
-struct Argument {
-  T value{};
-  T& pass() { return value; }
-};
-template <class T>
-struct Argument<T*> {
-  std::remove_cv_t<T> value{};
-  T* pass() { return &value; }
-};
-
 struct Traffic {
   std::vector<hls2rtl::PortInfo> ports = RtlPorts::describe();
   std::mt19937_64 random{1};
   unsigned words = 0;
   bool new_inputs = true;
   unsigned quiet = 0;
-
-  /// Mostly uniform, but often an extreme, where carries and signs go wrong.
-  struct Randomiser {
-    std::mt19937_64& random;
-
-    template <class Value, class Assign>
-    void field(const Value& old, Assign assign, int /*start*/, int width) const {
-      hls2rtl::Bits bits = hls2rtl::zero_bits(width);
-      const unsigned style = random() % 10;
-      for (uint64_t& part : bits) part = style < 3 ? 0 : style < 5 ? ~uint64_t{0} : random();
-      if (style == 1 || style == 3) bits.back() ^= uint64_t{1} << (width - 1) % 64;
-      if (style == 2) bits[0] = random() % 4;
-      hls2rtl::Unpacker{bits}.field(old, assign, 0, width);
-    }
-  };
 
   template <class Word, class Fields>
   void reads(int /*index*/, hls::stream<Word>& stream, Fields fields) {
@@ -79,11 +54,7 @@ struct Traffic {
     if (quiet == kQuietClocks - 1) print(index, hls2rtl::pack(value, fields, ports[index].width));
   }
 
-  void print(int index, const hls2rtl::Bits& bits) const {
-    std::printf("%s ", ports[index].name.c_str());
-    for (size_t i = bits.size(); i-- > 0;) std::printf("%016llx", static_cast<unsigned long long>(bits[i]));
-    std::printf("\n");
-  }
+  void print(int index, const hls2rtl::Bits& bits) const { print_bits(ports[index].name, bits); }
 };
 
 template <class Arguments, size_t... I>
@@ -107,8 +78,7 @@ void run(unsigned words, bool free, std::index_sequence<I...> /*all*/) {
 
 template <class... Parameters>
 void run(void (* /*top*/)(Parameters...), unsigned words, bool free) {
-  using Arguments = std::tuple<Argument<std::remove_cv_t<std::remove_reference_t<Parameters>>>...>;
-  run<Arguments>(words, free, std::index_sequence_for<Parameters...>());
+  run<ArgumentsFor<Parameters...>>(words, free, std::index_sequence_for<Parameters...>());
 }
 
 }  // namespace

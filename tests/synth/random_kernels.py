@@ -128,7 +128,7 @@ class Expressions:
                 lambda: self.either_way(self.range(), op, rng.choice([self.native, self.range])()),
                 lambda: f"{self.value(depth)}.{rng.choice(['or', 'xor', 'nor', 'xnor'])}_reduce()",
                 lambda: f"{self.cast(self.value(depth), WIDTHS[:18])}.{rng.choice(['and', 'nand'])}_reduce()",
-                lambda: f"{self.range()}.{rng.choice(['and', 'or', 'xor'])}_reduce()",
+                lambda: f"{self.cast(self.range(), WIDTHS[:18])}.{rng.choice(['and', 'or', 'xor'])}_reduce()",
                 lambda: f"bool({self.bit()})",
                 lambda: f"(!{self.value(depth)})",
             ]
@@ -305,9 +305,8 @@ class Statements:
         return "\n    ".join(parts)
 
 
-def control_kernel(seed, count=4):
-    """Several random kernels side by side, each with its own input and two outputs."""
-    rng = random.Random(seed)
+def random_structs(rng, count):
+    """Random0 and so on, and what they need."""
     structs = "".join(
         f"""
 struct Random{k} {{
@@ -319,7 +318,10 @@ struct Random{k} {{
   void step(hls::stream<Word>& in, hls::stream<ap_int<12>>& first, hls::stream<Summary>& second,
             ap_uint<6> gain, ap_uint<16>& total) {{
     Word w;
-    if (!in.read_nb(w)) return;
+    if (in.read_nb(w)) run(w, first, second, gain, total);
+  }}
+  void run(Word w, hls::stream<ap_int<12>>& first, hls::stream<Summary>& second, ap_uint<6> gain,
+           ap_uint<16>& total) {{
     ap_int<11> x = w.a, y = 7; ap_uint<12> fetched = 0; ap_uint<8> scratch[4] = {{w.b, 0, w.c, 9}};
     [&] {{
     {Statements(rng).body()}
@@ -331,10 +333,6 @@ struct Random{k} {{
 """
         for k in range(count)
     )
-    calls = "".join(
-        f"  static Random{k} k{k};\n  k{k}.step(in[{k}], first[{k}], second[{k}], gain, totals[{k}]);\n"
-        for k in range(count)
-    )
     return f"""{PRELUDE}
 enum class Mode {{ kA, kB, kC }};
 struct Word {{ ap_uint<8> a; ap_int<6> b; uint8_t c; ap_uint<8> flags; }};
@@ -343,9 +341,50 @@ struct Summary {{ ap_int<13> values[10]; }};
 static const ap_uint<7> kRom[8] = {{3, 14, 15, 92, 65, 35, 89, 79}};
 template <class A, class B> void bump(A& a, const B& b) {{ if (b[0]) ++a; else a -= 2; }}
 inline void swap_if(bool when, ap_int<11>& a, ap_int<11>& b) {{ if (when) std::swap(a, b); }}
-{structs}
+{structs}"""
+
+
+def control_kernel(seed, count=4):
+    """Several random kernels side by side, each with its own input and two outputs."""
+    calls = "".join(
+        f"  static Random{k} k{k};\n  k{k}.step(in[{k}], first[{k}], second[{k}], gain, totals[{k}]);\n"
+        for k in range(count)
+    )
+    return f"""{random_structs(random.Random(seed), count)}
 void top(hls::stream<Word> (&in)[{count}], hls::stream<ap_int<12>> (&first)[{count}],
          hls::stream<Summary> (&second)[{count}], ap_uint<6> gain, ap_uint<16> (&totals)[{count}]) {{
 #pragma HLS DATAFLOW
 {calls}}}
+"""
+
+
+def plain_kernel(seed, count=2):
+    """One kernel: the random ones above, and products of random depth between its plain arguments."""
+    rng = random.Random(seed)
+
+    def product(depth):
+        if depth == 0:
+            return rng.choice(["a", "b.key", "b.tag[1]", "c[0]", "c[1]", "*d", "calls", "word.a", "word.c"])
+        return (
+            f"ap_uint<12>({product(depth - 1)} {rng.choice('**+^')} ({product(rng.randrange(depth))} + 77))"
+        )
+
+    steps = "".join(
+        f"  static Random{k} k{k};\n"
+        f"  k{k}.run({{{product(0)}, word.b, word.c, word.flags}}, first[{k}], second[{k}], "
+        f"{product(rng.randrange(2))}, totals[{k}]);\n"
+        for k in range(count)
+    )
+    return f"""{random_structs(rng, count)}
+void top(hls::stream<Word>& in, ap_uint<9> a, const Pair& b, const ap_int<7> (&c)[2], const uint8_t* d,
+         hls::stream<ap_int<12>> (&first)[{count}], hls::stream<Summary> (&second)[{count}],
+         ap_uint<16> (&totals)[{count}], ap_uint<12>& shallow, ap_uint<12>& deep, ap_uint<12>& sum) {{
+  static ap_uint<10> calls = 0;
+  Word word;
+  if (!in.read_nb(word)) return;
+  ++calls;
+{steps}  shallow = {product(0)};
+  deep = {product(4)};
+  sum += {product(2)} + a;
+}}
 """

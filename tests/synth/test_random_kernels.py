@@ -5,7 +5,7 @@ import re
 import pytest
 
 from hls2rtl.schedule import Timing
-from synth.random_kernels import COMPILED_SEEDS, control_kernel, expression_kernel
+from synth.random_kernels import COMPILED_SEEDS, control_kernel, expression_kernel, plain_kernel
 
 SEEN_BITS = 152
 
@@ -39,3 +39,13 @@ def test_control_flow_state_and_rams(build, seed):
     for k in range(4):
         assert len(outputs[f"second_{k}"]) == 1500
         assert len(set(outputs[f"second_{k}"])) > 50
+
+
+@pytest.mark.parametrize("seed", COMPILED_SEEDS)
+def test_plain_inputs_that_change_every_clock(build_clocked, seed):
+    bench = build_clocked(plain_kernel(seed), "top", timing=Timing(period_ps=2500, longest_period_ps=100_000))
+    assert bench.result.kernels[0].stages > 1
+    for stall_percent in (0, 30):
+        outputs = bench.run(1000, stall_percent)
+        assert len(set(outputs["sum"])) > 50
+        assert len(set(outputs["second_0"])) > 50

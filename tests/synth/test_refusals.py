@@ -52,8 +52,51 @@ KERNELS = {
     ),
     "recursion": ("x = factorial(x);", "recursion"),
     "latency": ("#pragma HLS LATENCY max=1\n x = x * x * x * x;", "latency of 1 is missed"),
+    "no pipeline": ("#pragma HLS PIPELINE off  // HERE", "PIPELINE off cannot be built"),
+    "impossible latency": ("#pragma HLS LATENCY min=3 max=1+1  // HERE", "min above max"),
+    "no reset": ("static Word s;\n#pragma HLS RESET variable=s off  // HERE", "RESET off cannot be built"),
+    "reset of a RAM": (
+        "static Word ram[4096];\n#pragma HLS RESET variable=ram\n ram[x & 4095] = x;\n x = ram[x >> 20];",
+        "RESET cannot be built: ram is a RAM",
+    ),
+    "array as a stream": ("Word a[4];\n#pragma HLS STREAM variable=a  // HERE", "a is not an hls::stream"),
+    "padding": ("#pragma HLS AGGREGATE variable=in compact=byte  // HERE", "AGGREGATE byte cannot be built"),
+    "protocol": ("#pragma HLS PROTOCOL fixed  // HERE", "PROTOCOL cannot be built"),
+}
+# In a kernel with the arguments `volatile int* p, volatile int (&v)[2], int* q, int a`.
+PLAIN_PORTS = {
+    "m_axi": (
+        "#pragma HLS INTERFACE m_axi port=q offset=slave  // HERE",
+        "INTERFACE m_axi cannot be built: q",
+    ),
+    "mode=m_axi": ("#pragma HLS interface port = q mode = M_AXI  // HERE", "INTERFACE m_axi cannot be built"),
+    "bram": ("#pragma HLS INTERFACE bram port=v  // HERE", "INTERFACE bram cannot be built: v"),
+    "ap_vld": ("#pragma HLS INTERFACE ap_vld port=a  // HERE", "INTERFACE ap_vld cannot be built"),
+    "ap_fifo": ("#pragma HLS INTERFACE ap_fifo port=q  // HERE", "q is not an hls::stream"),
+    "axis": ("#pragma HLS INTERFACE axis port=a  // HERE", "a is not an hls::stream"),
+    "two reads": ("*q = *p;\n *q += *p;  // HERE", "volatile p twice"),
+    "two writes": ("*p = a;\n *p = a + 1;  // HERE", "volatile p twice"),
+    "read and write": ("*p = *p + a;  // HERE", "volatile p twice"),
+    "in a loop": ("for (int i = 0; i < 4; ++i)\n *q += *p;  // HERE", "volatile p twice"),
+    "maybe one element": ("v[a & 1] = 1;\n v[a >> 1 & 1] = 2;  // HERE", r"volatile v\[0\] twice"),
+    "through a cast": ("*p = *(volatile int*)q - *(volatile int*)q;  // HERE", "volatile q twice"),
+}
+MISSPELT = {
+    "HLS PIPLINE II=1": "no pragma PIPLINE; try PIPELINE",
+    "HLS": "no pragma without a name",
+    "HSL PIPELINE": "#pragma HSL is unknown",
+    "PIPELINE II=1": "#pragma PIPELINE is unknown",
+    "HLS PIPELINE I=2": "PIPELINE has no option i ",
+    "HLS PIPELINE II=1 II=2": "has ii twice",
+    "HLS STREAM variable=in dept=16": "STREAM has no option dept",
+    "HLS STABLE": "STABLE needs the option variable",
+    "HLS INTERFACE maxi port=in": "INTERFACE has no option maxi",
+    "HLS INTERFACE mode=maxi port=in": "INTERFACE has no mode maxi",
+    "HLS BIND_STORAGE variable=in type=ram_3p": "no type ram_3p",
 }
 REGIONS = {
+    "latency": ("#pragma HLS LATENCY max=4  // HERE", "LATENCY cannot be built for a DATAFLOW region"),
+    "ping-pong": ("static Stream s;\n#pragma HLS STREAM variable=s type=pipo  // HERE", "STREAM pipo"),
     "two writers": ("pass(in, out);\n serial(out);  // HERE", "writes out, and so does serial"),
     "shared static": ("static Stream s;\n serial(s); pass(s, in); serial(out);", "share the state next"),
     "no reader": ("static Stream s;\n pass(in, s);", "s has no reader"),
@@ -90,6 +133,17 @@ def test_region(tmp_path, body, reason):
     refusal(tmp_path, PRELUDE + region).match(f"kernel mine: .*{reason}")
 
 
+@pytest.mark.parametrize(("body", "reason"), PLAIN_PORTS.values(), ids=PLAIN_PORTS)
+def test_plain_port(tmp_path, body, reason):
+    kernel = f"void mine(volatile int* p, volatile int (&v)[2], int* q, int a) {{\n{body}\n}}\n"
+    refusal(tmp_path, kernel).match(f"kernel mine: .*{reason}")
+
+
+@pytest.mark.parametrize(("pragma", "reason"), MISSPELT.items(), ids=MISSPELT)
+def test_misspelt_pragma(tmp_path, pragma, reason):
+    refusal(tmp_path, f"void mine(int& in) {{\n#pragma {pragma}  // HERE\n}}\n").match(reason)
+
+
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
@@ -97,6 +151,12 @@ def test_region(tmp_path, body, reason):
         ("void mine(Stream& out) { if (!out.full()) out.write(1); }  // HERE", "watch size"),
         ("void mine(Word& x) { x(7, 0) |= Word(1); }  // HERE", "whole value"),
         ("void mine(ap_uint<65> x, bool& y) { y = x.nand_reduce(); }  // HERE", "wrong beyond 64 bits"),
+        ("void mine(Word x, bool& y) { y = x(7, 0).or_reduce(); }  // HERE", r"or_reduce\(\) of a range"),
+        ("void mine(Word x, bool& y) { y = x.range().and_reduce(); }  // HERE", r"and_reduce\(\) of a range"),
+        (
+            "void mine(Word x, bool& y) { y = x(x & 7, 0).xor_reduce(); }  // HERE",
+            r"xor_reduce\(\) of a range",
+        ),
         ("void mine(Stream in[2], Stream& out) { pass(in[1], out); }", r"declare it as T \(&in\)\[N\]"),
         ("void mine(Word clk, Word& y) { y = clk; }  // HERE", "two ports would be named clk"),
         ("Word mine(Word x) { return x; }  // HERE", "must return void"),

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from hls2vitis import declared, pragmas
+from hls2rtl.pragma_text import parse_options
+from hls2vitis import declared
 from hls2vitis.lint import lint
 from hls2vitis.rules import Rule
 from hls2vitis.tops import Top
@@ -204,4 +205,4 @@ def test_options_parse_however_they_are_spaced():
             key if value is None else rng.choice([key, key.upper()]) + rng.choice(["=", " = ", "= "]) + value
             for key, value in options
         ]
-        assert pragmas.parse_options(rng.choice([" ", "\t ", "  "]).join(spelt)) == options
+        assert parse_options(rng.choice([" ", "\t ", "  "]).join(spelt)) == options

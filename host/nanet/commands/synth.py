@@ -27,7 +27,11 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         result = cli.build(args)
         files = {"verilog": str(result.verilog), "vhdl": str(_write_vhdl(args)) if args.vhdl else None}
-        print(json.dumps(files | {"kernels": [asdict(kernel) for kernel in result.kernels]}, indent=2))
+        print(
+            json.dumps(
+                files | {"kernels": list(map(asdict, result.kernels)), "notes": result.notes}, indent=2
+            )
+        )
         return 0
     status = cli.run(args)
     if args.vhdl:

@@ -81,10 +81,18 @@ struct ap_range_ref : ap_detail::Conversions<ap_range_ref<W, S>> {
     return *this;
   }
 
-  // The vendor's header leaves a range's top bit out of its reductions. The RTL must match it.
-  bool and_reduce() const { return without_top() == ap_detail::ones<W>(count - 1); }
-  bool or_reduce() const { return without_top() != 0; }
-  bool xor_reduce() const { return ap_detail::parity<W>(without_top()); }
+  // The header that hls4ml ships leaves a range's top bit out of these, and AMD's current one does not.
+#define AP_REFUSED(name)                                                            \
+  bool name() const {                                                               \
+    static_assert(W == 0, #name                                                     \
+                  "() of a range differs between releases of the vendor's header; " \
+                  "assign the range to an ap_uint of its width, and reduce that");  \
+    return false;                                                                   \
+  }
+  AP_REFUSED(and_reduce)
+  AP_REFUSED(or_reduce)
+  AP_REFUSED(xor_reduce)
+#undef AP_REFUSED
 
   // NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator
 #define AP_REFUSED(op)                                               \
@@ -104,9 +112,6 @@ struct ap_range_ref : ap_detail::Conversions<ap_range_ref<W, S>> {
   Raw ordered(Raw value) const {
     if (!backwards) return value & ap_detail::ones<W>(count);
     return ap_detail::shift_right<W, false>(ap_detail::reversed<W>(value), static_cast<unsigned>(W - count));
-  }
-  Raw without_top() const {
-    return ap_detail::shift_right<W, false>(*whole, lowest) & ap_detail::ones<W>(count - 1);
   }
 };
 
