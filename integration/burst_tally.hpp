@@ -15,6 +15,9 @@ struct BurstTally {
 
   void step(const CardCounters& counters, const BurstClock& burst, BurstCounters& shares) {
 #pragma HLS PIPELINE II = 1 style = flp
+    // Whichever clock ends a burst's share, every count falls in one burst or the next.
+#pragma HLS STABLE variable = counters
+#pragma HLS STABLE variable = burst
     const BurstCounts total = totals(counters);
     const BurstCounts present = since(at_start, total);
     shares = {present, previous};

@@ -63,6 +63,9 @@ struct PageReader {
             const PcieCounters& pcie, const Counter& core_down_requests, const BoardCounters& board) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 3
+#pragma HLS STABLE variable = pcie
+#pragma HLS STABLE variable = core_down_requests
+#pragma HLS STABLE variable = board
     RegisterRequest request;
     if (!requests.read_nb(request)) return;
     Pages pages = {pcie, board};

@@ -64,6 +64,7 @@ struct SettingsBank {
             hls::stream<TableWrite>& table_writes, const ap_uint<16>& queued_writes, CardSettings& settings) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 2
+#pragma HLS STABLE variable = queued_writes
     settings = values;
     RegisterRequest request;
     if (!requests.read_nb(request)) return;
@@ -91,6 +92,7 @@ struct CounterBank {
             const CardCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 2
+#pragma HLS STABLE variable = counters
     RegisterInquiry inquiry;
     if (!in.read_nb(inquiry)) return;
     if (inquiry.reads_from(First, End)) {

@@ -51,6 +51,7 @@ struct Ring {
             PacketBufferCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS BIND_STORAGE variable = words type = ram_2p
+#pragma HLS STABLE variable = out_level
     counters = counts;
     const bool full = Position(written ^ sent) == Depth;
 

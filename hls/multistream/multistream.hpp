@@ -73,6 +73,7 @@ struct Multistream {
             const MultistreamSettings& settings, MultistreamCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 1
+#pragma HLS STABLE variable = settings
     counters = counts;
     PayloadBeat beat;
     if (!in.read_nb(beat)) return;

@@ -21,6 +21,7 @@ struct ReplyPlanner {
   void step(hls::stream<Request>& requests, hls::stream<Plan>& plans, const Configuration& config) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 3
+#pragma HLS STABLE variable = config
     Request request;
     if (!requests.read_nb(request)) return;
     const tlp::Type::Value type = tlp::Type::of(request.first);

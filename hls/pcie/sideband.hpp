@@ -55,6 +55,8 @@ struct ConfigSampler {
   void step(const IpStatus& ip, Configuration& config, PcieStatus& status) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 2
+#pragma HLS STABLE variable = ip
+#pragma HLS STABLE variable = status
     show(ip, config, status);
     for (unsigned i = 0; i < kIndices; ++i) {
       if (due[i]) words[i] = word;

@@ -33,6 +33,8 @@ struct Timekeeper {
   void step(const BurstClock& clock, const bool& events_due, const PrimitiveSettings& settings,
             Calendar& calendar) {
 #pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS STABLE variable = events_due
+#pragma HLS STABLE variable = settings
     const mtp::Frame ended = mtp::frame_of(shifted(clock.end, settings));
     calendar = {mtp::frame_of(shifted(clock.begin, settings)),
                 mtp::frame_of(shifted(clock.end - 1, settings)),

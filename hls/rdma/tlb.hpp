@@ -96,6 +96,10 @@ struct Tlb {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 2
 #pragma HLS BIND_STORAGE variable = lines type = ram_2p
+#pragma HLS STABLE variable = writes_level
+#pragma HLS STABLE variable = reads_level
+#pragma HLS STABLE variable = settings
+#pragma HLS STABLE variable = order
     counters = counts;
     const Probe outcome = probe;
     start_probe(settings);

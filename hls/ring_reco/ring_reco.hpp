@@ -63,6 +63,8 @@ struct RingFinder {
 #pragma HLS STREAM variable = first_circles depth = 16
 #pragma HLS STREAM variable = second_circles depth = 16
 #pragma HLS STREAM variable = verdicts depth = 16
+#pragma HLS STABLE variable = settings
+#pragma HLS STABLE variable = finished
     admitter.step(events, labels, thinned, finished, counters.input);
     channel_packer.step(thinned, channels);
     locator.step(channels, geometry, fresh, counters.table);

@@ -71,6 +71,8 @@ struct Tally {
 
   void step(const Marks (&inlets)[Inputs], const Marks (&outlets)[Outputs], RouterCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS STABLE variable = inlets
+#pragma HLS STABLE variable = outlets
     counters = counts;
     unsigned routed = 0;
     unsigned dropped = 0;

@@ -104,6 +104,14 @@ struct LinkIntake {
             const Epoch& settled, const Cycles& now) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 2
+    // Each of these is right by itself, and none is compared with another.
+#pragma HLS STABLE variable = parcel_level
+#pragma HLS STABLE variable = freed
+#pragma HLS STABLE variable = admitting
+#pragma HLS STABLE variable = routes
+#pragma HLS STABLE variable = prescale
+#pragma HLS STABLE variable = settled
+#pragma HLS STABLE variable = now
     if (!admitting || settled != epoch) prescaler.restart();
     epoch = settled;
     if (!admitting) missed = false;

@@ -37,6 +37,10 @@ struct RawStore {
             hls::stream<Arrivals>& arrivals, Level line_level, Level record_level, const bool& busy,
             LinkPosition (&freed)[Links], bool& expecting) {
 #pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS STABLE variable = line_level
+#pragma HLS STABLE variable = record_level
+#pragma HLS STABLE variable = busy
+#pragma HLS STABLE variable = freed
     bool waiting[Links];
     bool any_waiting = false;
     for (unsigned link = 0; link < Links; ++link) {

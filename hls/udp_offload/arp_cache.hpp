@@ -37,6 +37,7 @@ struct ArpCache {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS BIND_STORAGE variable = keys type = ram_2p
 #pragma HLS BIND_STORAGE variable = macs type = ram_2p
+#pragma HLS STABLE variable = settings
     route = route_to(settings.destination, settings);
 
     ArpSender sender;
