@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nanet.errors import NanetError
-from nanet.hit_columns import FINE_PER_UNIT, Choice, named_unit
+from nanet.hit_columns import FINE_PER_UNIT, Choice, Columns, named_unit
+from nanet.hit_groups import Groups
 from nanet.hit_sorter import NO_HIT, Hits
 from nanet.inputs import Input
 from nanet.table import DecimalMark, Lines, Table
@@ -28,6 +29,7 @@ class Rows(NamedTuple):
     """Some hits as the file has them."""
 
     values: dict[str, NDArray[Any]]  # by role
+    labels: dict[str, NDArray[Any]]  # of the columns that group the hits, by name
     place: Callable[[int], str]  # of a row, for a message
     exact_times: Callable[[], list[Any]]  # as numbers that lose no digit
     bytes_read: int
@@ -38,9 +40,11 @@ class HitList:
     """Iterate over it for the hits in the file's order, in fine units and the card's channels."""
 
     def __init__(
-        self, name: str, size: int | None, columns: dict[str, str], choice: Choice, rows: Iterator[Rows]
+        self, name: str, size: int | None, found: Columns, choice: Choice, rows: Iterator[Rows]
     ) -> None:
+        columns = found.roles
         self.size, self.bytes_read = size, 0
+        self._groups = Groups(name, found)
         self.name, self.columns, self._rows = name, columns, rows
         self.unit = choice.unit(columns)
         self.warnings = []
@@ -57,7 +61,13 @@ class HitList:
         for rows in self._rows:
             self.bytes_read = max(self.bytes_read, rows.bytes_read)
             if len(rows.values["time"]):
-                yield Hits(self._times(rows), self._channels(rows))
+                hits = Hits(self._times(rows), self._channels(rows))
+                self._groups.add(rows.labels, hits.times)
+                yield hits
+
+    def require_one_clock(self, window: int) -> None:
+        """Once it has been read: refuses it if its times begin again with each event or burst."""
+        self.warnings += self._groups.require_one_clock(window)
 
     def _times(self, rows: Rows) -> NDArray[np.int64]:
         times, scale = rows.values["time"].astype(float), float(self._scale)
@@ -121,20 +131,26 @@ class HitList:
 def from_table(file: Input, lines: Lines, choice: Choice) -> HitList:
     if choice.tree is not None:
         raise NanetError(f"{file.name}: not a ROOT file, so it has no --tree")
-    table = Table(file.name, lines, lambda names: bool(choice.find(names)), choice.expected())
-    columns = choice.find(table.names)
+    table = Table(file.name, lines, choice.fits, choice.expected())
+    found = choice.find(file.name, table.names)
+    columns, labels = found.roles, found.labels
 
     def rows() -> Iterator[Rows]:
         mark = DecimalMark(table, columns["time"])
-        for numbers, by_column in table.blocks(list(columns.values())):
-            cells = dict(zip(columns, by_column, strict=True))
+        for numbers, by_column in table.blocks([*columns.values(), *labels]):
+            cells = dict(zip(columns, by_column, strict=False))
+            groups = dict(zip(labels, map(_texts, by_column[len(columns) :]), strict=True))
             values = {role: np.array(table.floats(numbers, columns[role], cells[role])) for role in columns}
             table.refuse_grouped(numbers, columns["channel"], cells["channel"])
             mark.watch(numbers, cells["time"])
-            yield Rows(values, *_by_line(table, numbers, cells["time"]), file.bytes_read)
+            yield Rows(values, groups, *_by_line(table, numbers, cells["time"]), file.bytes_read)
         mark.finish()
 
-    return _checked(HitList(file.name, file.size, columns, choice, rows()), table.names)
+    return _checked(HitList(file.name, file.size, found, choice, rows()), table.names, found, choice)
+
+
+def _texts(cells: Sequence[str]) -> NDArray[np.object_]:
+    return np.array(cells, object)
 
 
 def _by_line(
@@ -146,9 +162,10 @@ def _by_line(
     )
 
 
-def _checked(hits: HitList, names: list[str]) -> HitList:
+def _checked(hits: HitList, names: list[str], found: Columns, choice: Choice) -> HitList:
     """Says so if a column that may well be the board is being passed over."""
-    if "board" not in hits.columns and len(names) > len(hits.columns):
+    unread = set(names).difference(found.roles.values(), found.labels)
+    if unread and "board" not in (*found.roles, *choice.columns):
         hits.warnings.append(
             f"{hits.name}: no column is called board, so channels count from 0 to {CHANNELS - 1} "
             "across the boards; otherwise use --columns board=NAME"
@@ -162,11 +179,13 @@ def from_root(path: Path, choice: Choice) -> HitList:
     tree, size = Tree(path, choice), path.stat().st_size
 
     def rows() -> Iterator[Rows]:
-        for entries, values, empty in tree.flattened():
+        for entries, values, labels, empty in tree.flattened():
             done = size * int(entries[-1] + 1) // tree.entries if len(entries) else 0
-            yield Rows(values, _by_entry(tree.name, entries), values["time"].tolist, done, empty)
+            yield Rows(values, labels, _by_entry(tree.name, entries), values["time"].tolist, done, empty)
 
-    return _checked(HitList(tree.name, size, tree.columns, choice, rows()), tree.branches)
+    return _checked(
+        HitList(tree.name, size, tree.columns, choice, rows()), tree.branches, tree.columns, choice
+    )
 
 
 def _by_entry(name: str, entries: NDArray[np.int64]) -> Callable[[int], str]:

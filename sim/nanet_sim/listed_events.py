@@ -76,6 +76,7 @@ def sorted_hits(hits: HitList, offsets: Sequence[int]) -> Iterator[HitSorter]:
 
 def grouped(moments: Iterable[Moment], window: int, hits: HitList) -> Iterator[Timed]:
     """As the merger would. The first event is moved into the timestamp's first wrap."""
+    hits.require_one_clock(window)
     parts: list[Moment] = []
     start = count = number = 0
     shift = None

@@ -2,22 +2,20 @@
 
 import gzip
 import io
-import json
 import random
 import tempfile
 
-import awkward as ak
 import numpy as np
 import pytest
 import uproot
 
-from nanet import hit_list, table
+from nanet import addresses, capture, hit_list, table
 from nanet.errors import NanetError
 from nanet.hit_columns import Choice
 from nanet.hit_sorter import NO_HIT, Hits, HitSorter
 from nanet.inputs import Input
-from nanet_sim import listed_events
-from support import mutations, nanet, read_jsonl, run
+from nanet_sim import listed_events, packer
+from support import mutations, read_jsonl, run, toy_burst
 
 # 1000.5 ns is 40.0985 clocks, so timestamp 40 and fine time 25.
 CLEAN = "time_ns,board,channel\n1000.5,0,3\n1001.25,1,511\n25000.125,3,0\n"
@@ -28,31 +26,6 @@ FLAT = {"time_ns": [1000.5, 1001.25, 25000.125], "board": [0, 1, 3], "channel": 
 
 def timed(events):
     return [(event["timestamp"], event["fine"], event["hits"]) for event in events]
-
-
-@pytest.fixture
-def generate(tmp_path, capsys, monkeypatch):
-    """Gives the events and the warnings; or, of a refusal, its one line."""
-    monkeypatch.chdir(tmp_path)
-
-    def generate(content, *options):
-        if isinstance(content, dict):
-            with uproot.recreate("hits") as file:
-                for name, branches in content.items():
-                    arrays = {key: ak.Array(values) for key, values in branches.items()}
-                    file.mktree(name, {key: array.type.content for key, array in arrays.items()}).extend(
-                        arrays
-                    )
-        else:
-            (tmp_path / "hits").write_bytes(content.encode() if isinstance(content, str) else content)
-        status = nanet("generate", "out.pcap", "--from", "hits", "--truth", "truth", "--json", *options)
-        out, err = capsys.readouterr()
-        if status == 0:
-            return timed(read_jsonl(tmp_path / "truth")), json.loads(out)["warnings"]
-        assert err.count("\n") == 1 and not list(tmp_path.glob(".nanet*"))
-        return err
-
-    return generate
 
 
 @pytest.mark.parametrize(
@@ -133,9 +106,10 @@ def test_what_the_card_will_not_see_is_told(generate):
     ids=range(18),
 )
 def test_a_bad_list_is_refused_and_the_earlier_capture_stays(generate, tmp_path, content, cause):
-    (tmp_path / "out.pcap").write_text("earlier")
+    capture.write(tmp_path / "out.pcap", packer.frames(toy_burst(3, 1), addresses.default()))
+    earlier = (tmp_path / "out.pcap").read_bytes()
     assert cause in generate(content)
-    assert (tmp_path / "out.pcap").read_text() == "earlier" and not (tmp_path / "truth").exists()
+    assert (tmp_path / "out.pcap").read_bytes() == earlier and not (tmp_path / "truth").exists()
 
 
 def test_a_full_scratch_folder_is_named(generate, monkeypatch):
