@@ -1,6 +1,7 @@
 """Packet captures: pcap and pcapng in, nanosecond pcap out."""
 
 import logging
+import re
 import struct
 import zlib
 from collections import Counter
@@ -14,7 +15,9 @@ from scapy.utils import RawPcapNgReader, RawPcapReader
 
 from nanet import headers
 from nanet.errors import NanetError
+from nanet.files import whole_file
 from nanet.inputs import GZIP_ERRORS, Input
+from nanet.overwriting import OutputKind, begins_with
 from nanet.units import MIN_FRAME_BYTES
 
 PCAPNG_MAGIC = b"\x0a\x0d\x0d\x0a"
@@ -236,10 +239,23 @@ class Writer:
         self.frames += 1
 
 
+WRITTEN = OutputKind("a capture that nanet wrote", begins_with(re.escape(FILE_HEADER)))
+
+
 def write(path: Path, frames: Iterable[Frame]) -> int:
     """Writes a pcap file, and returns the number of frames."""
-    with path.open("wb") as stream:
+    with whole_file(path, WRITTEN) as new, new.open("wb") as stream:
         writer = Writer(stream)
         for frame in frames:
             writer.add(frame)
     return writer.frames
+
+
+def written_frames(path: Path) -> Iterator[Frame]:
+    """Those of a file that a `Writer` made, as they are stored. Any other file is refused."""
+    with Input(path) as file:
+        if file.stream.read(len(FILE_HEADER)) != FILE_HEADER:
+            raise NanetError(f"{path} is not {WRITTEN.description}")
+        while len(header := file.stream.read(RECORD_HEADER.size)) == RECORD_HEADER.size:
+            seconds, nanoseconds, size, _ = RECORD_HEADER.unpack(header)
+            yield Frame(seconds * NS_PER_SECOND + nanoseconds, file.stream.read(min(size, MAX_SNAP_BYTES)))

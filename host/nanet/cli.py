@@ -5,14 +5,15 @@ import difflib
 import importlib
 import os
 import re
-import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
 from hls2rtl.errors import SynthesisError
 from nanet.errors import NanetError, tell
+from nanet.signals import on_request_to_end
 
 COMMANDS = {
     "demo": ("nanet.commands.demo", "generate a burst, find its rings and draw them"),
@@ -70,11 +71,18 @@ class Version(argparse.Action):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Being told to end tidies up as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with on_request_to_end(_interrupt, outermost=True):
+        return _status(sys.argv[1:] if argv is None else argv)
+
+
+def _interrupt(_: int) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def _status(argv: Sequence[str]) -> int:
     try:
         try:
-            args = parse(sys.argv[1:] if argv is None else argv)
+            args = parse(argv)
             status: int = args.run(args)
             return status
         finally:
@@ -88,10 +96,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
         _abandon_output()
     except KeyboardInterrupt:
-        tell("interrupted")
+        with suppress(OSError):  # the terminal may have gone
+            tell("interrupted")
+        _abandon_output()
         return 130
-    finally:
-        signal.signal(signal.SIGTERM, previous)
     return 1
 
 

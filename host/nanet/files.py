@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nanet.errors import NanetError
-from nanet.inputs import STANDARD_STREAM, Input
+from nanet.inputs import Input
+from nanet.overwriting import OutputKind, refuse_foreign
 
 OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -18,15 +19,6 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines of a text file that are not blank, with their numbers."""
     with Input(path) as file:
         yield from file.lines()
-
-
-def refuse_overlap(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
-    """Refuses an output that would replace an input or another output."""
-    taken = {os.path.realpath(path) for path in inputs if path and path != STANDARD_STREAM}
-    for path in filter(None, outputs):
-        if os.path.realpath(path) in taken and not path.is_char_device():
-            raise NanetError(f"{path} would be overwritten while it is in use; choose another output")
-        taken.add(os.path.realpath(path))
 
 
 @contextmanager
@@ -53,23 +45,29 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
+def whole_file(path: Path, kind: OutputKind) -> Iterator[Path]:
     """Gives a path to write to, which takes the place of `path` if the block succeeds."""
-    if path.is_dir():
-        raise NanetError(f"{path} is a folder, not a file")
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+    target = Path(os.path.realpath(path))
+    refuse_foreign(path, kind)
+    if path.exists() and not target.is_file():  # a pipe, a device or a file with no name cannot be replaced
         yield path
         return
-    target = Path(os.path.realpath(path))
+    before = _state(target)
     with _scratch_folder(target.parent) as scratch:
         yield scratch / target.name
         _to_disk(scratch / target.name)
+        if _state(target) != before:
+            refuse_foreign(path, kind)
         (scratch / target.name).replace(target)
 
 
 @contextmanager
 def whole_result(
-    folder: Path, names: Iterable[str], seal: str, further_names: Callable[[], Iterable[str]] = tuple
+    folder: Path,
+    kind: OutputKind,
+    names: Iterable[str],
+    seal: str,
+    further_names: Callable[[], Iterable[str]] = tuple,
 ) -> Iterator[Path]:
     """Gives a folder to write to, whose files replace the earlier result in `folder` if the block succeeds.
 
@@ -77,11 +75,17 @@ def whole_result(
     The file `seal` is the first to go and the last to come, so a folder that has it holds one whole result.
     """
     others = [name for name in names if name != seal]
-    for name in (seal, *others):
-        if (folder / name).is_dir():
-            raise NanetError(f"{folder / name} is a folder, not a file")
+    before = {folder / name: _state(folder / name) for name in (seal, *others)}
+    for path in before:
+        _refuse_in_result(path, kind)
     with _scratch_folder(folder) as scratch:
         yield scratch
+        try:
+            for path in (path for path, state in before.items() if _state(path) != state):
+                _refuse_in_result(path, kind)
+        except NanetError as error:  # what a live card delivered cannot be had again
+            saved = scratch.replace(folder / scratch.name.removeprefix("."))
+            raise NanetError(f"{error}. It came during the run, whose result is in {saved}") from error
         every = (seal, *others, *further_names())
         new = [name for name in reversed(every) if (scratch / name).exists()]
         old = [name for name in every if (folder / seal).exists() or name in new]
@@ -92,6 +96,20 @@ def whole_result(
             [(folder / name, aside / name) for name in old if os.path.lexists(folder / name)]
             + [(scratch / name, folder / name) for name in new]
         )
+
+
+def _refuse_in_result(path: Path, kind: OutputKind) -> None:
+    refuse_foreign(path, kind)
+    if os.path.lexists(path) and (path.is_symlink() or not path.is_file()):
+        raise NanetError(f"{path} is a link, a pipe or a device, so it is not replaced; {kind.cure}")
+
+
+def _state(path: Path) -> tuple[int, ...] | None:
+    """It changes with the file, which then needs a second look."""
+    with suppress(OSError):
+        about = path.lstat()
+        return about.st_ino, about.st_size, about.st_mtime_ns
+    return None
 
 
 def _to_disk(path: Path) -> None:

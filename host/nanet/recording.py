@@ -91,7 +91,7 @@ def complete(
     stats["files"] = [name for name in written if name not in users] + [names.STATS]
     stats["inputs_in_place"] = in_place
     stats["left_out"] = [name for name in written if name in users and name not in in_place]
-    stats["sha256"] = {name: digest(folder / name) for name in stats["files"] if name in names.COMMON_NAMES}
+    stats["sha256"] = {name: digest(folder / name) for name in stats["files"] if name != names.STATS}
     write_statistics(folder, stats)
     return [
         f"{setup.out / name} is not a run's own file, so it stays as it is, and is no part of this result"

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,7 +16,8 @@ from nanet.addresses import Addresses
 from nanet.errors import NanetError
 from nanet.events import Event
 from nanet.files import whole_file
-from nanet.inputs import STANDARD_STREAM
+from nanet.inputs import STANDARD_STREAM, Input
+from nanet.overwriting import Output, OutputKind
 from nanet.units import BOARDS, CHANNELS_PER_BOARD, FINE_NS, FINE_PER_CLOCK, TIMESTAMPS
 from nanet_sim import imperfections, packer
 from nanet_sim.listed_events import Timed
@@ -24,16 +26,47 @@ MAX_DELIVERED_HITS = 255  # of a merged event
 MAX_LULL = TIMESTAMPS // 2 * FINE_PER_CLOCK
 GZIP_LEVEL = 1  # the higher ones take longer than all the rest
 COMPACT_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+TRUTH_LINE = re.compile(
+    rb'\{"event":(\d{1,18}),"timestamp":\d+,"fine":\d+,"hits":\[[\d,]*\],"rings":\[(\{.*\})?\]\}\n'
+)
+MAX_TRUTH_LINE_BYTES = 1 << 24
+# A generated burst begins near time zero, and one that was recorded at the time of day.
+LATEST_START_NS = 24 * 3600 * 10**9
+
+
+def _is_generated(path: Path) -> bool:
+    for number, (time_ns, data) in enumerate(capture.written_frames(path)):
+        if not data.startswith(packer.BOARD_MAC_PREFIX, 6) or (number == 0 and time_ns > LATEST_START_NS):
+            return False
+    return True
+
+
+def _is_truth(path: Path) -> bool:
+    with Input(path) as file:
+        lines = iter(lambda: file.stream.readline(MAX_TRUTH_LINE_BYTES), b"")
+        return all(
+            (found := TRUTH_LINE.fullmatch(line)) and int(found[1]) == number
+            for number, line in enumerate(lines)
+        )
+
+
+CAPTURE = OutputKind(
+    "a capture that `nanet generate` wrote",
+    _is_generated,
+    "move it or choose another name, and give a list of hits or events to --from",
+)
+TRUTH = OutputKind("a truth file that `nanet generate` wrote", _is_truth)
 
 
 @contextmanager
-def outputs(paths: Sequence[Path]) -> Iterator[list[BinaryIO]]:
+def outputs(wanted: Sequence[Output]) -> Iterator[list[BinaryIO]]:
     """No file appears until all are written and closed. `-` is standard output, and a `.gz` is gzipped."""
     with ExitStack() as renames, ExitStack() as files:
         streams = []
-        for path in paths:
+        for path, kind in wanted:
             if path != STANDARD_STREAM:
-                stream: BinaryIO = files.enter_context(renames.enter_context(whole_file(path)).open("wb"))
+                new = renames.enter_context(whole_file(path, kind))
+                stream: BinaryIO = files.enter_context(new.open("wb"))
             else:
                 stream = sys.stdout.buffer
                 files.callback(stream.flush)

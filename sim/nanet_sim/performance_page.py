@@ -10,6 +10,7 @@ from pathlib import Path
 
 from nanet import cli
 from nanet.files import whole_file
+from nanet.overwriting import OutputKind, begins_with
 from nanet.sources import ROOT
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -33,7 +34,7 @@ def main() -> None:
         return output.getvalue()
 
     page = refreshed(PAGE.read_text(encoding="utf-8"), output_of)
-    with whole_file(PAGE) as path:
+    with whole_file(PAGE, OutputKind("a page of the manual", begins_with(b"# "))) as path:
         path.write_text(page, encoding="utf-8")
 
 

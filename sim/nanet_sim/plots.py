@@ -10,12 +10,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from nanet.overwriting import OutputKind
 from nanet.plots.style import BLUE, VERMILION, house_style, save
 
 Cards = Mapping[str, Mapping[str, Any]]
 
 COLOURS = {"triplets": BLUE, "histogram": VERMILION}
 MARKERS = {"triplets": "o", "histogram": "s"}
+RINGS_AXIS, PAYLOAD_AXIS = "True rings in the event", "UDP payload, bytes"
+RATE_AXIS = "Rate of events, MHz (dotted: the highest loss-free rate)"
+
+
+def _is_ours(path: Path) -> bool:
+    """By the label of its axis, and by having no creator, which `nanet plot` and others would name."""
+    text = path.read_bytes()
+    labelled = any(f"{label}</text>".encode() in text for label in (RINGS_AXIS, RATE_AXIS, PAYLOAD_AXIS))
+    return labelled and b"<dc:creator>" not in text
+
+
+PLOT = OutputKind("a plot that `nanet bench` drew", _is_ours, "move it, or choose another --plots")
 
 
 @contextmanager
@@ -31,7 +44,7 @@ def _plot(path: Path, x_label: str, y_label: str) -> Iterator[Axes]:
 
 def efficiency(cards: Cards, path: Path) -> None:
     """The bars are binomial standard errors."""
-    with _plot(path, "True rings in the event", "Efficiency") as axes:
+    with _plot(path, RINGS_AXIS, "Efficiency") as axes:
         for name, card in cards.items():
             points = card["by_ring_count"]
             counts, shares = [p["rings"] for p in points], [p["efficiency"] for p in points]
@@ -43,7 +56,7 @@ def efficiency(cards: Cards, path: Path) -> None:
 
 
 def latency(cards: Cards, path: Path) -> None:
-    with _plot(path, "Rate of events, MHz (dotted: the highest loss-free rate)", "Latency, µs") as axes:
+    with _plot(path, RATE_AXIS, "Latency, µs") as axes:
         for name, card in cards.items():
             points, colour = card["latency_ns"], COLOURS[name]
             rates = [point["rate_mhz"] for point in points]
@@ -65,7 +78,7 @@ def _by_size(axes: Axes, sizes: list[int]) -> None:
 
 def memory_latency(report: Mapping[str, Any], path: Path) -> None:
     sizes = [point["bytes"] for point in report["sizes"]]
-    with _plot(path, "UDP payload, bytes", "Last byte to completion, ns (no PHY or PCIe)") as axes:
+    with _plot(path, PAYLOAD_AXIS, "Last byte to completion, ns (no PHY or PCIe)") as axes:
         for key, label, style in (("first", "empty TLB", "s--"), ("median", "median", "o-")):
             axes.plot(sizes, [point["latency_ns"][key] for point in report["sizes"]], style, label=label)
         _by_size(axes, sizes)
@@ -74,7 +87,7 @@ def memory_latency(report: Mapping[str, Any], path: Path) -> None:
 def memory_bandwidth(report: Mapping[str, Any], path: Path) -> None:
     points = report["sizes"]
     sizes = [point["bytes"] for point in points]
-    with _plot(path, "UDP payload, bytes", "Payload, GB/s (no PHY or PCIe)") as axes:
+    with _plot(path, PAYLOAD_AXIS, "Payload, GB/s (no PHY or PCIe)") as axes:
         axes.plot(sizes, [point["line_rate_gb_s"] for point in points], "k:", label="four full links")
         for key, label, style in (("receive", "received", "o-"), ("send", "sent", "s--")):
             axes.plot(sizes, [point[key]["payload_gb_s"] for point in points], style, label=label)

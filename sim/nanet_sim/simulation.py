@@ -14,8 +14,8 @@ from nanet.addresses import BROADCAST_IP, Addresses
 from nanet.capture import Capture, Frame
 from nanet.device import Stream
 from nanet.errors import NanetError
-from nanet.files import refuse_overlap
 from nanet.headers import Survey
+from nanet.overwriting import refuse_overlap
 from nanet.progress import progress
 from nanet.recording import Outcome, Setup
 from nanet.result_folder import ResultFolder
@@ -70,6 +70,8 @@ def _check(setup: Setup, options: Options) -> None:
         [*options.captures, setup.geometry, options.truth],
         [*(setup.out / name for name in result_names.NAMES), options.vcd],
     )
+    if options.vcd:  # an input may have one of these names, and then stays
+        refuse_overlap([], [*(setup.out / name for name in result_names.COMMON_NAMES), options.vcd])
     link = setup.addresses(len(options.captures))[0]
     if (
         setup.primitives

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from ipaddress import IPv4Address, IPv4Interface
 from typing import NamedTuple
 
-from nanet import results
 from nanet.errors import NanetError, tell
-from nanet.files import refuse_overlap
+from nanet.overwriting import check_outputs
 from nanet.recording import Outcome, Setup
+from nanet.result_ownership import result_outputs
+from nanet.signals import on_request_to_end
 from nanet_sim.card import Card
 from nanet_sim.engine import State
 from nanet_sim.recording import Recording, record
@@ -43,7 +44,7 @@ class Options(NamedTuple):
 
 
 def serve(setup: Setup, options: Options) -> Outcome:
-    """Until the time is up, Ctrl-C, or SIGTERM."""
+    """Until the time is up, or a request to end."""
     (card,) = setup.addresses(1)
     if options.host and options.host.ip == card.ip:
         raise NanetError(f"{card.ip} is the card's own address; --host is that of the kernel's end")
@@ -51,7 +52,7 @@ def serve(setup: Setup, options: Options) -> Outcome:
         raise NanetError("a link sends to one address; give --primitives and --send-to the same")
     if card.mac[0] & 1:
         raise NanetError(f"{card.mac.hex(':')} is a group address, which Linux takes no frame from")
-    refuse_overlap([setup.geometry], [setup.out / name for name in results.NAMES])
+    check_outputs(result_outputs(setup.out), [setup.geometry])
     with (
         TapDevice(options.interface, options.host) as device,
         record(setup, 1) as recording,
@@ -78,20 +79,16 @@ def _start(card: Card, options: Options) -> None:
 
 @contextmanager
 def _stop_requests() -> Iterator[socket.socket]:
-    """Ctrl-C and SIGTERM make this readable, in place of raising in the middle of a result."""
+    """A request to end makes this readable, in place of raising in the middle of a result."""
     reader, writer = socket.socketpair()
     with reader, writer:
         writer.setblocking(False)
         wakeup = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
-        handlers = {
-            number: signal.signal(number, lambda *_: None) for number in (signal.SIGINT, signal.SIGTERM)
-        }
         try:
-            yield reader
+            with on_request_to_end(lambda _: None):
+                yield reader
         finally:
             signal.set_wakeup_fd(wakeup)
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
 
 
 class Bridge:

@@ -97,7 +97,8 @@ def test_a_frame_that_the_mac_drops_is_counted_once(engine):
 @pytest.mark.soak  # it needs an engine of its own
 def test_waveforms_show_the_link(tmp_path):
     pcap, vcd = write_capture(tmp_path / "in.pcap", [udp_frame(b"waveform")]), tmp_path / "a b.vcd"
-    run(pcap, tmp_path / "out", "--engine", "verilator", "--mode", "raw", "--vcd", vcd)
+    for _ in range(2):  # the second run knows the first's file
+        run(pcap, tmp_path / "out", "--engine", "verilator", "--mode", "raw", "--vcd", vcd)
     text = vcd.read_text()
     assert "xgmii_in_0_data" in text
     assert f"{int.from_bytes(b'waveform', 'little'):064b}" in text

@@ -5,11 +5,13 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from support import nanet, run, udp_frame, write_capture
+from nanet.signals import on_request_to_end
+from support import nanet, read_stats, run, udp_frame, write_capture
 
 
 @pytest.fixture
@@ -91,20 +93,48 @@ def test_a_run_that_fails_half_way_keeps_the_earlier_result(burst):
     assert snapshot() == before
 
 
-def test_a_run_that_is_ended_leaves_nothing(burst):
-    before = snapshot()
+@contextmanager
+def run_under_way(on_hangup=signal.SIG_DFL):
     command = [sys.executable, "-c", "import nanet.cli; exit(nanet.cli.main())"]
     with subprocess.Popen(
-        [*command, "run", "/dev/stdin", "--out", "out"], stdin=subprocess.PIPE, stderr=subprocess.PIPE
+        [*command, "run", "/dev/stdin", "--out", "out"],
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, on_hangup),
     ) as process:
         # More than a pipe holds, so the run is under way when the write returns.
         process.stdin.write(write_capture(Path("fill"), [udp_frame(bytes(8000))] * 40).read_bytes())
         process.stdin.flush()
         Path("fill").unlink()
-        process.send_signal(signal.SIGTERM)
+        yield process
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_run_that_is_ended_leaves_nothing(burst, number):
+    before = snapshot()
+    with run_under_way() as process:
+        process.send_signal(number)
         assert process.communicate()[1].endswith(b"nanet: interrupted\n")
     assert process.returncode == 130
     assert snapshot() == before
+
+
+def test_a_run_under_nohup_outlives_its_terminal(burst):
+    with run_under_way(on_hangup=signal.SIG_IGN) as process:
+        process.send_signal(signal.SIGHUP)
+        process.communicate()
+    assert process.returncode == 0 and read_stats(Path("out"))["frames_in"] == 40
+
+
+def test_a_second_hangup_does_not_cut_the_tidying_short():
+    heard, original = [], signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    with on_request_to_end(lambda _: heard.append("outer"), outermost=True):
+        with on_request_to_end(lambda _: heard.append("inner")):
+            signal.raise_signal(signal.SIGHUP)
+        signal.raise_signal(signal.SIGHUP)
+        signal.raise_signal(signal.SIGTERM)
+    assert signal.signal(signal.SIGHUP, original) is signal.SIG_DFL
+    assert heard == ["inner", "outer"]
 
 
 def test_a_new_result_replaces_all_of_the_old_one_and_nothing_else(burst):
@@ -149,6 +179,10 @@ def test_synth_writes_verilog_and_refuses_in_one_line(tmp_path, capsys):
     assert nanet("synth", source, "--top", "pass_on", "--out", tmp_path, "--json") == 0
     (kernel,) = json.loads(capsys.readouterr().out)["kernels"]
     assert (kernel["name"], kernel["cached"]) == ("pass_on", True)
+    depfile = ["--depfile", tmp_path / "sources.d"]
+    for _ in range(2):
+        assert nanet("synth", source, "--top", "pass_on", "--out", tmp_path, *depfile) == 0
+    capsys.readouterr()
     assert nanet("synth", tmp_path / "absent.cpp", "--top", "pass_on", "--out", tmp_path) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "absent.cpp" in line

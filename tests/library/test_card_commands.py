@@ -113,7 +113,7 @@ def test_losses_are_reported_with_their_cure(play, tmp_path, capsys):
     assert all(option in hints for option in ("--ip", "--port", "--buffer-bytes"))
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, "failure"])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, "failure"])
 def test_a_capture_that_is_cut_short_leaves_whole_files(burst, play, tmp_path, monkeypatch, ending):
     run(burst, tmp_path / "run", "--mode", "events")
     keep, kept = Capture._keep, []
@@ -135,13 +135,12 @@ def test_a_capture_that_is_cut_short_leaves_whole_files(burst, play, tmp_path, m
     assert (status, stats.get("failure")) == ((1, "the card has gone") if ending == "failure" else (0, None))
 
 
-def test_a_capture_that_cannot_start_leaves_the_earlier_result(tmp_path):
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out/stats.json").write_text("earlier")
+def test_a_capture_that_cannot_start_leaves_the_earlier_result(burst, tmp_path, capsys):
+    run(burst, tmp_path / "out", "--mode", "events")
+    before = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
     assert nanet("capture", "--out", tmp_path / "out", "--set", "link_3.mac.loopback=1") == 1
-    assert [(path.name, path.read_text()) for path in (tmp_path / "out").iterdir()] == [
-        ("stats.json", "earlier")
-    ]
+    assert "no link 3" in capsys.readouterr().err
+    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
 
 
 def test_a_card_that_is_up_answers_ping_at_its_new_address(play, tmp_path, capsys):

@@ -17,7 +17,8 @@ from nanet.commands import burst_options
 from nanet.commands.generate import natural
 from nanet.errors import NanetError, tell
 from nanet.events import Event, read_events
-from nanet.files import refuse_overlap, whole_file
+from nanet.files import whole_file
+from nanet.overwriting import refuse_overlap
 from nanet.setting_keys import RINGS, add_flags
 from nanet_sim import toy
 from nanet_sim.build import SEARCHES
@@ -81,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _bench_card(args: argparse.Namespace) -> None:
-    from nanet_sim import benchmark
+    from nanet_sim import benchmark, plots
 
     rig = _rig(args, DEFAULT_EVENTS)
     scored, timed = args.mode == "rings" and benchmark.has_truth(rig), args.engine != "csim"
@@ -93,15 +94,12 @@ def _bench_card(args: argparse.Namespace) -> None:
 
     with ExitStack() as files:
         # Opened first, so that a folder that cannot be written does not cost a run.
-        paths = {name: files.enter_context(whole_file(args.plots / name)) for name in wanted}
+        paths = {name: files.enter_context(whole_file(args.plots / name, plots.PLOT)) for name in wanted}
         cards = {name: benchmark.measure(rig, functools.partial(_tell, name)) for name, rig in rigs.items()}
         report = {"engine": args.engine, "mode": args.mode, **_described(args, rig), "cards": cards}
         print(json.dumps(report, indent=2) if args.json else benchmark.table(report), flush=True)
-        if paths:
-            from nanet_sim import plots
-
-            for name, path in paths.items():
-                (plots.efficiency if name == EFFICIENCY_PLOT else plots.latency)(cards, path)
+        for name, path in paths.items():
+            (plots.efficiency if name == EFFICIENCY_PLOT else plots.latency)(cards, path)
 
 
 def _bench_memory(args: argparse.Namespace) -> None:
@@ -110,7 +108,11 @@ def _bench_memory(args: argparse.Namespace) -> None:
     _require_rtl(args)
     drawings = {"memory_latency.svg": plots.memory_latency, "memory_bandwidth.svg": plots.memory_bandwidth}
     with ExitStack() as files:
-        paths = {name: files.enter_context(whole_file(args.plots / name)) for name in drawings if args.plots}
+        paths = {
+            name: files.enter_context(whole_file(args.plots / name, plots.PLOT))
+            for name in drawings
+            if args.plots
+        }
         report = memory_bench.measure(tell)
         print(json.dumps(report, indent=2) if args.json else memory_bench.table(report), flush=True)
         for name, path in paths.items():

@@ -15,7 +15,7 @@ from nanet.card_setup import Setup
 from nanet.commands import card_options, device_options
 from nanet.device import Device, DeviceError, Status
 from nanet.errors import NanetError
-from nanet.files import refuse_overlap
+from nanet.overwriting import refuse_overlap
 from nanet.result_ownership import new_result
 from nanet.spool import Spool
 

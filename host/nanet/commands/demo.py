@@ -11,7 +11,10 @@ from pathlib import Path
 from nanet import cli
 from nanet.commands.generate import natural
 from nanet.errors import NanetError
+from nanet.overwriting import check_outputs
+from nanet.plots import names as pictures
 from nanet.result_folder import ResultFolder
+from nanet.result_ownership import result_outputs
 
 EVENTS = 2000
 # Not the names of the manual's examples, so that `--out .` replaces no capture of the user's.
@@ -41,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
             f"{args.settings} names a decoder of your own, and the demo's burst is in MGP; "
             "leave the file out with --settings ''"
         )
+    _check_later_steps(args)
     steps = _steps(args)
     typed = [shlex.join(["nanet", *step]) for step in steps]
     with contextlib.redirect_stdout(io.StringIO()) if args.json else contextlib.nullcontext():
@@ -57,6 +61,12 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(f"The picture is {picture}")
     return 0
+
+
+def _check_later_steps(args: argparse.Namespace) -> None:
+    """Each step checks its own files, but by then the steps before it have replaced theirs."""
+    plots = [plot for plot in pictures.PLOTS if plot != "latency" or args.engine == "verilator"]
+    check_outputs(result_outputs(args.out) + [(args.out / f"{plot}.png", pictures.PICTURE) for plot in plots])
 
 
 def _steps(args: argparse.Namespace) -> list[list[str]]:

@@ -3,7 +3,6 @@
 import argparse
 import math
 import os
-import signal
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from nanet.assignments import no_such_register as no_such_register
 from nanet.assignments import spell as spell
 from nanet.device import Device
 from nanet.errors import NanetError
+from nanet.signals import on_request_to_end
 
 SECOND_NS = 10**9
 
@@ -97,11 +97,7 @@ class Stopwatch:
 
 @contextmanager
 def interruption() -> Iterator[threading.Event]:
-    """Ctrl-C and SIGTERM only set the event, so that the work can end in order."""
+    """A request to end only sets the event, so that the work can end in order."""
     asked = threading.Event()
-    before = {n: signal.signal(n, lambda *_: asked.set()) for n in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with on_request_to_end(lambda _: asked.set()):
         yield asked
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

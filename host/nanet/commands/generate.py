@@ -16,14 +16,14 @@ from nanet.card_setup import Setup
 from nanet.commands import burst_options
 from nanet.errors import NanetError, tell
 from nanet.events import Event
-from nanet.files import refuse_overlap
 from nanet.hit_list import HitList
 from nanet.inputs import STANDARD_STREAM, Input, name_of
+from nanet.overwriting import Output, check_outputs
 from nanet.progress import progress
 from nanet.setting_keys import NETWORK, add_flags
 from nanet.units import FINE_NS, MAX_LINKS
 from nanet_sim import imperfections, listed_events, packer, toy
-from nanet_sim.burst import MAX_DELIVERED_HITS, MAX_LULL, Burst, outputs, truth_line
+from nanet_sim.burst import CAPTURE, MAX_DELIVERED_HITS, MAX_LULL, TRUTH, Burst, outputs, truth_line
 from nanet_sim.listed_events import Timed
 
 __all__ = ["EXAMPLES", "add_arguments", "natural", "run", "truth_line"]
@@ -83,7 +83,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=hit_columns.roles,
         default={},
         metavar="ROLE=NAME,...",
-        help="the columns or branches for time, fine, board and channel, if they have other names",
+        help="the columns or branches for time, fine, board, channel, event and burst; ROLE= means none",
     )
     add("--tree", metavar="NAME", help="the one to read, if a ROOT file has several with hits")
     add_flags(parser.add_argument_group("the detector"), ["geometry", *NETWORK, "boards", "window_ns"])
@@ -93,7 +93,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     setup = Setup.from_arguments(args, out=None)
-    written = [*args.out, *[args.truth] * bool(args.truth)]
+    written = [(out, CAPTURE) for out in args.out] + [(args.truth, TRUTH)] * bool(args.truth)
     _check(args, setup, written)
     for_events, for_times, for_detector = np.random.default_rng(args.seed).spawn(3)
     asked_for_times = args.rate_mhz is not None or args.pile_up or args.spikes
@@ -123,16 +123,16 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _check(args: argparse.Namespace, setup: Setup, written: list[Path]) -> None:
+def _check(args: argparse.Namespace, setup: Setup, written: list[Output]) -> None:
     if len(args.out) > MAX_LINKS:
         raise NanetError(f"{len(args.out)} captures need as many links, and the card has {MAX_LINKS}")
     if args.events and args.events > MAX_EVENTS:
         raise NanetError(f"--events is at most {MAX_EVENTS}")
-    if written.count(STANDARD_STREAM) + args.json > 1:
+    if sum(path == STANDARD_STREAM for path, _ in written) + args.json > 1:
         raise NanetError("standard output takes only one of a capture, the truth and --json")
     if STANDARD_STREAM in args.out and sys.stdout.isatty():
         raise NanetError("a capture is not for a terminal; pipe it into a program, or name a file")
-    refuse_overlap([args.source, setup.geometry, getattr(args, "settings", None)], written)
+    check_outputs(written, [args.source, setup.geometry, getattr(args, "settings", None)], prints=args.json)
 
 
 def _source(

@@ -11,6 +11,7 @@ from nanet import geometry, registers, settings
 from nanet.card_setup import Setup
 from nanet.commands import card_options
 from nanet.errors import NanetError, tell
+from nanet.signals import on_request_to_end
 from nanet.units import MAX_LINKS
 
 EXAMPLES = (
@@ -68,14 +69,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _supervise(program: list[str], environment: dict[str, str]) -> int:
-    """The program decides when it ends. Ctrl-C reaches it from the terminal, and SIGTERM is passed on."""
-    with subprocess.Popen(program, env=environment) as process:
-        handlers = {
-            signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN),
-            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: process.terminate()),
-        }
-        try:
-            return process.wait()
-        finally:
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
+    """The program decides when it ends. Ctrl-C reaches it from the terminal, and the rest is passed on."""
+
+    def pass_on(number: int) -> None:
+        if number != signal.SIGINT:
+            process.send_signal(number)
+
+    with subprocess.Popen(program, env=environment) as process, on_request_to_end(pass_on):
+        return process.wait()

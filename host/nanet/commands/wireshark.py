@@ -7,7 +7,8 @@ from pathlib import Path
 from nanet.dissect import port_options
 from nanet.dissect.ports import Ports
 from nanet.errors import tell
-from nanet.files import refuse_overlap, whole_file
+from nanet.files import whole_file
+from nanet.overwriting import OutputKind, begins_with, refuse_overlap
 from nanet.units import BOARDS
 
 EXAMPLES = (
@@ -17,6 +18,11 @@ EXAMPLES = (
 )
 DISSECTOR = Path(port_options.__file__).with_name("nanet.lua")
 PERSONAL_PLUGINS = ".local/lib/wireshark/plugins"  # on Linux and macOS
+INSTALLED = OutputKind(
+    "a copy of this dissector",
+    begins_with(b"-- Wireshark dissectors for NaNet-HLS"),
+    "move it, or choose another folder",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     target = args.install / DISSECTOR.name
     refuse_overlap([DISSECTOR], [target])
-    with whole_file(target) as path:
+    with whole_file(target, INSTALLED) as path:
         path.write_text(script)
     print(f"installed {target}; start Wireshark again, or choose Analyze > Reload Lua Plugins")
     return 0

@@ -10,6 +10,7 @@ from nanet import geometry
 from nanet.errors import NanetError
 from nanet.events import Event, read_truth
 from nanet.files import whole_file
+from nanet.overwriting import check_outputs
 from nanet.pairing import pair_with_truth
 from nanet.plots import names, pages, style
 from nanet.plots.detector import Detector
@@ -43,19 +44,31 @@ class Drawn(NamedTuple):
 def draw(path: Path, request: Request | None = None) -> Drawn:
     """Earlier pictures are replaced only once all the new ones are whole."""
     request, folder, warnings = request or Request(), ResultFolder(path), list[str]()
+    out = request.out or path
+    possible = [plot for plot in set(request.plots) if not pages.ruled_out(folder.stats, plot)]
+    possible += map(names.event_name, set(request.events))
+    check_outputs(
+        [
+            (out / f"{name}.{suffix}", names.PICTURE)
+            for name in sorted(possible)
+            for suffix in request.formats
+        ],
+        [request.truth, request.geometry],
+    )
     run = read(folder, request, warnings)
     left_out = {plot: reason for plot in request.plots if (reason := pages.why_not(run, plot))}
     wanted = [plot for plot in names.PLOTS if plot in request.plots and plot not in left_out]
     displays = {names.event_name(number): shown for number, shown in run.choice.by_number.items()}
 
-    out, pictures = request.out or path, []
+    pictures = []
     bar = progress("drawing", len(wanted) + len(displays), " pictures")
     with style.house_style(), ExitStack() as files, bar as advance:
         for name in (*wanted, *displays):
             figure = pages.event(run, displays[name]) if name in displays else pages.page(run, name)
             for suffix in request.formats:
                 pictures.append(out / f"{name}.{suffix}")
-                style.save(figure, files.enter_context(whole_file(pictures[-1])), names.SIGNATURE)
+                new = files.enter_context(whole_file(pictures[-1], names.PICTURE))
+                style.save(figure, new, names.SIGNATURE)
             advance(1)
     return Drawn(pictures, left_out, warnings)
 

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from nanet.overwriting import OutputKind
+
 PLOTS = (
     "overview",
     "events",
@@ -16,6 +18,11 @@ PLOTS = (
 )
 FORMATS = ("png", "pdf", "svg")
 SIGNATURE = "Drawn by nanet plot"  # in each file's metadata
+PICTURE = OutputKind(
+    "a picture that `nanet plot` drew",
+    lambda path: SIGNATURE.encode() in path.read_bytes(),
+    "move it, or choose another --out",
+)
 
 _FILE_NAME = re.compile(rf"({'|'.join(PLOTS)}|event_\d+)\.({'|'.join(FORMATS)})")
 
@@ -27,4 +34,4 @@ def event_name(number: int) -> str:
 def pictures_in(folder: Path) -> list[Path]:
     """The files there that `nanet plot` drew. They go when their result is replaced."""
     named = (path for path in sorted(folder.glob("*")) if _FILE_NAME.fullmatch(path.name))
-    return [path for path in named if path.is_file() and SIGNATURE.encode() in path.read_bytes()]
+    return [path for path in named if path.is_file() and PICTURE.recognises(path)]

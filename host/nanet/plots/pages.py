@@ -41,19 +41,25 @@ class Run:
         return f"{printable(self.name, 50)}: {made_by}"
 
 
-def why_not(run: Run, plot: str) -> str | None:
-    """Why the run has no data for a plot, if it has none."""
-    mode, tally = run.stats["mode"], run.tally
+def ruled_out(stats: Mapping[str, Any], plot: str) -> str | None:
+    """Why the run has no data for a plot, if its statistics show that already."""
+    mode = stats["mode"]
     if plot in ("overview", "funnel"):
         return None
     if mode == "raw":
         return "a run in raw mode has no events"
     if mode == "events" and plot in ("radius", "ring_counts", "residuals", "latency"):
         return "a run in events mode has no rings"
-    if not run.stats.get("events"):
+    if not stats.get("events"):
         return "the run has no events"
-    if plot == "latency":
-        return _why_no_latency(run.stats)
+    return _why_no_latency(stats) if plot == "latency" else None
+
+
+def why_not(run: Run, plot: str) -> str | None:
+    """Why the run has no data for a plot, if it has none."""
+    if (reason := ruled_out(run.stats, plot)) or plot in ("overview", "funnel", "latency"):
+        return reason
+    tally = run.tally
     needs = {
         "events": (run.choice.gallery, f"the run has no events {run.choice.pick.wording}"),
         "occupancy": (tally.occupancy, "the run has no hits"),
