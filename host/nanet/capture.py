@@ -1,36 +1,26 @@
 """Packet captures: pcap and pcapng in, nanosecond pcap out."""
 
-import logging
 import re
 import struct
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from scapy.data import DLT_EN10MB, DLT_LINUX_SLL, DLT_LINUX_SLL2
-from scapy.error import Scapy_Exception, log_runtime
-from scapy.utils import RawPcapNgReader, RawPcapReader
 
 from nanet import headers
+from nanet.capture_records import MAX_SNAP_BYTES, NANOSECOND_MAGIC, NS_PER_SECOND, Interface, Record, Records
 from nanet.errors import NanetError
 from nanet.files import whole_file
-from nanet.inputs import GZIP_ERRORS, Input
+from nanet.inputs import STANDARD_STREAM, Input
+from nanet.interleaving import Interleaver, is_batched
 from nanet.overwriting import OutputKind, begins_with
 from nanet.units import MIN_FRAME_BYTES
 
-PCAPNG_MAGIC = b"\x0a\x0d\x0d\x0a"
-MICROSECOND_MAGIC, NANOSECOND_MAGIC = 0xA1B2C3D4, 0xA1B23C4D
-MAGICS = {PCAPNG_MAGIC} | {
-    struct.pack(form, magic) for form in ("<I", ">I") for magic in (MICROSECOND_MAGIC, NANOSECOND_MAGIC)
-}
 FILE_HEADER = struct.pack("<IHH8xII", NANOSECOND_MAGIC, 2, 4, 0xFFFF, DLT_EN10MB)  # version 2.4, snap length
 RECORD_HEADER = struct.Struct("<4I")  # seconds, nanoseconds, bytes captured, bytes on the wire
-MAX_SNAP_BYTES = 1 << 18  # libpcap's own limit
-MAX_BLOCK_BYTES = 1 << 24
-NS_PER_SECOND = 10**9
-LINK_TYPE_MASK = 0xFFFF  # the bits above tell of an FCS
 FCS_BYTES = 4
 CRC_RESIDUE = 0x2144DF1C  # the CRC-32 of any bytes that end in their own
 
@@ -39,83 +29,34 @@ SLL_BROADCAST = 1
 SLL = struct.Struct(">H4x6s2x2s")  # packet type, sender, protocol
 SLL2 = struct.Struct(">2s8xBx6s2x")  # protocol, packet type, sender
 
-# Damage is reported here, once, with the file's name.
-log_runtime.setLevel(logging.ERROR)
-
 
 class Frame(NamedTuple):
     time_ns: int
     data: bytes
 
 
-class _Source:
-    """A file that keeps what scapy's readers lose: whether they stopped at the end of a whole record."""
-
-    def __init__(self, file: Input) -> None:
-        self._file = file
-        self.position = 0
-        self.whole = 0  # where the last whole record ends
-        self.ended = False
-        self.cut = False
-
-    def read(self, size: int) -> bytes:
-        if size > MAX_BLOCK_BYTES:
-            raise self.damage()
-        try:
-            data: bytes = self._file.stream.read(size)
-        except EOFError:
-            data, self.cut = b"", True
-        except (OSError, zlib.error) as error:
-            raise self._file.unreadable(error) from error
-        self.position += len(data)
-        self.ended |= len(data) < size
-        return data
-
-    def damage(self) -> NanetError:
-        return NanetError(f"{self._file.name}: the capture is damaged after byte {self.whole}")
-
-
-class _PcapNgReader(RawPcapNgReader):
-    f: Any
-
-    def _read_block(self, size: int = MAX_SNAP_BYTES) -> Any:
-        packet = super()._read_block(size)
-        self.f.whole = self.f.position
-        return packet
-
-    def _read_block_shb(self) -> None:
-        self.interfaces.clear()  # each section numbers its interfaces afresh
-        super()._read_block_shb()
-
-    def _read_block_idb(self, block: bytes, size: int) -> None:
-        super()._read_block_idb(block, size)
-        link_type, snap_bytes, options = self.interfaces[-1]
-        self.interfaces[-1] = (link_type, snap_bytes or MAX_SNAP_BYTES, options)  # zero means no limit
-
-    def _check_interface_id(self, intid: int) -> bool:
-        if intid >= len(self.interfaces):
-            raise self.f.damage()
-        return True
+class WrongFcs(bytes):
+    """The data of a frame that was damaged on the wire. A simulated card is sent it with a wrong FCS."""
 
 
 class Capture:
     """The Ethernet frames of a capture, without FCS and padded as a sender's MAC would.
 
-    Use it in a `with` statement. Frames of a Linux cooked capture have lost their destination, and are
-    addressed to `mac`. The path `-` is standard input.
+    Use it in a `with` statement. A pcapng file's interfaces are interleaved by time. Frames of a Linux cooked
+    capture have lost their destination, and are addressed to `mac`. The path `-` is standard input.
     """
 
     def __init__(self, source: Path | Input, mac: bytes) -> None:
         self.skipped: Counter[str] = Counter()
         self.records = 0  # read so far, skipped ones too: the last frame's number in Wireshark
-        self.with_fcs = 0
+        self.with_fcs = self.wrong_fcs = 0
         self.out_of_order = 0
-        self.cut_off = False
         self._mac = mac
         self._file = source if isinstance(source, Input) else Input(source)
         self.path, self.name, self.size = self._file.path, self._file.name, self._file.size
+        self._interleaver = Interleaver(self.name)
         try:
-            self._reader = self._open()
+            self._records = Records(self._file)
         except BaseException:
             self._file.close()
             raise
@@ -128,21 +69,22 @@ class Capture:
 
     @property
     def bytes_read(self) -> int:
-        """Out of `size`, which is None for a pipe."""
-        return self._file.bytes_read
+        """Out of `size`, which is None for a pipe. Frames that wait to be interleaved do not count yet."""
+        held, given = self._interleaver.held, self._interleaver.given
+        return self._file.bytes_read * given // held if held else self._file.bytes_read
+
+    @property
+    def cut_off(self) -> bool:
+        return self._records.cut_off
 
     def __iter__(self) -> Iterator[Frame]:
-        previous_ns = 0
-        for time_ns, link_type, wire_bytes, data in self._records():
-            self.records += 1
-            if link_type not in (DLT_EN10MB, DLT_LINUX_SLL, DLT_LINUX_SLL2):
-                self.skipped["other_link_type"] += 1
-            elif len(data) < wire_bytes or (frame := self._ethernet(link_type, data)) is None:
-                self.skipped["cut_short"] += 1
-            else:
-                self.out_of_order += time_ns < previous_ns
-                previous_ns = time_ns
-                yield Frame(time_ns, self._without_fcs(frame).ljust(MIN_FRAME_BYTES, b"\0"))
+        if not (self._records.is_pcapng and self._may_be_batched()):
+            return self.in_file_order()
+        return self._watched(map(Frame._make, self._interleaver.merge(self._frames())))
+
+    def in_file_order(self) -> Iterator[Frame]:
+        """Each frame as soon as it has been read."""
+        return self._watched(frame for _, frame in self._frames())
 
     def warnings(self) -> list[str]:
         """What was left out, once the capture has been read."""
@@ -153,62 +95,55 @@ class Capture:
             notes.append(f"skipped {count} frame(s) that are neither Ethernet nor Linux cooked")
         if self.with_fcs:
             notes.append(f"{self.with_fcs} frame(s) were captured with their FCS, which was not sent twice")
+        if self.wrong_fcs:
+            notes.append(f"{self.wrong_fcs} frame(s) had a wrong FCS when they were captured")
         if self.out_of_order:
             notes.append(f"{self.out_of_order} frame(s) have an earlier time than the frame before them")
         if self.cut_off:
             notes.append("the file ends in mid-packet; all whole packets were used")
         return [f"{self.name}: {note}" for note in notes]
 
-    def _open(self) -> Any:
-        magic = b""
-        try:
-            magic = self._file.stream.peek(4)[:4]
-            if not magic:
-                raise NanetError(f"{self.name}: the file is empty, without even a capture's header")
-            self._source = _Source(self._file)
-            reader: Any = _PcapNgReader if magic == PCAPNG_MAGIC else RawPcapReader
-            return reader(self._source)
-        except (Scapy_Exception, AttributeError, *GZIP_ERRORS) as error:
-            # AttributeError: scapy tries to rewind a file that was compressed twice.
-            cause = (
-                "the capture's header is cut off or damaged"
-                if magic in MAGICS
-                else "not a pcap or pcapng capture"
-            )
-            raise NanetError(f"{self.name}: {cause}") from error
+    def _may_be_batched(self) -> bool:
+        """A pipe cannot be looked through beforehand."""
+        if self.size is None or self.path == STANDARD_STREAM:
+            return True
+        with Input(self.path) as again:
+            return is_batched(Records(again))
 
-    def _records(self) -> Iterator[tuple[int, int, int, bytes]]:
-        source, reader = self._source, self._reader
-        source.whole = source.position
-        time_ns = 0
-        while True:
-            try:
-                data, about = reader._read_packet(MAX_SNAP_BYTES)
-            except (EOFError, Scapy_Exception):
-                break
-            if isinstance(reader, _PcapNgReader):
-                link_type = about.linktype
-                if about.tshigh is not None:  # a simple packet block has no time
-                    time_ns = (about.tshigh << 32 | about.tslow) * NS_PER_SECOND // about.tsresol
+    def _watched(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        previous_ns = None
+        for frame in frames:
+            self.out_of_order += previous_ns is not None and frame.time_ns < previous_ns
+            previous_ns = frame.time_ns
+            yield frame
+
+    def _frames(self) -> Iterator[tuple[Interface, Frame]]:
+        for record in self._records:
+            self.records += 1
+            if record.link_type not in (DLT_EN10MB, DLT_LINUX_SLL, DLT_LINUX_SLL2):
+                self.skipped["other_link_type"] += 1
+                continue
+            data = self._ethernet(record.link_type, record.data)
+            is_cut = len(record.data) < record.wire_bytes
+            if data is None or (is_cut and not headers.has_whole_packet(data)):
+                self.skipped["cut_short"] += 1
             else:
-                if about.caplen > MAX_SNAP_BYTES:
-                    raise source.damage()
-                if source.ended:
-                    break
-                source.whole = source.position
-                link_type = reader.linktype & LINK_TYPE_MASK
-                time_ns = about.sec * NS_PER_SECOND + about.usec * (1 if reader.nano else 1000)
-            yield time_ns, link_type, about.wirelen, data
-        if not source.ended:
-            raise source.damage()
-        self.cut_off = source.cut or source.position != source.whole
+                yield record.interface, Frame(record.time_ns, self._as_on_the_wire(data, record, is_cut))
 
-    def _without_fcs(self, frame: bytes) -> bytes:
-        """Few captures say that they have it, but a frame that ends in its own CRC does."""
-        if zlib.crc32(frame) != CRC_RESIDUE or headers.peek(frame).end > len(frame) - FCS_BYTES:
-            return frame
-        self.with_fcs += 1
-        return frame[:-FCS_BYTES]
+    def _as_on_the_wire(self, frame: bytes, record: Record, is_cut: bool) -> bytes:
+        """Few captures say that they have the FCS, but a frame that ends in its own CRC does."""
+        is_declared = record.fcs_bytes == FCS_BYTES and record.link_type == DLT_EN10MB and not is_cut
+        is_wrong = record.marked_bad
+        if zlib.crc32(frame) == CRC_RESIDUE and headers.peek(frame).end <= len(frame) - FCS_BYTES:
+            self.with_fcs += 1
+            frame = frame[:-FCS_BYTES]
+        # A frame that the capturing machine sent has none yet, and so ends with its IP packet.
+        elif is_declared and headers.peek(frame).end != len(frame):
+            is_wrong |= zlib.crc32(frame) != CRC_RESIDUE
+            frame = frame[:-FCS_BYTES]
+        self.wrong_fcs += is_wrong
+        frame = frame.ljust(MIN_FRAME_BYTES, b"\0")
+        return WrongFcs(frame) if is_wrong else frame
 
     def _ethernet(self, link_type: int, data: bytes) -> bytes | None:
         if link_type == DLT_EN10MB:

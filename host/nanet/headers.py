@@ -8,6 +8,7 @@ ETHERNET_BYTES = 14
 VLAN_TYPES = (b"\x81\x00", b"\x88\xa8")
 VLAN_BYTES = 4
 UDP_BYTES = 8
+ARP_BYTES = 28
 IPV4_TYPE = b"\x08\x00"
 OTHER_TYPES = {b"\x08\x06": "ARP", b"\x86\xdd": "IPv6"}
 IPV4 = struct.Struct(">BxH2xHxB6x4s")  # version and header length, length, fragment, protocol, destination
@@ -47,6 +48,14 @@ def peek(frame: bytes) -> Headers:
     udp = start + 4 * (first & 0xF)
     has_port = kind == "UDP" and not fragment & FRAGMENT_OFFSET and len(frame) >= udp + 4
     return Headers(kind, start + length, ip, int.from_bytes(frame[udp + 2 : udp + 4]) if has_port else None)
+
+
+def has_whole_packet(frame: bytes) -> bool:
+    """Whether all of its IPv4 or ARP packet is there, whatever else the frame has lost."""
+    found, (_, start) = peek(frame), _behind_tags(frame)
+    if found.kind == "ARP":
+        return len(frame) >= start + ARP_BYTES
+    return start + IPV4.size <= found.end <= len(frame)
 
 
 class Destination(NamedTuple):

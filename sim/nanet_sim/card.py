@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from nanet.capture import WrongFcs
 from nanet.deliveries import Deliveries
 from nanet.device import Device
 from nanet.errors import NanetError
@@ -94,6 +95,7 @@ class Card:
         if not self.on_rtl and self._bytes_since_rest >= BYTES_BETWEEN_RESTS:
             self._rest()
         self._bytes_since_rest += len(frame)
+        wrong_fcs |= isinstance(frame, WrongFcs)
         run_until, end = self.engine.queue(frame, due_ns, self._link(link), wrong_fcs)
         self._advance(Goal.CYCLE_OR_SKIP, run_until)
         return end

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from nanet import addresses
-from nanet.capture import Capture
+from nanet.capture import Capture, WrongFcs
 from nanet_sim.engine import byte_times
 from nanet_sim.replay import Schedule
 
@@ -24,5 +24,6 @@ def write_frames(
         ]
         out = files.enter_context(path.open("wb"))
         for due_ns, link, data in Schedule(captures, back_to_back):
-            out.write(HEADER.pack(byte_times(due_ns), link, len(data)) + data)
+            if not isinstance(data, WrongFcs):  # the card would drop it, and the capture's warning counts it
+                out.write(HEADER.pack(byte_times(due_ns), link, len(data)) + data)
         return [warning for capture in captures for warning in capture.warnings()]

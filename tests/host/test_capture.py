@@ -149,10 +149,9 @@ def test_damage_gives_frames_or_a_refusal(read, data):
     assert outcomes == {"read", "refused"}
 
 
-@pytest.mark.parametrize("link_type", [1, 0x24000001], ids=["undeclared", "declared"])
-def test_a_captured_fcs_is_taken_off(tmp_path, link_type):
+def test_an_fcs_that_is_not_declared_is_taken_off(tmp_path):
     with_fcs = [Frame(time, data + struct.pack("<I", zlib.crc32(data))) for time, data in FRAMES]
-    (tmp_path / "in.pcap").write_bytes(pcap([*with_fcs, FRAMES[-1]], link_type=link_type))
+    (tmp_path / "in.pcap").write_bytes(pcap([*with_fcs, FRAMES[-1]]))
     with Capture(tmp_path / "in.pcap", MAC) as frames:
         assert list(frames) == [*FRAMES, FRAMES[-1]]
         assert "3 frame(s) were captured with their FCS" in frames.warnings()[0]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nanet import addresses, alignment, calibration, headers, mgp, settings
-from nanet.capture import Capture
+from nanet.capture import Capture, WrongFcs
 from nanet.card_setup import Setup
 from nanet.coincidences import Coincidences
 from nanet.errors import NanetError, tell
@@ -110,7 +110,7 @@ def _read(paths: Sequence[Path], boards: Mapping[int, int]) -> Coincidences:
                 advance(read - shown)
                 shown = read
             port = headers.peek(frame).port
-            if port is None or (board := boards.get(port)) is None:
+            if port is None or isinstance(frame, WrongFcs) or (board := boards.get(port)) is None:
                 continue
             if (packet := mgp.parse(headers.udp_payload(frame), board)) is None:
                 malformed[board] += 1

@@ -9,7 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 from nanet import m2egp
-from nanet.capture import MAGICS, Capture
+from nanet.capture import Capture
+from nanet.capture_records import MAGICS
 from nanet.dissect import port_options, selection, text
 from nanet.dissect.records import Dissector, Record, file_records
 from nanet.errors import tell
@@ -58,7 +59,8 @@ def run(args: argparse.Namespace) -> int:
         else:
             capture = Capture(file, UNKNOWN_MAC)
             dissector = Dissector(ports, not args.ignore_checksums, deep)
-            totals = _dump(file, (dissector.record(capture.records, *frame) for frame in capture), args)
+            records = (dissector.record(capture.records, *frame) for frame in capture.in_file_order())
+            totals = _dump(file, records, args)
             warnings = capture.warnings()
     if args.summary:
         print(json.dumps(totals.as_dict()) if args.json else totals.table())

@@ -4,6 +4,7 @@ import struct
 from socket import inet_ntoa
 from typing import NamedTuple
 
+from nanet.capture import WrongFcs
 from nanet.dissect.fault import Fault
 from nanet.headers import ETHERNET_BYTES, IPV4_TYPE, OTHER_TYPES, PROTOCOLS, UDP_BYTES, VLAN_BYTES, VLAN_TYPES
 
@@ -27,6 +28,8 @@ class Contents(NamedTuple):
 def look_into(frame: bytes, checksums: bool = True) -> Contents:
     """`frame` has 60 bytes or more."""
     contents = _look_into(frame, checksums)
+    if isinstance(frame, WrongFcs):
+        return contents._replace(fault=Fault("fcs", "the frame was damaged on the wire"))
     if len(frame) > MAX_FRAME_BYTES:
         return contents._replace(fault=Fault("oversize", f"{len(frame)} bytes, over {MAX_FRAME_BYTES}"))
     return contents
