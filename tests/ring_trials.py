@@ -1,10 +1,15 @@
-"""Odd events and settings, on which every ring finder must agree with the model."""
+"""Odd and perfect events, with their settings, on which every ring finder must agree with the model."""
 
+import dataclasses
 import math
 
 import numpy as np
 
+from nanet.quantities import QUANTITIES
+from nanet.setting_keys import RINGS
 from nanet_sim.ring_model import Settings
+
+FIT_ERROR = 2  # of a perfect ring, whose positions are rounded: half a millimetre
 
 
 def arc(rng, x, y, r, count, turns=1.0, blur=0.0):
@@ -43,3 +48,49 @@ def odd_trial(rng, lowest=-4096):
         hits += rng.choices([*positions, 2047, 2048, 65535], k=rng.randrange(4))
         events.append(rng.sample(hits, min(len(hits), 255)))
     return settings, {channel: tuple(point) for channel, point in positions.items()}, events
+
+
+def accepted(name):
+    """The values of a setting that the commands accept, in its register's units."""
+    low, high = map(QUANTITIES[name].to_register, QUANTITIES[name].limits)
+    return range(low, high + 1)
+
+
+def perfect_trials(rng, steps, rings=12):
+    """Each setting over its range, ends included, with perfect rings of the radii that it lets in.
+
+    A trial is the settings, the positions and the events, and then each event's true circle.
+    """
+    radii = accepted("max_radius_mm")
+    for name in RINGS:
+        values, field = accepted(name), name.removesuffix("_mm")
+        for place in np.unique(np.linspace(0, len(values) - 1, steps).round().astype(int)):
+            settings = Settings(min_radius=0, max_radius=radii[-1])
+            settings = dataclasses.replace(settings, **{field: values[place]})
+            yield _perfect_trial(rng, settings, rings)
+    for radius in (
+        np.linspace(radii[0] + FIT_ERROR, radii[-1] - FIT_ERROR, steps).astype(int).tolist()
+    ):  # all at their narrowest
+        window = {"min_radius": radius - FIT_ERROR, "max_radius": radius + FIT_ERROR}
+        yield _perfect_trial(rng, Settings(**window, seed_band=0, band=0, grid_band=0), rings)
+
+
+def _perfect_trial(rng, settings, rings):
+    """Their centres are on the histogram's grid, and their hits within the range of a position."""
+    reach = settings.grid_pitch * 7 // 2
+    room = 4090 + reach - max(abs(settings.grid_x), abs(settings.grid_y))
+    smallest = max(settings.min_radius, accepted("max_radius_mm")[0])
+    largest = min(settings.max_radius, room)
+    margin = min(FIT_ERROR, (largest - smallest) // 2)  # a ring on a limit may be fitted beyond it
+    positions, events, circles = {}, [], []
+    for r in np.geomspace(smallest + margin, largest - margin, rings).round().astype(int).tolist():
+        edge = 4090 - r
+        x, y = (
+            max(-edge, min(middle + rng.randint(-reach, reach), edge))
+            for middle in (settings.grid_x, settings.grid_y)
+        )
+        points = arc(rng, x, y, r, max(rng.choice([8, 12, 20, 64]), settings.min_hits))
+        events.append(rng.sample(range(len(positions), len(positions) + len(points)), len(points)))
+        positions.update(enumerate(points, len(positions)))
+        circles.append((x, y, r))
+    return settings, positions, events, circles

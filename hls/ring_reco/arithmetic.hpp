@@ -36,6 +36,11 @@ T highest(const T (&values)[Count]) {
 }
 
 template <int Width>
+ap_uint<Width> at_least(ap_uint<Width> value, ap_uint<Width> least) {
+  return value < least ? least : value;
+}
+
+template <int Width>
 ap_uint<Width> magnitude(ap_int<Width> value) {
   return value < 0 ? ap_uint<Width>(-value) : ap_uint<Width>(value);
 }

@@ -13,6 +13,7 @@ constexpr unsigned kMaxRings = 4;
 
 constexpr int kCoordinateBits = 13;
 constexpr int kRadiusBits = 10;
+constexpr int kBandBits = 7;
 
 namespace ring {
 
@@ -23,6 +24,24 @@ constexpr unsigned kMinFitHits = 3;
 /// Hits whose variance in their narrowest direction is below about this, in mm², are a line or a spot.
 /// It is that of a 60° arc of a 190 mm ring.
 constexpr int kMinSpread = 64;
+
+/// The largest square whose root, rounded, is a radius.
+constexpr int kLargestSquare = ((1 << kRadiusBits) - 1) << kRadiusBits;
+
+/// A fit about a circle of up to this radius keeps more binary places, and needs that much less spread
+/// if the hits are round: if their spread is over 2^-kRoundnessBits of their whole variance.
+constexpr int kSmallRadius = 64 * kUnitsPerMm;
+constexpr int kSmallExtraBits = 3;
+constexpr int kRoundnessBits = 4;
+
+// How far a perfect ring's hits may lie from the circle that each step gives. A narrower band would lose
+// them to rounding alone, so it acts as this.
+constexpr int kFitBlur = 1 * kUnitsPerMm;
+constexpr int kTripletBlur = 8 * kUnitsPerMm;
+constexpr int kPeakBlur = 16 * kUnitsPerMm;
+
+/// A vote rounds three areas down to 256 mm², so it must let a hit miss by three of those.
+constexpr int kLeastReach = 3;
 
 /// 2^kBits / n. Zero for too few hits, which then have no spread.
 struct Reciprocals {
@@ -49,19 +68,42 @@ constexpr int kHistogramEnd = kCells << kCellShift;
 constexpr int kCoarseSide = 8, kCoarseBinCells = 5;
 constexpr int kFineSide = 2, kFineBinCells = 3;
 
-/// The distance at which each half of a cell starts, rounded down.
-struct HalfCellRadii {
-  unsigned at[2 * kCells] = {};
+/// From afar a small ring fills one cell, and scores as well as from nearby. So the peaks at the first edges
+/// count their own cell once more, and the nearby centre wins.
+constexpr int kFavouredEdges = 2;
 
-  constexpr HalfCellRadii() {
-    unsigned radius = 0;
-    for (unsigned half = 0; half < 2 * kCells; ++half) {
-      while ((radius + 1) * (radius + 1) <= (half * kUnitsPerMm * kUnitsPerMm << (kCellShift - 1))) ++radius;
-      at[half] = radius;
+/// What a peak at the edge where a cell starts stands for.
+struct PeakRings {
+  unsigned least[kCells] = {};  ///< radius
+  unsigned most[kCells] = {};
+  unsigned radius[kCells] = {};  ///< of the circle that is proposed
+  unsigned blur[kCells] = {};
+
+  constexpr PeakRings() {
+    for (int edge = 1; edge < kCells; ++edge) {
+      least[edge] = distance_at(2 * edge - 1);
+      radius[edge] = distance_at(2 * edge);
+      most[edge] = distance_at(2 * edge + 1);
+      blur[edge] = kPeakBlur;
     }
+    most[kCells - 1] = (1 << kRadiusBits) - 1;
+    // The first cell is a disc, with the ring anywhere in it. The widest band round this circle covers it.
+    most[0] = radius[1];
+    radius[0] = 34 * kUnitsPerMm;
+    blur[0] = blur[1] = (1 << kBandBits) - 1;
+  }
+
+  /// Rounded down.
+  static constexpr unsigned distance_at(unsigned half_cells) {
+    const unsigned square = half_cells * kUnitsPerMm * kUnitsPerMm << (kCellShift - 1);
+    unsigned root = 0;
+    for (unsigned bit = 1U << (kRadiusBits - 1); bit != 0; bit >>= 1) {
+      if ((root | bit) * (root | bit) <= square) root |= bit;
+    }
+    return root;
   }
 };
-constexpr HalfCellRadii kHalfCellRadii;
+constexpr PeakRings kPeakRings;
 
 }  // namespace ring
 }  // namespace nanet

@@ -14,7 +14,8 @@
 namespace nanet {
 namespace ring {
 
-/// Means and covariances, each scaled to fill one input of an 18 × 18 multiplier.
+/// Means and covariances, each scaled to fill one input of an 18 × 18 multiplier. About a small seed the
+/// covariances all have kSmallExtraBits more binary places, which cancel in the solution.
 struct Moments {
   Circle seed = {};
   ap_int<18> u = 0;  ///< 1/256 mm
@@ -44,12 +45,18 @@ struct Averager {
     m.v = (sums.v * per_hit) >> (kBits - 6);
     m.e = wide_mean<2>(sums.e, per_hit);
     // Each difference is taken in 1/16 mm² or in mm³, and cut down afterwards.
-    m.uu = (wide_mean<0>(sums.uu, per_hit) - ((m.u * m.u) >> 12)) >> 4;
-    m.vv = (wide_mean<0>(sums.vv, per_hit) - ((m.v * m.v) >> 12)) >> 4;
-    m.uv = (wide_mean<0>(sums.uv, per_hit) - ((m.u * m.v) >> 12)) >> 4;
-    m.ue = (wide_mean<3>(sums.ue >> 5, per_hit) - ((m.u * m.e) >> 10)) >> 6;
-    m.ve = (wide_mean<3>(sums.ve >> 5, per_hit) - ((m.v * m.e) >> 10)) >> 6;
+    const bool small = m.seed.r <= kSmallRadius;
+    m.uu = cut_down<4>(wide_mean<0>(sums.uu, per_hit) - ((m.u * m.u) >> 12), small);
+    m.vv = cut_down<4>(wide_mean<0>(sums.vv, per_hit) - ((m.v * m.v) >> 12), small);
+    m.uv = cut_down<4>(wide_mean<0>(sums.uv, per_hit) - ((m.u * m.v) >> 12), small);
+    m.ue = cut_down<6>(wide_mean<3>(sums.ue >> 5, per_hit) - ((m.u * m.e) >> 10), small);
+    m.ve = cut_down<6>(wide_mean<3>(sums.ve >> 5, per_hit) - ((m.v * m.e) >> 10), small);
     out.write(m);
+  }
+
+  template <int Bits>
+  static ap_int<18> cut_down(ap_int<24> covariance, bool small) {
+    return small ? ap_int<18>(covariance >> (Bits - kSmallExtraBits)) : ap_int<18>(covariance >> Bits);
   }
 
   /// A mean with ExtraBits more binary places than its sum. As two 18 × 18 products it is added up in a
@@ -79,7 +86,7 @@ struct Solver {
 
     const Determinant determinant = m.uu * m.vv - m.uv * m.uv;
     const ap_int<19> trace = m.uu + m.vv;
-    const bool spread = trace > 0 && determinant > trace * kMinSpread;
+    const bool spread = trace > 0 && determinant > ap_int<18>(trace) * least_spread(m, trace);
     const Move a = move(m.ue * m.vv - m.ve * m.uv, determinant);
     const Move b = move(m.ve * m.uu - m.ue * m.uv, determinant);
     const ap_int<Coordinate::width + 1> x = m.seed.x + a.by;
@@ -87,10 +94,16 @@ struct Solver {
 
     const ap_int<30> moved = a.by * ap_int<18>(32 * a.by - m.u) + b.by * ap_int<18>(32 * b.by - m.v);
     const ap_int<24> r2 = m.seed.r * m.seed.r + 4 * m.e + (moved >> 5);
-    constexpr int kLargest = (1 << Radius::width) - 1;
-    const bool fits = r2 > 0 && r2 <= kLargest * kLargest && Coordinate(x) == x && Coordinate(y) == y;
+    const bool fits = r2 > 0 && r2 <= kLargestSquare && Coordinate(x) == x && Coordinate(y) == y;
     const auto twice_r = square_root<Radius::width + 1>(4 * r2);
-    out.write({x, y, (twice_r + 1) >> 1, spread && a.small && b.small && fits});
+    out.write({x, y, (twice_r + 1) >> 1, kFitBlur, spread && a.small && b.small && fits});
+  }
+
+  static ap_uint<10> least_spread(const Moments& m, ap_int<19> trace) {
+    constexpr int kUsual = kMinSpread << kSmallExtraBits;  // in a small seed's units
+    const ap_int<19> share = trace >> kRoundnessBits;
+    if (m.seed.r > kSmallRadius || share < kMinSpread) return kMinSpread;
+    return share < kUsual ? ap_uint<10>(share) : ap_uint<10>(kUsual);
   }
 
   /// Cramer's rule. A numerator counts 64 mm⁵, so the move is 32 mm × numerator / determinant, rounded.

@@ -18,8 +18,9 @@ struct Offset {
   ap_int<20> excess = 0;  ///< u² + v² - r², which is close to 2 r times the distance from the circle
 };
 
-/// Finds the hits that lie within `band` of the circle, its edges included.
-inline void measure(const HitBeat& beat, const Circle& circle, Band band, Offset (&offsets)[kLanes]) {
+/// Finds the hits that lie within the band of the circle, its edges included.
+inline void measure(const HitBeat& beat, const Circle& circle, Band wanted, Offset (&offsets)[kLanes]) {
+  const Band band = at_least(wanted, circle.blur);
   const ap_uint<11> outer = circle.r + band;
   const Radius inner = circle.r > band ? Radius(circle.r - band) : Radius(0);
   const ap_uint<21> outer2 = outer * outer;

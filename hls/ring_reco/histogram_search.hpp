@@ -148,7 +148,7 @@ struct Peak {
 /// bins, so hits count by their closeness: 1 2 2 1 for bins of three cells, 1 2 3 4 4 3 2 1 for five.
 template <int BinCells>
 struct Column {
-  static_assert((BinCells - 1) * kMaxRingHits < 1 << Peak::Score::width, "the highest peak fits its score");
+  static_assert(BinCells * kMaxRingHits < 1 << Peak::Score::width, "the highest peak fits its score");
 
   HitCount cells[kCells];
 
@@ -196,14 +196,14 @@ struct Column {
         if (cell >= 0 && cell < kCells) bins[bin] += cells[cell];
       }
     }
-    Peak peaks[kCells - 1];
-    for (int edge = 1; edge < kCells; ++edge) {
-      Peak::Score score = 0;
+    Peak peaks[kCells];
+    for (int edge = 0; edge < kCells; ++edge) {
+      Peak::Score score = edge < kFavouredEdges ? cells[edge] : HitCount(0);
       for (int bin = edge; bin < edge + BinCells - 1; ++bin) score += bins[bin];
-      const bool wanted = kHalfCellRadii.at[2 * edge + 1] >= settings.min_radius &&
-                          kHalfCellRadii.at[2 * edge - 1] <= settings.max_radius;
-      peaks[edge - 1].score = wanted ? score : Peak::Score(0);
-      peaks[edge - 1].edge = edge;
+      const bool wanted =
+          kPeakRings.most[edge] >= settings.min_radius && kPeakRings.least[edge] <= settings.max_radius;
+      peaks[edge].score = wanted ? score : Peak::Score(0);
+      peaks[edge].edge = edge;
     }
     return highest(peaks);
   }
@@ -215,7 +215,7 @@ struct PeakChooser {
   Peak best = {};
   bool in_grid = false;
 
-  void step(hls::stream<Peak> (&columns)[Side], hls::stream<Circle>& out) {
+  void step(hls::stream<Peak> (&columns)[Side], hls::stream<Circle>& out, const RingSettings& settings) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 3
     bool waiting = false;
@@ -227,8 +227,10 @@ struct PeakChooser {
     const Peak peak = highest(peaks);
     if (!in_grid || peak.score > best.score) best = peak;
     in_grid = !peaks[0].ends_grid;
-    if (!in_grid)
-      out.write({best.centre.x, best.centre.y, kHalfCellRadii.at[2 * best.edge], best.score != 0});
+    if (in_grid) return;
+    // The centre is known to half the fine grid's pitch.
+    const Band blur = at_least(Band(kPeakRings.blur[best.edge]), Band(settings.grid_pitch >> 2));
+    out.write({best.centre.x, best.centre.y, kPeakRings.radius[best.edge], blur, best.score != 0});
   }
 };
 
@@ -242,7 +244,7 @@ struct Grid {
   void step(hls::stream<View> (&views)[Side], hls::stream<Circle>& out, const RingSettings& settings) {
 #pragma HLS DATAFLOW
     for (int i = 0; i < Side; ++i) columns[i].step(views[i], peaks[i], settings);
-    chooser.step(peaks, out);
+    chooser.step(peaks, out, settings);
   }
 };
 

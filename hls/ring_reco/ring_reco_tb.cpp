@@ -200,6 +200,21 @@ TEST_CASE_FIXTURE(Bench, "the band decides which hits a ring takes") {
   CHECK(find(hits).rings[0].hits == 26);
 }
 
+TEST_CASE_FIXTURE(Bench, "perfect rings of every size are found with the narrowest bands, and the widest") {
+  const std::vector<double> radii = {10, 16, 24, 40, 64, 100, 180, 255};
+  std::vector<Channels> burst;
+  burst.reserve(radii.size());
+  for (const double r : radii) burst.push_back(arc({-93, 41, r}, 12));
+  for (const int band : {0, 16, 127}) {
+    settings = {5, 0, 1023, band, band, -440, 0, 200, band};
+    const std::vector<RingEvent> found = find_all(burst);
+    for (size_t i = 0; i < radii.size(); ++i) {
+      REQUIRE(found[i].count == 1);
+      check_ring(found[i].rings[0], {-93, 41, radii[i]}, 12, 0.5);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(Bench, "an event whose length disagrees with its header does not disturb the next") {
   const Channels hits = arc(kRing, 12);
   load();

@@ -8,7 +8,7 @@ namespace nanet {
 
 using Coordinate = ap_int<kCoordinateBits>;  ///< -1024 to 1023.75 mm
 using Radius = ap_uint<kRadiusBits>;         ///< up to 255.75 mm
-using Band = ap_uint<7>;                     ///< up to 31.75 mm, on either side of a circle
+using Band = ap_uint<kBandBits>;             ///< up to 31.75 mm, on either side of a circle
 using HitCount = ap_uint<7>;                 ///< up to kMaxRingHits
 using Quality = ap_uint<8>;                  ///< up to 15.94 mm, where it saturates
 

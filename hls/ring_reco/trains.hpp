@@ -51,6 +51,7 @@ struct Circle {
   Coordinate x = 0;
   Coordinate y = 0;
   Radius r = 0;
+  Band blur = 0;       ///< how well it is known: no band round it is narrower
   bool found = false;  ///< false: the rest means nothing
 };
 

@@ -92,7 +92,8 @@ inline Trial circumscribe(const Triplet& triplet, const RingSettings& settings) 
   const Radius r = circle.r * kUnitsPerMm;
   const bool fits = u.fits && v.fits && dx.fits && dy.fits && circle.x == x && circle.y == y && !r2[16];
   const bool wanted = r + kSlack >= settings.min_radius && r <= settings.max_radius + kSlack;
-  const ap_uint<6> reach = (circle.r * settings.seed_band) >> 9;
+  const Band band = at_least(settings.seed_band, Band(kTripletBlur));
+  const ap_uint<6> reach = at_least<6>((circle.r * band) >> 9, kLeastReach);
   const Probe probe = {(x + kTileMm / 2) >> 2, (y + kTileMm / 2) >> 2, r2 >> 8,
                        fits && wanted ? reach : ap_uint<6>(0)};
   return {circle, probe};

@@ -248,7 +248,7 @@ struct Chooser {
     if (!circles.last) return;
 
     const TripletCircle& mm = best.circle;
-    out.write({mm.x * kUnitsPerMm, mm.y * kUnitsPerMm, mm.r * kUnitsPerMm, best.score != 0});
+    out.write({mm.x * kUnitsPerMm, mm.y * kUnitsPerMm, mm.r * kUnitsPerMm, kTripletBlur, best.score != 0});
     best = Scored();
   }
 };

@@ -119,6 +119,9 @@ class Setup(NamedTuple):
             raise NanetError("--primitives needs a port above 0")
         if self.decoder and self.merges_on_host:
             raise NanetError("the host decodes only MGP, so --decoder needs --process card or split")
+        for name, quantity in QUANTITIES.items():  # --set reaches them too
+            if refusal := quantity.refusal(self.quantity(name)):
+                raise NanetError(f"{name}: {self.quantity(name):g} {refusal}")
         for low, high in RANGES:
             if self.quantity(low) > self.quantity(high):
                 raise NanetError(f"{low}, {self.quantity(low):g}, is above {high}, {self.quantity(high):g}")

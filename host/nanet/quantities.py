@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from nanet import registers
-from nanet.units import CYCLE_NS, FINE_NS, UNITS_PER_MM
+from nanet.units import CYCLE_NS, FINE_NS, MAX_RING_HITS, SMALLEST_RING_MM, UNITS_PER_MM
 
 DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+\s*")
 
@@ -17,6 +17,8 @@ class Quantity(NamedTuple):
     purpose: str
     unit: str = ""  # none for a count
     step: float = 1  # of the register, in that unit
+    usable: tuple[float, float] = (-math.inf, math.inf)  # beyond it, the register's values could do nothing
+    why: str = ""
 
     def to_register(self, value: float) -> int:
         return round(value / self.step)
@@ -33,7 +35,22 @@ class Quantity(NamedTuple):
     @property
     def limits(self) -> tuple[float, float]:
         values = registers.fields()[self.register].values
-        return self.from_register(values[0]), self.from_register(values[-1])
+        low, high = self.usable
+        return max(self.from_register(values[0]), low), min(self.from_register(values[-1]), high)
+
+    def refusal(self, value: float) -> str | None:
+        """What is wrong with a value, to follow it in a sentence."""
+        held = registers.fields()[self.register].values
+        if not self.from_register(held[0]) <= value <= self.from_register(held[-1]):
+            return f"does not fit the register {self.register}, which takes {self._span}"
+        if not self.usable[0] <= value <= self.usable[1]:
+            return f"would find no ring, because {self.why}; use {self._span}"
+        return None
+
+    @property
+    def _span(self) -> str:
+        low, high = self.limits
+        return f"{low:.12g} to {high:.12g} {self.unit}".rstrip()
 
     def parse(self, text: str) -> float:
         if self.unit and DECIMAL_COMMA.fullmatch(text):
@@ -42,16 +59,12 @@ class Quantity(NamedTuple):
             value = float(text)
         except ValueError:
             value = math.nan
-        low, high = self.limits
-        span = f"{low:.12g} to {high:.12g} {self.unit}".rstrip()
         if not math.isfinite(value) or not (self.unit or value.is_integer()):
             raise argparse.ArgumentTypeError(
-                f"expected a {'' if self.unit else 'whole '}number from {span}, not {text!r}"
+                f"expected a {'' if self.unit else 'whole '}number from {self._span}, not {text!r}"
             )
-        if not low <= value <= high:
-            raise argparse.ArgumentTypeError(
-                f"{text.strip()} does not fit the register {self.register}, which takes {span}"
-            )
+        if refusal := self.refusal(value):
+            raise argparse.ArgumentTypeError(f"{text.strip()} {refusal}")
         return value if self.unit else int(value)
 
 
@@ -70,9 +83,16 @@ def _length(register: str, purpose: str) -> Quantity:
 QUANTITIES = {
     "window_ns": Quantity("event_merger.window", "fragments this close are one event", "ns", FINE_NS),
     "timeout_us": Quantity("event_merger.timeout", "the longest wait for a board", "us", CYCLE_NS / 1000),
-    "min_hits": Quantity("ring_reco.min_hits", "the fewest that make a ring"),
+    "min_hits": Quantity(
+        "ring_reco.min_hits",
+        "the fewest that make a ring",
+        usable=(0, MAX_RING_HITS),
+        why=f"the ring finder looks at {MAX_RING_HITS} hits of an event",
+    ),
     "min_radius_mm": _length("ring_reco.min_radius", "the smallest ring"),
-    "max_radius_mm": _length("ring_reco.max_radius", "the largest ring"),
+    "max_radius_mm": _length("ring_reco.max_radius", "the largest ring")._replace(
+        usable=(SMALLEST_RING_MM, math.inf), why=f"the ring finder resolves rings from {SMALLEST_RING_MM} mm"
+    ),
     "band_mm": _length("ring_reco.band", "hits this close to a fitted circle belong to it"),
     "seed_band_mm": _length("ring_reco.seed_band", "hits this close to a triplet's circle support it"),
     "grid_x_mm": _length("ring_reco.grid_x", "x of the centre of the histogram search's grid"),

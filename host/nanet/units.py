@@ -13,6 +13,7 @@ CHANNELS_PER_BOARD = 512
 CHANNELS = BOARDS * CHANNELS_PER_BOARD
 
 MIN_FRAME_BYTES = 60
+MAX_FRAME_BYTES = 9216
 MAX_SENT_PAYLOAD_BYTES = 8972
 
 # Of a CLOP: the defaults, and the limits.
@@ -23,3 +24,6 @@ MAX_BUFFERS, MAX_BUFFER_BYTES = 1024, 1 << 30
 UNITS_PER_MM = 4
 QUALITY_UNITS_PER_MM = 16
 MAX_THREADS = 256  # that find rings on the host
+
+MAX_RING_HITS = 64  # of an event; the ring finder thins a larger one to these
+SMALLEST_RING_MM = 10  # that both searches find under every setting

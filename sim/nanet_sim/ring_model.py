@@ -28,7 +28,13 @@ _COORDINATES = range(-4096, 4096)
 _MAX_RADIUS = 1023
 _MIN_FIT_HITS = 3
 _MIN_SPREAD_MM2 = 64
+_SMALL_RADIUS = 256
+# The narrowest bands: round a fit, a triplet's circle and a histogram's peak.
+_FIT_BLUR, _TRIPLET_BLUR, _PEAK_BLUR = 4, 32, 64
+_WIDEST_BAND = 127
+_DISC_RADIUS = 136  # the widest band round it covers a histogram's first cell
 _TILE_MM = 4
+_LEAST_REACH = 3
 _AREA_MM2 = 256
 _CELL_MM2 = 4096
 _CELLS = 16
@@ -114,17 +120,18 @@ def find_rings(
     if search not in SEARCHES:
         raise ValueError(f"the search is one of {', '.join(SEARCHES)}, not {search!r}")
     propose = triplet_search if search == "triplets" else histogram_search
-    first_band = settings.seed_band if search == "triplets" else settings.grid_band
+    own_band = max(settings.band, _FIT_BLUR)
     needed = max(settings.min_hits, _MIN_FIT_HITS)
     points = [positions[c] for c in dict.fromkeys(thin(hits)) if c < CHANNELS and c in positions]
     rings: list[Ring] = []
     while len(points) >= needed and len(rings) < MAX_RINGS:
-        circle = propose(points, settings)
-        for band in (first_band, settings.band):
+        if not (circle := propose(points, settings)):
+            break
+        for band in (_first_band(circle, settings, search), own_band):
             circle = circle and fixed_point_fit(gather(points, circle, band), circle)
         if not circle or not settings.min_radius <= circle.r <= settings.max_radius:
             break
-        taken = gather(points, circle, settings.band)
+        taken = gather(points, circle, own_band)
         if len(taken) < needed:
             break
         rings.append(Ring(*circle, len(taken), _quality(taken, circle)))
@@ -176,7 +183,8 @@ def triplet_search(points: Sequence[Point], settings: Settings) -> Circle | None
         circle = Circle(x * UNITS_PER_MM, y * UNITS_PER_MM, math.isqrt(r2) * UNITS_PER_MM)
         wanted = settings.min_radius - tile <= circle.r <= min(settings.max_radius + tile, _MAX_RADIUS)
         if wanted and circle.x in _COORDINATES and circle.y in _COORDINATES:
-            reach = 2 * circle.r * settings.seed_band // (_AREA_MM2 * UNITS_PER_MM**2)
+            band = max(settings.seed_band, _TRIPLET_BLUR)
+            reach = max(2 * circle.r * band // (_AREA_MM2 * UNITS_PER_MM**2), _LEAST_REACH)
             if (support := _support(tiles, x, y, r2, reach)) > most:
                 best, most = circle, support
     return best
@@ -206,14 +214,17 @@ def fixed_point_fit(points: Sequence[Point], seed: Circle) -> Circle | None:
     per_hit = round(2**18 / len(points))
     u, v = sum(us) * per_hit >> 12, sum(vs) * per_hit >> 12  # 1/256 mm
     e = sum(es) * per_hit >> 16  # 1/4 mm²
-    uu = (_dot(us, us) * per_hit >> 18) - (u * u >> 12) >> 4  # mm²
-    vv = (_dot(vs, vs) * per_hit >> 18) - (v * v >> 12) >> 4
-    uv = (_dot(us, vs) * per_hit >> 18) - (u * v >> 12) >> 4
-    ue = ((_dot(us, es) >> 5) * per_hit >> 15) - (u * e >> 10) >> 6  # 64 mm³
-    ve = ((_dot(vs, es) >> 5) * per_hit >> 15) - (v * e >> 10) >> 6
+    finer = 3 if seed.r <= _SMALL_RADIUS else 0  # binary places
+    uu = (_dot(us, us) * per_hit >> 18) - (u * u >> 12) >> 4 - finer  # mm², or finer
+    vv = (_dot(vs, vs) * per_hit >> 18) - (v * v >> 12) >> 4 - finer
+    uv = (_dot(us, vs) * per_hit >> 18) - (u * v >> 12) >> 4 - finer
+    ue = ((_dot(us, es) >> 5) * per_hit >> 15) - (u * e >> 10) >> 6 - finer  # 64 mm³, or finer
+    ve = ((_dot(vs, es) >> 5) * per_hit >> 15) - (v * e >> 10) >> 6 - finer
 
     determinant = uu * vv - uv * uv
-    if not 0 < _MIN_SPREAD_MM2 * (uu + vv) < determinant:
+    # A small ring needs less, if it is round.
+    spread = min(max((uu + vv) // 16, _MIN_SPREAD_MM2), _MIN_SPREAD_MM2 << finer)
+    if not 0 < spread * (uu + vv) < determinant:
         return None
     numerators = ue * vv - ve * uv, ve * uu - ue * uv
     if any(abs(n) >= 4 * determinant for n in numerators):
@@ -221,9 +232,16 @@ def fixed_point_fit(points: Sequence[Point], seed: Circle) -> Circle | None:
     a, b = ((256 * abs(n) // determinant + 1) // 2 * (-1 if n < 0 else 1) for n in numerators)
     x, y = seed.x + a, seed.y + b
     r2 = seed.r**2 + 4 * e + (a * (32 * a - u) + b * (32 * b - v) >> 5)
-    if not (0 < r2 <= _MAX_RADIUS**2 and x in _COORDINATES and y in _COORDINATES):
+    if not (0 < r2 <= _MAX_RADIUS * (_MAX_RADIUS + 1) and x in _COORDINATES and y in _COORDINATES):
         return None
     return Circle(x, y, (math.isqrt(4 * r2) + 1) // 2)
+
+
+def _first_band(candidate: Circle, settings: Settings, search: Search) -> int:
+    if search == "triplets":
+        return max(settings.seed_band, _TRIPLET_BLUR)
+    blur = _PEAK_BLUR if candidate.r > _radius_at(1) else _WIDEST_BAND
+    return max(settings.grid_band, blur, settings.grid_pitch // 4)
 
 
 def _circle_through(a: Point, b: Point, c: Point) -> tuple[int, int, int] | None:
@@ -266,16 +284,19 @@ def _best_on_grid(
     cells = np.minimum((dy[:, None] ** 2 + dx[None, :] ** 2) // _CELL_MM2, _CELLS)  # by row, column, hit
 
     # What a hit in each cell adds to a peak centred on each edge between cells. The last row is overflow.
-    votes = np.zeros((_CELLS + 1, _CELLS - 1), dtype=int)
-    for edge in range(1, _CELLS):
-        if _radius_at(edge + 0.5) >= settings.min_radius and _radius_at(edge - 0.5) <= settings.max_radius:
+    votes = np.zeros((_CELLS + 1, _CELLS), dtype=int)
+    for edge in range(_CELLS):
+        least = _radius_at(edge - 0.5) if edge else 0
+        most = _radius_at(max(edge + 0.5, 1)) if edge < _CELLS - 1 else _MAX_RADIUS
+        if most >= settings.min_radius and least <= settings.max_radius:
             for cell, weight in enumerate(weights, start=edge - len(weights) // 2):
                 if 0 <= cell < _CELLS:
-                    votes[cell, edge - 1] = weight
+                    votes[cell, edge] = weight + (cell == edge < 2)  # a small ring is best seen from nearby
 
     scores = votes[cells].sum(axis=2)
     row, column, peak = np.unravel_index(scores.argmax(), scores.shape)
-    return Circle(int(xs[column]), int(ys[row]), _radius_at(int(peak) + 1)), int(scores.max())
+    radius = _radius_at(int(peak)) if peak else _DISC_RADIUS
+    return Circle(int(xs[column]), int(ys[row]), radius), int(scores.max())
 
 
 def _radius_at(cell: float) -> int:

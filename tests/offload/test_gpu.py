@@ -24,7 +24,7 @@ from offload.bursts import (
     raw_buffers,
     ring_finder_for,
 )
-from ring_trials import odd_trial
+from ring_trials import odd_trial, perfect_trials
 from support import FIRST_PORT, nanet, toy_burst
 
 BUFFER_BYTES = 1 << 16
@@ -96,6 +96,7 @@ def test_a_silent_board_holds_events_back_only_until_its_time_out():
 def test_rings_are_the_cpus(search):
     rng = random.Random(5)
     trials = [odd_trial(rng, bursts.LOWEST) for _ in range(6)]
+    trials += [trial[:3] for trial in perfect_trials(rng, 2, rings=4)]
     trials.append((Settings(), to_units(bursts.TUBES), [event.hits for event in toy_burst(150, 10)]))
     for settings, positions, events in trials:
         cpu = ring_finder_for(settings, positions, search=search)

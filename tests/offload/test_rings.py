@@ -6,7 +6,7 @@ import pytest
 
 from nanet_sim.ring_model import MAX_RINGS, SEARCHES, Settings, find_rings, to_units
 from offload.bursts import LOWEST, TUBES, event_buffer, instruction_sets, ring_finder_for, rings_in
-from ring_trials import odd_trial
+from ring_trials import odd_trial, perfect_trials
 from support import toy_burst
 
 POSITIONS = to_units(TUBES)
@@ -17,6 +17,7 @@ POSITIONS = to_units(TUBES)
 def test_every_instruction_set_finds_the_models_rings(search, count):
     rng, counts = random.Random(count), set()
     trials = [odd_trial(rng, LOWEST) for _ in range(count)]
+    trials += [trial[:3] for trial in perfect_trials(rng, count // 3)]
     trials.append((Settings(), POSITIONS, [event.hits for event in toy_burst(20 * count, 10)]))
     trials.append((Settings(), POSITIONS, [rng.sample(sorted(POSITIONS), n) for n in range(256)]))
     for settings, positions, events in trials:

@@ -16,7 +16,7 @@ from nanet import geometry
 from nanet.events import read_events
 from nanet_sim import ring_model, scoring, toy
 from nanet_sim.ring_model import Circle, Settings, crawford_fit, find_rings, fixed_point_fit, thin, to_units
-from ring_trials import arc, odd_trial
+from ring_trials import FIT_ERROR, arc, odd_trial, perfect_trials
 
 ROOT = Path(__file__).parents[2]
 RICH = ROOT.parent / "shared" / "rich"
@@ -121,10 +121,27 @@ def test_the_histogram_on_the_scoring_sample(real_map):
     assert result["radius_rms_mm"] <= 2.9
 
 
+@pytest.mark.parametrize("steps", [17, pytest.param(1024, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("search", ring_model.SEARCHES)
+def test_every_accepted_value_of_every_setting_finds_perfect_rings(search, steps):
+    missed, tried = [], 0
+    for settings, positions, events, circles in perfect_trials(random.Random(1), steps):
+        for hits, circle in zip(events, circles, strict=True):
+            tried += 1
+            found = find_rings(hits, positions, settings, search)
+            errors = [np.abs(np.subtract(ring[:3], circle)).max() for ring in found]
+            if [ring.hits for ring in found] != [len(hits)] or errors[0] > FIT_ERROR:
+                missed.append((settings, circle, len(hits), found))
+    # Once in a long while a few hits line up better from a wrong centre of the histogram's coarse grid.
+    assert len(missed) <= (tried // 10_000 if search == "histogram" else 0), missed
+    assert tried > 1000
+
+
 def test_the_kernels_equal_the_model(tmp_path):
     rng = random.Random(2)
     positions = to_units(geometry.built_in())
     trials = [odd_trial(rng) for _ in range(60)]
+    trials += [trial[:3] for trial in perfect_trials(rng, 3, rings=6)]
     trials.append((Settings(), positions, [event.hits for event in toy_events(1000, seed=3)]))
     trials.append((Settings(), positions, [rng.sample(sorted(positions), n) for n in range(256)]))
 

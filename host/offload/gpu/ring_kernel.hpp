@@ -65,7 +65,7 @@ class WarpHits {
     best = warp_most(best);
     if (best == 0) return {};
     const Trial chosen = trial(place_of(best));
-    return {chosen.x * kUnitsPerMm, chosen.y * kUnitsPerMm, chosen.r * kUnitsPerMm, true};
+    return {chosen.x * kUnitsPerMm, chosen.y * kUnitsPerMm, chosen.r * kUnitsPerMm, ring::kTripletBlur, true};
   }
 
   __device__ Circle histogram_search() const {

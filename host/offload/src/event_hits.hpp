@@ -78,7 +78,8 @@ class EventHits {
     }
     if (best == 0) return {};
     const int chosen = place_of(best);
-    return {x[chosen] * kUnitsPerMm, y[chosen] * kUnitsPerMm, r[chosen] * kUnitsPerMm, true};
+    return {x[chosen] * kUnitsPerMm, y[chosen] * kUnitsPerMm, r[chosen] * kUnitsPerMm, ring::kTripletBlur,
+            true};
   }
 
   NANET_SHARED Circle histogram_search() const {

@@ -17,6 +17,7 @@ constexpr int kLargestRadius = (1 << nanet::kRadiusBits) - 1;
 /// Lengths count 1/4 mm.
 struct Circle {
   int x, y, r;
+  int blur;  ///< how well it is known: no band round it is narrower
   bool found;
 };
 
@@ -70,7 +71,8 @@ NANET_SHARED Trial circumscribe(const Point& a, const Point& b, const Point& c,
                     within(x * kUnitsPerMm, kCoordinateLimit) & within(y * kUnitsPerMm, kCoordinateLimit);
   const bool wanted = (r * kUnitsPerMm >= settings.min_radius - kSlack) &
                       (r * kUnitsPerMm <= least(settings.max_radius + kSlack, +kLargestRadius));
-  const int reach = (r * settings.seed_band >> 9) & -(fits & wanted);
+  const int band = most(settings.seed_band, +ring::kTripletBlur);
+  const int reach = most(r * band >> 9, +ring::kLeastReach) & -(fits & wanted);
   return {x,
           y,
           r,
@@ -156,8 +158,9 @@ struct Peak {
 };
 
 NANET_SHARED Circle circle_of(int peak, const Grid& grid, const RingTables& tables) {
-  const int place = Peak::place(peak);
-  return {grid.x_at(place), grid.y_at(place), tables.edge_radius[Peak::edge(peak)], Peak::found(peak)};
+  const int place = Peak::place(peak), edge = Peak::edge(peak);
+  const int blur = most<int>(tables.edge_blur[edge], grid.half_pitch);
+  return {grid.x_at(place), grid.y_at(place), tables.edge_radius[edge], blur, Peak::found(peak)};
 }
 
 // The fit
@@ -169,14 +172,13 @@ struct Offset {
 };
 
 struct Annulus {
-  int x, y, r2, inner2, outer2;
+  int x, y, r2, inner2 = 0, outer2 = 0;
 
-  NANET_SHARED Annulus(const Circle& circle, int band)
-      : x(circle.x),
-        y(circle.y),
-        r2(circle.r * circle.r),
-        inner2(most(circle.r - band, 0) * most(circle.r - band, 0)),
-        outer2((circle.r + band) * (circle.r + band)) {}
+  NANET_SHARED Annulus(const Circle& circle, int wanted) : x(circle.x), y(circle.y), r2(circle.r * circle.r) {
+    const int band = most(wanted, circle.blur), inner = most(circle.r - band, 0), outer = circle.r + band;
+    inner2 = inner * inner;
+    outer2 = outer * outer;
+  }
 
   NANET_SHARED Offset measure(int hit_x, int hit_y) const {
     const auto u = static_cast<int16_t>(hit_x - x), v = static_cast<int16_t>(hit_y - y);
@@ -209,20 +211,23 @@ NANET_SHARED int centre_move(int64_t numerator, int64_t determinant) {
 NANET_SHARED Circle fit(const Sums& sums, const Circle& seed, const RingTables& tables) {
   const int64_t per_hit = tables.per_hit[sums.n];
   const int64_t u = sums.u * per_hit >> 12, v = sums.v * per_hit >> 12, e = sums.e * per_hit >> 16;
-  const int64_t uu = ((sums.uu * per_hit >> 18) - (u * u >> 12)) >> 4;
-  const int64_t vv = ((sums.vv * per_hit >> 18) - (v * v >> 12)) >> 4;
-  const int64_t uv = ((sums.uv * per_hit >> 18) - (u * v >> 12)) >> 4;
-  const int64_t ue = (((sums.ue >> 5) * per_hit >> 15) - (u * e >> 10)) >> 6;
-  const int64_t ve = (((sums.ve >> 5) * per_hit >> 15) - (v * e >> 10)) >> 6;
+  const int finer = seed.r <= ring::kSmallRadius ? +ring::kSmallExtraBits : 0;
+  const int64_t uu = ((sums.uu * per_hit >> 18) - (u * u >> 12)) >> (4 - finer);
+  const int64_t vv = ((sums.vv * per_hit >> 18) - (v * v >> 12)) >> (4 - finer);
+  const int64_t uv = ((sums.uv * per_hit >> 18) - (u * v >> 12)) >> (4 - finer);
+  const int64_t ue = (((sums.ue >> 5) * per_hit >> 15) - (u * e >> 10)) >> (6 - finer);
+  const int64_t ve = (((sums.ve >> 5) * per_hit >> 15) - (v * e >> 10)) >> (6 - finer);
 
   const int64_t determinant = uu * vv - uv * uv, along_x = ue * vv - ve * uv, along_y = ve * uu - ue * uv;
-  if (uu + vv <= 0 || determinant <= ring::kMinSpread * (uu + vv)) return {};
+  const int64_t spread = least<int64_t>(most<int64_t>((uu + vv) >> ring::kRoundnessBits, +ring::kMinSpread),
+                                        ring::kMinSpread << finer);
+  if (uu + vv <= 0 || determinant <= spread * (uu + vv)) return {};
   if (most(most(along_x, -along_x), most(along_y, -along_y)) >= 4 * determinant) return {};
   const int64_t a = centre_move(along_x, determinant), b = centre_move(along_y, determinant);
   const auto x = static_cast<int>(seed.x + a), y = static_cast<int>(seed.y + b);
   const int64_t r2 = int64_t{seed.r} * seed.r + 4 * e + ((a * (32 * a - u) + b * (32 * b - v)) >> 5);
-  if (r2 <= 0 || r2 > int64_t{kLargestRadius} * kLargestRadius) return {};
-  return {x, y, (square_root(static_cast<int>(4 * r2)) + 1) / 2,
+  if (r2 <= 0 || r2 > ring::kLargestSquare) return {};
+  return {x, y, (square_root(static_cast<int>(4 * r2)) + 1) / 2, ring::kFitBlur,
           within(x, kCoordinateLimit) && within(y, kCoordinateLimit)};
 }
 

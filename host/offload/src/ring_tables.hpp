@@ -40,10 +40,17 @@ struct RingTables {
   uint8_t triplet_count[kMaxRingHits + 1];
   int32_t per_hit[kMaxRingHits + 1];
   alignas(32) Votes coarse_votes, fine_votes;
-  int16_t edge_radius[ring::kCells];
+  int16_t edge_radius[ring::kCells], edge_blur[ring::kCells];
 
   RingTables()
-      : settings(), positions(), triplet_count(), per_hit(), coarse_votes(), fine_votes(), edge_radius() {
+      : settings(),
+        positions(),
+        triplet_count(),
+        per_hit(),
+        coarse_votes(),
+        fine_votes(),
+        edge_radius(),
+        edge_blur() {
     for (unsigned hits = ring::kMinFitHits; hits <= kMaxRingHits; ++hits) {
       ring::TripletDraw draw(hits);
       triplet_count[hits] =
@@ -51,8 +58,10 @@ struct RingTables {
       for (int tried = 0; tried < triplet_count[hits]; ++tried) triplets[hits][tried] = draw.next();
       per_hit[hits] = static_cast<int32_t>(ring::kReciprocals.of[hits]);
     }
-    for (size_t edge = 0; edge < ring::kCells; ++edge)
-      edge_radius[edge] = static_cast<int16_t>(ring::kHalfCellRadii.at[2 * edge]);
+    for (size_t edge = 0; edge < ring::kCells; ++edge) {
+      edge_radius[edge] = static_cast<int16_t>(ring::kPeakRings.radius[edge]);
+      edge_blur[edge] = static_cast<int16_t>(ring::kPeakRings.blur[edge]);
+    }
   }
 
   void load(const RingSettings& chosen, const nanet_channel (&channels)[kChannels]) {
@@ -69,11 +78,10 @@ struct RingTables {
   /// A peak is the sum of bin_cells - 1 neighbouring bins, and a bin of the bin_cells cells up to its own.
   void weigh(Votes& votes, int bin_cells) const {
     memset(votes, 0, sizeof votes);
-    for (int edge = 1; edge < ring::kCells; ++edge) {
-      const auto radius = [&](int half) {
-        return static_cast<int>(ring::kHalfCellRadii.at[2 * edge + half]);
-      };
-      if (radius(1) < settings.min_radius || radius(-1) > settings.max_radius) continue;
+    for (int edge = 0; edge < ring::kCells; ++edge) {
+      if (static_cast<int>(ring::kPeakRings.most[edge]) < settings.min_radius) continue;
+      if (static_cast<int>(ring::kPeakRings.least[edge]) > settings.max_radius) continue;
+      if (edge < ring::kFavouredEdges) ++votes[edge][edge];
       for (int bin = edge; bin < edge + bin_cells - 1; ++bin) {
         for (int cell = most(bin - bin_cells + 1, 0); cell <= least(bin, ring::kCells - 1); ++cell)
           ++votes[cell][edge];
