@@ -46,6 +46,8 @@ target_compile_options(kernels INTERFACE -O1 -Wall -Wextra -Wno-unknown-pragmas
 target_compile_options(kernels INTERFACE
   "$<$<NOT:$<CXX_COMPILER_ID:GNU>>:-D__AP_INT_SPECIAL_H__;-D__AP_FIXED_SPECIAL_H__>")
 
+include(cmake/doctest.cmake)
+
 if(NANET_RTL)
   include(cmake/rtl.cmake)
 endif()

@@ -31,7 +31,7 @@ TESTED_ENGINES += board_card_x1 board_card_x4_no_rings
 TESTED_ON_HOST := engine_csim_x1 engine_csim_x4 nanet nanet_offload library_tests
 DE5NET = integration/de5net/command.py --build '$(BUILD)'
 
-.PHONY: gpu de5net program help setup demo csim rtl cosim check report test test-vfio soak lint format clean
+.PHONY: FORCE gpu de5net program help setup demo csim rtl cosim check report test test-fresh test-vfio soak lint format clean
 .DEFAULT_GOAL := help
 
 help: ## List the targets
@@ -56,9 +56,9 @@ help: ## List the targets
 	$(PIP) --editable '.[gpu]'
 	touch $@
 
-$(BUILD)/dev/build.ninja: .venv/.full
-	cmake -S . -B $(BUILD)/dev -G Ninja -DPython_EXECUTABLE="$$(pwd -P)/$(BIN)/python" -DNANET_BENCHES=ON -DNANET_RTL=ON
-	touch $@
+# Asked every time, because a tool may have arrived since. It does nothing if none has.
+$(BUILD)/dev/build.ninja: .venv/.full FORCE
+	@$(BIN)/python -m nanet_sim.build
 
 setup: rtl ## Install every tool and build the engines; the command is then .venv/bin/nanet
 	$(BIN)/python -c 'from nanet_sim.build import build_engine; build_engine("csim"); build_engine("csim", 4)'
@@ -122,6 +122,10 @@ test: csim cosim ## Run all but the long tests
 	cmake --build $(BUILD)/dev -j $(JOBS) --target $(TESTED_ENGINES)
 	$(BIN)/python -c 'import sys, nanet_sim.build as b; b.build_host_target(*sys.argv[1:])' $(TESTED_ON_HOST)
 	pytest -n $(JOBS)
+
+test-fresh: .venv/.base ## Run the README's commands in a bare Debian root; needs root, and is not part of `make test` [KEEP=1]
+	scripts/install-packages fresh
+	tests/fresh/run '$(BUILD)'
 
 test-vfio: .venv/.base ## Run the VFIO layer in a QEMU guest; downloads a kernel, and is not part of `make test`
 	scripts/install-packages vfio

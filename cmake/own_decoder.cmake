@@ -3,7 +3,6 @@
 target_include_directories(card INTERFACE ${PROJECT_BINARY_DIR})
 
 # Apart from the kernels' options: it needs no optimiser, and ccache then serves it to every folder.
-find_package(doctest QUIET)  # an engine does not need it
 add_library(own_bench_main OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/hls/common/bench_main.cpp)
 target_link_libraries(own_bench_main PUBLIC $<TARGET_NAME_IF_EXISTS:doctest::doctest>)
 target_compile_definitions(own_bench_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)

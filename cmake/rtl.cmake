@@ -3,6 +3,14 @@ execute_process(COMMAND verilator --getenv VERILATOR_ROOT
   OUTPUT_VARIABLE VERILATOR_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(Threads REQUIRED)
 
+# nanet_sim.build_folder rewrites each of these when another copy of its tool has arrived.
+set(TOOL_STAMPS ${PROJECT_BINARY_DIR}/tools)
+foreach(tool verilator ghdl)
+  if(NOT EXISTS ${TOOL_STAMPS}/${tool})
+    file(WRITE ${TOOL_STAMPS}/${tool} "")
+  endif()
+endforeach()
+
 if(NANET_VERILATED_LIBRARY)  # another build folder's
   add_library(verilated STATIC IMPORTED)
   set_target_properties(verilated PROPERTIES IMPORTED_LOCATION ${NANET_VERILATED_LIBRARY})
@@ -12,6 +20,8 @@ else()
     ${VERILATOR_ROOT}/include/verilated.cpp
     ${VERILATOR_ROOT}/include/verilated_threads.cpp
     ${VERILATOR_ROOT}/include/verilated_vcd_c.cpp)
+  get_target_property(runtime verilated SOURCES)
+  set_source_files_properties(${runtime} PROPERTIES OBJECT_DEPENDS ${TOOL_STAMPS}/verilator)
   target_compile_options(verilated PRIVATE -O1 -w)
   set(scope PUBLIC)
 endif()
@@ -61,7 +71,7 @@ function(nanet_rtl name)
   add_custom_command(
     OUTPUT ${out}/ghdl/run
     COMMAND ${convert} --bench
-    DEPENDS ${out}/${name}.vhd vhdl_${name} ${RTL2VHDL_SOURCES}
+    DEPENDS ${out}/${name}.vhd vhdl_${name} ${RTL2VHDL_SOURCES} ${TOOL_STAMPS}/ghdl
     COMMENT "Analysing ${name} with GHDL" VERBATIM)
   add_custom_target(ghdl_${name} DEPENDS ${out}/ghdl/run)
 
@@ -69,7 +79,7 @@ function(nanet_rtl name)
   add_custom_command(
     OUTPUT ${archive}
     COMMAND ${Python_EXECUTABLE} ${VERILATE} ${out}/${name}.v $<$<BOOL:${arg_TRACE}>:--trace>
-    DEPENDS ${out}/${name}.v verilog_${name} ${SYNTH_DIR}/hls2rtl/verilate.py
+    DEPENDS ${out}/${name}.v verilog_${name} ${SYNTH_DIR}/hls2rtl/verilate.py ${TOOL_STAMPS}/verilator
     COMMENT "Verilating ${name}" VERBATIM COMMAND_EXPAND_LISTS)
   add_custom_target(verilate_${name} DEPENDS ${archive})
 

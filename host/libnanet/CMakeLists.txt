@@ -55,7 +55,6 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/nanet.pc DESTINATION ${CMAKE_INSTALL_L
 install(FILES ${headers} TYPE INCLUDE)
 
 # tests/library/test_sanitized.py builds and runs these.
-find_package(doctest QUIET)
 if(doctest_FOUND)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   nanet_library(nanet_sanitized STATIC EXCLUDE_FROM_ALL)

@@ -10,7 +10,7 @@ foreach(card card_x1 card_x4_no_rings)
   add_custom_command(
     OUTPUT ${out}/all.cpp ${out}/Vbench.h
     COMMAND ${Python_EXECUTABLE} ${script} ${out} ${rtl}/${card}/${card}.v ${kernels}
-    DEPENDS ${script} ${verilog} ${rtl}/${card}/${card}.v ${kernels}
+    DEPENDS ${script} ${verilog} ${rtl}/${card}/${card}.v ${kernels} ${TOOL_STAMPS}/verilator
             verilog_${card} verilog_host_link verilog_link_fault
     COMMENT "Verilating the board round ${card}" VERBATIM)
   set_source_files_properties(${out}/all.cpp PROPERTIES COMPILE_OPTIONS -w)

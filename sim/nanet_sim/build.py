@@ -164,3 +164,11 @@ def _require_tools(engine: str) -> None:
     for program, name in programs.items():
         if not shutil.which(program):
             raise NanetError(f"this engine needs {name}; `nanet doctor` says how to get it")
+
+
+if __name__ == "__main__":  # for the Makefile, which then builds there by itself
+    try:
+        with (dev := _usual("dev")).locked():
+            dev.configure("build.ninja")
+    except NanetError as error:
+        sys.exit(str(error))

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -16,6 +17,9 @@ from nanet.sources import ROOT
 
 STATUS = "[%f/%t] "
 STEP = re.compile(r"^\[(\d+)/(\d+)\] ", re.MULTILINE)
+OWN_OPTION = re.compile(r"^NANET_\w+:\w+=.*$", re.MULTILINE)
+# What these make is of no use with another version of them. See cmake/rtl.cmake.
+STAMPED_TOOLS = ("verilator", "ghdl")
 
 
 class BuildError(NanetError):
@@ -26,7 +30,7 @@ class BuildError(NanetError):
 
 
 class BuildFolder:
-    """`options` are CMake's, and count only when the folder is first configured."""
+    """`options` are CMake's, and those that a user has set in the folder stay beside them."""
 
     def __init__(self, path: Path, options: Sequence[str]) -> None:
         self.path, self.options = path, options
@@ -47,16 +51,34 @@ class BuildFolder:
 
     def setting(self, name: str) -> str:
         """From CMake's cache; empty before the folder is configured."""
-        cache = self.path / "CMakeCache.txt"
-        text = cache.read_text(encoding="utf-8", errors="replace") if cache.exists() else ""
-        found = re.search(rf"^{name}:\w+=(.*)$", text, re.MULTILINE)
+        found = re.search(rf"^{name}:\w+=(.*)$", self._read("CMakeCache.txt"), re.MULTILINE)
         return found[1] if found else ""
+
+    def configure(self, target: str) -> None:
+        """The first time, and whenever a tool or an option is no longer what CMake saw. Hold the lock."""
+        for tool in STAMPED_TOOLS:
+            if found := shutil.which(tool):
+                program = Path(found).resolve()
+                self._note(f"tools/{tool}", ascii((str(program), program.stat().st_mtime_ns)))
+        named = os.environ.get("CXX") or "c++"
+        compiler = os.path.realpath(found) if (found := shutil.which(named)) else named
+        python = os.path.realpath(sysconfig.get_path("purelib"))
+        prefixes = os.environ.get("CMAKE_PREFIX_PATH")
+        seen = ascii((compiler, python, prefixes, self._read("tools/verilator"), *self.options))
+        if (self.path / "build.ninja").exists() and self._read("tools/seen") == seen:
+            return
+        options = [f"-DPython_EXECUTABLE={sys.executable}", *self.options]
+        if self._read("tools/compiler") not in ("", ascii(compiler)):  # CMake chooses it once for a cache
+            kept = [f"-D{option}" for option in OWN_OPTION.findall(self._read("CMakeCache.txt"))]
+            options = ["--fresh", *kept, *options]
+        self._note("tools/compiler", ascii(compiler))
+        self._note("tools/seen", "")
+        self._run(target, "cmake", "-S", ROOT, "-B", self.path, "-G", "Ninja", *options)
+        self._note("tools/seen", seen)
 
     def build(self, target: str, *beside: str) -> None:
         """Brings the targets up to date. Hold the lock."""
-        if not (self.path / "build.ninja").exists():
-            python = f"-DPython_EXECUTABLE={sys.executable}"
-            self._run(target, "cmake", "-S", ROOT, "-B", self.path, "-G", "Ninja", python, *self.options)
+        self.configure(target)
         self._run(target, "ninja", "build.ninja")
         # A dry run of build.ninja itself always stops at CMake's check for new files.
         (self.path / "dry_run.ninja").write_text("include build.ninja\n")
@@ -66,6 +88,16 @@ class BuildFolder:
         tell(f"building {target} in {self.path}; later runs reuse it")
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count() or 1)
         self._run(target, "ninja", "-j", jobs, target, *beside, steps=steps)
+
+    def _read(self, name: str) -> str:
+        path = self.path / name
+        return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+
+    def _note(self, name: str, text: str) -> None:
+        """Only if it is new, because ninja goes by the file's time."""
+        if self._read(name) != text:
+            (self.path / name).parent.mkdir(exist_ok=True)
+            (self.path / name).write_text(text, encoding="utf-8")
 
     def _run(self, target: str, *command: str | Path, steps: int | None = None) -> str:
         path = os.pathsep.join((sysconfig.get_path("scripts"), *os.get_exec_path()))
