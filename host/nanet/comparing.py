@@ -11,8 +11,8 @@ from nanet import result_names as names
 from nanet.deliveries import Ring
 from nanet.errors import NanetError
 from nanet.events import read_events
-from nanet.m2egp import Flags
 from nanet.matching import TIMES, time_between
+from nanet.result_flags import THINNED, flag_names
 from nanet.result_folder import RecordedEvent, ResultFolder
 from nanet.units import FINE_NS, FINE_PER_CLOCK
 
@@ -183,7 +183,8 @@ class Comparison:
             yield Difference("time", a, b, f"B is {abs(late) * FINE_NS:.2f} ns {side}")
         if a.hits != b.hits and (hits := _hits_detail(a.hits, b.hits, self._rules.ordered_hits)):
             yield Difference("hits", a, b, hits)
-        if a.flags != b.flags and "flags" in self.compared:
+        # Thinning follows from the hits and the mode, and an older result does not mark it.
+        if (a.flags ^ b.flags) & ~THINNED and "flags" in self.compared:
             yield Difference("flags", a, b, f"flags {_flag_names(a.flags)} in A, {_flag_names(b.flags)} in B")
         if "rings" in self.compared and not _same_rings(a.rings, b.rings, self._rules.ring_mm):
             yield Difference("rings", a, b, f"rings {_circles(a.rings)} in A, {_circles(b.rings)} in B")
@@ -205,13 +206,14 @@ def _channels(hits: Iterable[int]) -> str:
 
 
 def _flag_names(flags: int) -> str:
-    return str(Flags(flags & 0xFFFF).name or flags or "none").lower()
+    return "|".join(flag_names(flags)) or str(flags or "none")
 
 
 def _same_rings(a: Sequence[Ring], b: Sequence[Ring], tolerance_mm: float) -> bool:
-    """In any order. With a tolerance, a hit more or less on a ring is no difference either."""
+    """In any order. With a tolerance, only the circles count. The quality counts if both have it."""
     if len(a) != len(b) or not tolerance_mm:
-        return sorted(a) == sorted(b)
+        fields = None if all(ring.quality_mm is not None for ring in (*a, *b)) else -1
+        return sorted(ring[:fields] for ring in a) == sorted(ring[:fields] for ring in b)
 
     def close(x: Ring, y: Ring) -> bool:
         return all(abs(p - q) <= tolerance_mm for p, q in zip(x[:3], y[:3], strict=True))
@@ -223,4 +225,10 @@ def _same_rings(a: Sequence[Ring], b: Sequence[Ring], tolerance_mm: float) -> bo
 
 
 def _circles(rings: Sequence[Ring]) -> str:
-    return " ".join(f"({r.x_mm:g}, {r.y_mm:g}, r {r.r_mm:g}, {r.hits} hits)" for r in rings) or "none"
+    def quality(ring: Ring) -> str:
+        return "" if ring.quality_mm is None else f", quality {ring.quality_mm:g}"
+
+    return (
+        " ".join(f"({r.x_mm:g}, {r.y_mm:g}, r {r.r_mm:g}, {r.hits} hits{quality(r)})" for r in rings)
+        or "none"
+    )

@@ -22,7 +22,7 @@ class Ring(NamedTuple):
     y_mm: float
     r_mm: float
     hits: int
-    quality_mm: float = 0.0  # the hits' mean distance from the circle
+    quality_mm: float | None = None  # the hits' mean distance from the circle; an older result has none
 
 
 class RingEvent(NamedTuple):

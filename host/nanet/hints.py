@@ -1,15 +1,20 @@
 """What a run's counters suggest to someone who expected more."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ipaddress import IPv4Address
 from typing import Any
 
 from nanet.addresses import Addresses
-from nanet.headers import Survey
+from nanet.board_faults import by_board
+from nanet.board_hints import BoardHints, named
+from nanet.headers import Flow, Survey
+from nanet.units import MAX_FRAME_BYTES, MAX_RING_HITS
 
-MALFORMED = ("bad_length", "wrong_source", "wrong_version", "bad_fragments")
 PORTS_LISTED = 4
+NEARLY_ALL = 0.9
+# Damage to a header makes a new sender, all of whose frames are bad. So a few frames show nothing.
+TELLING_FRAMES = 5
 
 
 def hints(
@@ -30,9 +35,10 @@ def hints(
                     f"{_share(lost, figures['frames_in'])} for other addresses; {card} is {addresses.ip} "
                     f"at {addresses.mac.hex(':')}; use --ip, --mac or --promiscuous"
                 )
+        found += _wrong_checksums(figures, addresses, survey, promiscuous)
         found += _of_link(figures, addresses, survey, card, stats["mode"])
         notes += [prefix + note for note in found]
-    return [*notes, *_of_boards(stats, links[0])]
+    return [*notes, *BoardHints(stats, links[0].ports), *_of_card(stats, links[0])]
 
 
 def _count(losses: Mapping[str, int], *reasons: str) -> int:
@@ -54,11 +60,16 @@ def _of_link(
     elif survey and not survey.kinds["UDP"]:
         kinds = ", ".join(f"{count} {kind}" for kind, count in survey.kinds.most_common())
         yield f"no frame was UDP over IPv4: {kinds}"
-    if lost := _count(dropped, "ip_checksum", "udp_checksum"):
-        yield (
-            f"{_share(lost, frames)} dropped for a wrong checksum, as when captured on a sender that "
-            "offloads checksums; use --ignore-checksums"
-        )
+    if lost := _count(dropped, "fcs", "error_character"):
+        yield f"{_share(lost, frames)} damaged on the wire; check the fibre and its transceivers"
+    if lost := _count(dropped, "oversize"):
+        cause = "lower the sender's MTU to 9000"
+        if survey:
+            cause = (
+                f"the longest had {survey.longest}. The capturing machine has probably joined datagrams, or "
+                f"not yet split them; capture after `ethtool -K INTERFACE gro off gso off`, or {cause}"
+            )
+        yield f"{_share(lost, frames)} over {card}'s limit of {MAX_FRAME_BYTES} bytes; {cause}"
     if lost := _count(dropped, "unknown_port"):
         ports = _other_ports(addresses, survey) if survey else "other UDP ports"
         yield (
@@ -74,6 +85,47 @@ def _of_link(
         yield f"{lost} datagram(s) were not sent, because nobody answered ARP for their destination"
     if lost := _count(unsent, "no_route"):
         yield f"{lost} datagram(s) were not sent, because {addresses.interface} has no route for them"
+
+
+def _wrong_checksums(
+    figures: Mapping[str, Any], addresses: Addresses, survey: Survey | None, promiscuous: bool
+) -> Iterator[str]:
+    """Ignoring checksums suits a sender that never gets them right. For any other it lets damage in."""
+    frames, lost = figures["frames_in"], _count(figures["dropped"], "ip_checksum", "udp_checksum")
+    if not lost:
+        return
+    bad = {
+        flow: count
+        for flow, count in (survey.bad_checksums if survey else {}).items()
+        if addresses.takes_mac(flow.to.mac) or promiscuous
+    }
+    steady = {
+        flow: count
+        for flow, count in bad.items()
+        if survey and count >= max(NEARLY_ALL * survey.flows[flow], TELLING_FRAMES)
+    }
+    offloaded, whose = min(sum(steady.values()), lost), ""
+    if lost >= NEARLY_ALL * (lost + figures["datagrams"] + _count(figures["dropped"], "unknown_port")):
+        offloaded = lost
+    elif steady:
+        senders = sorted({str(IPv4Address(flow.source)) for flow in steady})[:PORTS_LISTED]
+        whose = f", nearly all that {', '.join(senders)} sent{_for(steady, addresses)}"
+    if offloaded:
+        yield (
+            f"{_share(offloaded, frames)} dropped for a wrong checksum{whose}, as when captured on a sender "
+            "that offloads checksums; use --ignore-checksums"
+        )
+    if damaged := lost - offloaded:
+        yield (
+            f"{_share(damaged, frames)} damaged{_for(bad.keys() - steady.keys(), addresses)}, and dropped "
+            "for a wrong checksum; other frames were sound, so check the sender and the switches on the way"
+        )
+
+
+def _for(flows: Iterable[Flow], addresses: Addresses) -> str:
+    ports = {flow.to.port for flow in flows}
+    boards = [board for board, port in enumerate(addresses.ports) if port in ports]
+    return f" for {named(boards, addresses.ports)}" if boards else ""
 
 
 def _wrong_address(frames: int, addresses: Addresses, survey: Survey, card: str) -> Iterator[str]:
@@ -119,23 +171,25 @@ def _other_ports(addresses: Addresses, survey: Survey) -> str:
     return f"UDP port{'s' * (len(ports) > 1)} {listed}{' and others' * (len(ports) > PORTS_LISTED)}"
 
 
-def _of_boards(stats: Mapping[str, Any], addresses: Addresses) -> Iterator[str]:
+def _of_card(stats: Mapping[str, Any], addresses: Addresses) -> Iterator[str]:
     dropped, counters = stats["dropped"], stats["counters"]
-    if lost := _count(dropped, *MALFORMED):
-        if stats.get("settings", {}).get("decoder"):
-            yield f"{lost} datagram(s) were refused by the decoder. --mode raw shows them"
-        else:
-            yield (
-                f"{lost} datagram(s) were not MGP packets. --mode raw shows them; "
-                "for another format, use --decoder"
-            )
     if lost := _count(dropped, "wrong_board"):
         ports = (
             f"{addresses.ports[0]} + b" if _in_a_row(addresses) else f"port b of {_board_ports(addresses)}"
         )
-        yield f"{lost} packet(s) came to another board's port; board b sends to {ports}"
-    if waits := sum(n for name, n in counters.items() if name.startswith("event_merger.sorter.timeouts")):
-        yield f"the merger gave up waiting for a board {waits} time(s)"
+        reached = named(by_board(counters, "decompressor[{}].dropped.wrong_board"), addresses.ports)
+        yield (
+            f"{lost} packet(s) came to another board's port; board b sends to {ports}, and these reached "
+            f"{reached}; give --port one port a board"
+        )
+    crowded = "for hot tubes use --mask, which `nanet align` finds; for pile-up, lower --window-ns"
+    if events := stats["flagged"].get("truncated"):
+        yield f"{events} event(s) had over 255 hits, and keep only the first 255; {crowded}"
+    if events := stats["flagged"].get("thinned"):
+        yield (
+            f"{events} event(s) had over {MAX_RING_HITS} hits, and were thinned to {MAX_RING_HITS} for the "
+            f"ring finder, which may then miss rings; {crowded}"
+        )
     if lost := _count(dropped, "longer_than_buffer"):
         yield f"{lost} record(s) were longer than a buffer; raise --buffer-bytes"
     if lost := _count(dropped, "no_buffer", "stalled"):

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nanet import result_formats, results, settings, summary
+from nanet import board_faults, result_formats, results, settings, summary
 from nanet import result_names as names
 from nanet.card_setup import Setup as Setup
 from nanet.errors import NanetError
@@ -53,6 +53,8 @@ def statistics(
         "flagged": dict(writer.flagged),
         "primitives": counters["primitives.sender.primitives"],
         **summary.traffic(counters, setup.addresses(links)),
+        "lost_upstream": board_faults.lost_upstream(counters, setup.merges_on_host),
+        "restarts": board_faults.restarts(counters),
         "bursts": writer.bursts.entries(counters, writer.rings, ringed),
         "counters": counters,
     }

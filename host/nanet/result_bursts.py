@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nanet import registers
-from nanet.m2egp import Flags, MergedEvent
+from nanet.m2egp import MergedEvent
 from nanet.matching import LEAP, time_between
+from nanet.result_flags import flag_names
 from nanet.result_folder import RecordedEvent
 from nanet.units import FINE_PER_CLOCK
 
@@ -47,7 +48,8 @@ class BurstLog:
         """Events, by flag."""
         return sum((burst.flagged for burst in self._bursts), Counter[str]())
 
-    def add_event(self, number: int, event: MergedEvent) -> None:
+    def add_event(self, number: int, event: MergedEvent, flags: int) -> None:
+        """`flags` are those that the result gives it."""
         time = event.timestamp * FINE_PER_CLOCK + event.fine
         # Coming back from one event that was dated far ahead begins nothing.
         if not self._bursts or (
@@ -60,8 +62,8 @@ class BurstLog:
         burst.last_timestamp = event.timestamp
         burst.events += 1
         burst.hits += len(event.hits)
-        if event.flags:
-            burst.flagged.update(str(flag.name).lower() for flag in Flags(event.flags))
+        if flags:
+            burst.flagged.update(flag_names(flags))
 
     def add_reading(self, counters: Counters) -> None:
         latest, self._latest = self._latest, counters

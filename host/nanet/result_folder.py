@@ -120,28 +120,35 @@ def _read_events(path: Path) -> Iterator[RecordedEvent]:
 
 
 def read_ring_events(path: Path) -> Iterator[RecordedEvent]:
-    for (number, timestamp, fine), rows in itertools.groupby(_ring_rows(path), key=lambda row: row[0]):
-        yield RecordedEvent(number, timestamp, fine, None, rings=[ring for _, ring in rows])
+    for event, rows in itertools.groupby(_ring_rows(path), key=lambda row: row[0]):
+        yield event._replace(rings=[ring for _, ring in rows])
 
 
-def _ring_rows(path: Path) -> Iterator[tuple[tuple[int, int, int], Ring]]:
-    lines, header = numbered_lines(path), ",".join(names.RING_COLUMNS)
+def _ring_rows(path: Path) -> Iterator[tuple[RecordedEvent, Ring]]:
+    lines = numbered_lines(path)
     line, text = next(lines, (1, ""))
-    if text.strip() != header:
-        raise NanetError(f"{path}:{line}: expected the header that a run writes, {header}")
+    header = text.strip()
+    columns = tuple(header.split(","))
+    if columns not in (names.RING_COLUMNS, names.OLDER_RING_COLUMNS):
+        raise NanetError(
+            f"{path}:{line}: expected the header that a run writes, {','.join(names.RING_COLUMNS)}"
+        )
     previous = 0
     for line, text in lines:
         try:
-            number, timestamp, fine, _, x, y, r, hits = text.split(",")
-            event, ring = (
-                (int(number), int(timestamp), int(fine)),
-                Ring(float(x), float(y), float(r), int(hits)),
+            row = dict(zip(columns, text.split(","), strict=True))
+            number, timestamp, fine, flags = (
+                int(row.get(name, 0)) for name in ("event", "timestamp", "fine", "flags")
             )
-            if not math.isfinite(sum(ring)):
+            event = RecordedEvent(number, timestamp, fine, None, flags)
+            x, y, r = (float(row[name]) for name in ("x_mm", "y_mm", "r_mm"))
+            quality = float(row["quality_mm"]) if "quality_mm" in row else None
+            ring = Ring(x, y, r, int(row["hits"]), quality)
+            if not math.isfinite(x + y + r + (quality or 0)):
                 raise ValueError
         except ValueError as error:
             raise NanetError(f"{path}:{line}: expected the numbers {header}") from error
-        if event[0] < previous:
-            raise NanetError(f"{path}:{line}: event {event[0]} follows {previous}; sort the rows by event")
-        previous = event[0]
+        if number < previous:
+            raise NanetError(f"{path}:{line}: event {number} follows {previous}; sort the rows by event")
+        previous = number
         yield event, ring

@@ -13,6 +13,7 @@ from nanet import m2egp
 from nanet import result_names as names
 from nanet.files import numbered_lines
 from nanet.progress import progress
+from nanet.result_flags import OF_THE_MERGER
 from nanet.result_folder import RecordedEvent, ResultFolder
 from nanet.units import BOARDS, CHANNELS_PER_BOARD
 
@@ -27,6 +28,8 @@ RING_BRANCHES = IDENTITY | {
     "y_mm": "float32",
     "r_mm": "float32",
     "hits": "int16",
+    "flags": "int32",
+    "quality_mm": "float32",
 }
 DATAGRAM_BRANCHES = {"port": "int32", "payload": "var * uint8"}
 
@@ -45,7 +48,8 @@ def _packed(event: RecordedEvent) -> bytes:
     hits, of_board = event.hits or [], bytearray(BOARDS)
     for channel in hits:
         of_board[channel // CHANNELS_PER_BOARD % BOARDS] += 1
-    header = m2egp.HEADER.pack(event.fine, event.timestamp, len(hits), m2egp.MARKER, of_board, event.flags)
+    flags = event.flags & OF_THE_MERGER
+    header = m2egp.HEADER.pack(event.fine, event.timestamp, len(hits), m2egp.MARKER, of_board, flags)
     return (header + np.array(hits, "<u2").tobytes()).ljust(m2egp.event_bytes(len(hits)), b"\0")
 
 
@@ -72,7 +76,10 @@ def _write_events(result: ResultFolder, file: Any) -> None:
                 which = (event.number, bisect.bisect_right(starts, event.number), event.timestamp, event.fine)
                 if event.hits is not None:
                     event_rows.append((*which, event.flags, len(event.rings), event.hits))
-                ring_rows += [(*which, index, *ring[:4]) for index, ring in enumerate(event.rings)]
+                ring_rows += [
+                    (*which, index, *ring[:4], event.flags, ring.quality_mm)
+                    for index, ring in enumerate(event.rings)
+                ]
             _extend(events, EVENT_BRANCHES, event_rows)
             _extend(rings, RING_BRANCHES, ring_rows)
             advance(len(event_rows))

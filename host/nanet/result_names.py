@@ -17,4 +17,5 @@ GEOMETRY, TRUTH, SETTINGS, ROOT, M2EGP = COMMON_NAMES = (
 )
 FURTHER_FORMATS = {"root": ROOT, "m2egp": M2EGP}
 
-RING_COLUMNS = ("event", "timestamp", "fine", "ring", "x_mm", "y_mm", "r_mm", "hits")
+OLDER_RING_COLUMNS = ("event", "timestamp", "fine", "ring", "x_mm", "y_mm", "r_mm", "hits")
+RING_COLUMNS = (*OLDER_RING_COLUMNS, "flags", "quality_mm")

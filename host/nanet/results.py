@@ -13,10 +13,11 @@ from nanet.errors import NanetError
 from nanet.events import Event
 from nanet.geometry import COLUMNS, Geometry
 from nanet.result_bursts import BurstLog
+from nanet.result_flags import THINNED
 from nanet.result_folder import read_ring_events
 from nanet.result_names import NAMES as NAMES
 from nanet.result_names import RING_COLUMNS as RING_COLUMNS
-from nanet.units import FINE_PER_CLOCK
+from nanet.units import FINE_PER_CLOCK, MAX_RING_HITS
 
 RINGS, EVENTS, DATAGRAMS, TX, STATS = NAMES
 
@@ -47,14 +48,19 @@ class Writer:
             rows = ((port, payload) for port, payload, _ in deliveries.datagrams)
             self._spool.executemany("INSERT INTO datagrams VALUES (?, ?)", rows)
         for number, event in zip(deliveries.event_numbers, deliveries.events, strict=True):
-            timestamp, fine, hits, flags = event
+            timestamp, fine, hits, _ = event
+            thinned = self._mode == "rings" and len(hits) > MAX_RING_HITS
+            flags = int(event.flags) | THINNED * thinned
             record = {"event": number, "timestamp": timestamp, "fine": fine, "hits": hits}
-            self._events.write(json.dumps(record | {"flags": int(flags)} if flags else record) + "\n")
+            self._events.write(json.dumps(record | {"flags": flags} if flags else record) + "\n")
             self.events += 1
-            self.bursts.add_event(number, event)
-        for timestamp, fine, rings, *_, number in deliveries.rings:
-            for index, (x, y, r, count, _) in enumerate(rings):
-                self._rings.write(f"{number},{timestamp},{fine},{index},{x:.2f},{y:.2f},{r:.2f},{count}\n")
+            self.bursts.add_event(number, event, flags)
+        for timestamp, fine, rings, _, flags, thinned, number in deliveries.rings:
+            for index, (x, y, r, count, quality) in enumerate(rings):
+                self._rings.write(
+                    f"{number},{timestamp},{fine},{index},{x:.2f},{y:.2f},{r:.2f},{count},"
+                    f"{flags | THINNED * thinned},{quality:.4f}\n"
+                )
             self.ring_events += 1
             self.rings += len(rings)
 

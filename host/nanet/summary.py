@@ -46,7 +46,20 @@ def _of_link(counters: Mapping[str, int], link: int, addresses: Addresses) -> di
 
 
 def _losses(losses: Mapping[str, int]) -> str:
-    return ", ".join(f"{count} {reason}" for reason, count in losses.items()) or "nothing"
+    return ", ".join(f"{count} {reason}" for reason, count in losses.items())
+
+
+def _troubles(stats: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Every sign that the results are not all that the boards saw."""
+    lost = stats["lost_upstream"]
+    rows = {
+        "flagged events": _losses(stats["flagged"]),
+        "skipped frames": _losses(stats.get("skipped", {})),
+        "lost upstream": f"{lost} packet{'s' * (lost > 1)}" if lost else "",
+        "restarts": ", ".join(f"{count} of {which}" for which, count in stats["restarts"].items()),
+        "dropped": _losses(stats["dropped"]),
+    }
+    return [(label, text) for label, text in rows.items() if text]
 
 
 def table(stats: Mapping[str, Any]) -> str:
@@ -67,11 +80,9 @@ def table(stats: Mapping[str, Any]) -> str:
     if len(bursts := stats.get("bursts", ())) > 1:
         sizes = ", ".join(str(burst["events"]) for burst in bursts[:SHOWN_BURSTS])
         rows.append(("bursts", f"{len(bursts)}, of {sizes}{', ...' * (len(bursts) > SHOWN_BURSTS)} events"))
-    if stats["flagged"]:
-        rows.append(("flagged events", _losses(stats["flagged"])))
     if stats["primitives"]:
         rows.append(("primitives", stats["primitives"]))
-    rows.append(("dropped", _losses(stats["dropped"])))
+    rows += _troubles(stats) or [("dropped", "nothing")]
     if stats["frames_out"]:
         rows.append(("frames out", by_link("frames_out")))
     if stats["unsent"]:

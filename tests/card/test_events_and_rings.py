@@ -180,7 +180,7 @@ def test_the_scoring_sample_at_1_mhz(tmp_path, run_scoring_sample):
     assert scores["efficiency_single"] >= 0.975
     with (tmp_path / "c" / "rings.csv").open() as lines:
         rows = csv.DictReader(lines)
-        assert ",".join(rows.fieldnames) == "event,timestamp,fine,ring,x_mm,y_mm,r_mm,hits"
+        assert ",".join(rows.fieldnames) == "event,timestamp,fine,ring,x_mm,y_mm,r_mm,hits,flags,quality_mm"
         assert all(int(row["timestamp"]) == events[int(row["event"])]["timestamp"] for row in rows)
     assert stats["dropped"] == {}
 

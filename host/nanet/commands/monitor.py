@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 
 from nanet import published
+from nanet.board_faults import lost_upstream
 from nanet.errors import NanetError
 from nanet.published import Report
 
@@ -16,7 +17,10 @@ CLEAR_SCREEN = "\x1b[H\x1b[J"
 QUIET_SECONDS = 2
 CLOPS = ("raw", "events", "rings")
 # Losses, what shows of those before the card, and the frames to hold them against.
-NOTABLE = re.compile(r"\.dropped\.|\.(skipped|truncated|timeouts\[\d\]|refused|mac\.receiver\.frames)$")
+NOTABLE = re.compile(
+    r"\.dropped\.|\.(skipped|reordered|restarts|truncated|cut_events|refused|mac\.receiver\.frames)$"
+    r"|\.(timeouts|cut_short)\[\d\]$"
+)
 EXAMPLES = (
     "nanet monitor",
     "nanet monitor --once --all",
@@ -92,6 +96,8 @@ def _lines(report: Report, every_counter: bool) -> Iterator[str]:
     width = max(map(len, shown), default=0)
     for name, count in shown.items():
         yield f"  {name:<{width}}{count['total']:>17,}{_rate(count):>11}/s"
+    if lost := lost_upstream({name: count["total"] for name, count in report["counters"].items()}):
+        yield f"  {'packets lost upstream':<{width}}{lost:>17,}"
 
 
 def _dropped(report: Report, stream: str) -> Report | None:

@@ -6,9 +6,18 @@ from typing import NamedTuple
 
 from nanet.capture import WrongFcs
 from nanet.dissect.fault import Fault
-from nanet.headers import ETHERNET_BYTES, IPV4_TYPE, OTHER_TYPES, PROTOCOLS, UDP_BYTES, VLAN_BYTES, VLAN_TYPES
+from nanet.headers import (
+    ETHERNET_BYTES,
+    IPV4_TYPE,
+    OTHER_TYPES,
+    PROTOCOLS,
+    UDP_BYTES,
+    VLAN_BYTES,
+    VLAN_TYPES,
+    internet_sum,
+)
+from nanet.units import MAX_FRAME_BYTES
 
-MAX_FRAME_BYTES = 9216
 MAX_TAGS = 2
 IPV4 = struct.Struct(">BxH2xHxB2x4s4s")  # version and header length, length, fragment, protocol, addresses
 MORE_FRAGMENTS_AND_OFFSET = 0x3FFF
@@ -55,7 +64,7 @@ def _look_into(frame: bytes, checksums: bool) -> Contents:
     if length > len(packet):
         return Contents(*ends, Fault("truncated", f"{len(packet)} of the IP packet's {length} bytes"))
     # A wrong checksum does not hide the payload, as a capture made on the sender is full of them.
-    fault = Fault("ip_checksum", "it does not hold") if checksums and _sum(packet[:header]) else None
+    fault = Fault("ip_checksum", "it does not hold") if checksums and internet_sum(packet[:header]) else None
     if fragment & MORE_FRAGMENTS_AND_OFFSET:
         return Contents(*ends, fault or Fault("fragment", "the card does not reassemble IP fragments"))
     if protocol != UDP_PROTOCOL:
@@ -68,11 +77,11 @@ def _look_into(frame: bytes, checksums: bool) -> Contents:
     if not UDP_BYTES <= size <= room:
         return Contents(*ends, fault or Fault("udp_length", f"{size} bytes declared, with room for {room}"))
     datagram = packet[header : header + size]
-    if checksums and checksum and not fault and _sum(source + destination + datagram, protocol + size):
+    if (
+        checksums
+        and checksum
+        and not fault
+        and internet_sum(source + destination + datagram, protocol + size)
+    ):
         fault = Fault("udp_checksum", f"0x{checksum:04x} does not hold")
     return Contents(*ends, fault, (from_port, to_port), datagram[UDP_BYTES:])
-
-
-def _sum(data: bytes, more: int = 0) -> int:
-    """Zero if an internet checksum holds: a ones' complement sum is a remainder by 0xFFFF."""
-    return ((int.from_bytes(data) << 8 * (len(data) % 2)) + more) % 0xFFFF

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from nanet.geometry import BOARDS_PER_SPOT, PITCH_MM, Geometry
 from nanet.plots.style import BLUE, GREEN, GREY, INK, PALE, PURPLE, VERMILION, counted, printable
 from nanet.plots.tally import Shown
+from nanet.result_flags import flag_names
 from nanet.units import CHANNELS_PER_BOARD, FINE_NS, FINE_PER_CLOCK
 from nanet_sim.scoring import FINDABLE_HITS
 
@@ -106,7 +107,7 @@ def draw_event(axes: Axes, detector: Detector, event: Shown, marker_points: floa
     )
     unmapped = sum(channel not in detector.geometry for channel in event.hits)
     notes = [f"{counted(unmapped, 'hit')} not on the map"] * bool(unmapped)
-    notes += [str(flag.name).lower() for flag in event.flags]
+    notes += flag_names(event.flags)
     if notes:
         axes.text(
             0.02, 0.015, "\n".join(notes), transform=axes.transAxes, color=VERMILION, size=8.5, va="bottom"

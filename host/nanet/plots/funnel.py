@@ -71,7 +71,8 @@ def draw(axes: Axes, funnel: Funnel, width: float, room: float) -> None:
         else:
             axes.text(NAME_WIDTH, y, row.text, color=row.colour, va="center", size=9)
         top += row.height
-    axes.set_title("Where data was dropped" if funnel.lossy else "The card dropped nothing")
+    otherwise = "Data may be missing" if funnel.troubles else "The card dropped nothing"
+    axes.set_title("Where data was dropped" if funnel.lossy else otherwise)
     axes.set(xlim=(0, width), ylim=(max(top, room / MOST_STRETCH), 0))
     axes.set_axis_off()
 

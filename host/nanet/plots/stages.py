@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from nanet.board_faults import lost_upstream
 from nanet.registers import COUNTED_BY_THE_MAC
 
 LINKS, BOARDS = "link_*", "decompressor[*]"
 RAW, EVENTS, RINGS = "tcl.clop[0]", "tcl.clop[1]", "tcl.clop[2]"
 TROUBLES = {
     "sequence numbers skipped": f"{BOARDS}.skipped",
+    "restarts of a board": f"{BOARDS}.restarts",
+    "restarts of the merger": "event_merger.sorter.restarts",
     "time-outs of a board": "event_merger.sorter.timeouts[*]",
     "events truncated": "event_merger.collector.truncated",
     "events thinned for fitting": "ring_reco.input.cut_events",
@@ -95,8 +98,15 @@ def of_run(stats: Mapping[str, Any]) -> Funnel:
     others: Counter[str] = Counter()
     for name, count in counters.unplaced.items():
         others[name.rpartition(".")[2]] += count
+    others["packets lost upstream"] = lost_upstream(stats["counters"], stats.get("process") == "host")
     troubles = _occurred({trouble: counters.total(pattern) for trouble, pattern in TROUBLES.items()})
-    return Funnel(sections, dict(others.most_common()), troubles)
+    flagged = {
+        flag: count
+        for flag, count in stats.get("flagged", {}).items()
+        if flag not in ("truncated", "thinned")
+    }
+    troubles |= {f"events flagged {flag}": count for flag, count in flagged.items()}
+    return Funnel(sections, _occurred(dict(others.most_common())), troubles)
 
 
 def _frames(counters: _Counters, mode: str, skipped: Mapping[str, int]) -> list[Stage]:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from nanet.deliveries import Ring
 from nanet.events import Event
-from nanet.m2egp import Flags
 from nanet.result_folder import RecordedEvent
 from nanet_sim.scoring import FINDABLE_HITS, MATCH, NEAR, VISIBLE_HITS, Circle, Scorer, partners
 
@@ -26,7 +25,7 @@ class Shown(NamedTuple):
     timestamp: int
     fine: int
     hits: Sequence[int]
-    flags: Flags
+    flags: int
     rings: Sequence[Ring]
     truth: TrueRings | None
 
@@ -88,7 +87,7 @@ class Choice:
         if not (finer or room or event.number in self.numbers):
             return
         number, timestamp, fine, hits, flags, rings = event
-        shown = Shown(number, timestamp, fine, hits or (), Flags(flags), rings, true.rings if true else None)
+        shown = Shown(number, timestamp, fine, hits or (), flags, rings, true.rings if true else None)
         if number in self.numbers:
             self.by_number[number] = shown
         if self.pick.takes(shown):
