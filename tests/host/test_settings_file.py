@@ -228,9 +228,8 @@ def test_what_is_written_sets_a_card_up_in_the_same_way():
         flags.append(f"--set=event_merger.intake[3].offset={rng.randint(-32768, 32767)}")
         flags.append("--set=event_merger.intake[2].offset=-32768")
         for quantity in QUANTITIES.values():
-            flags.append(
-                f"--set={quantity.register}={rng.choice(registers.fields()[quantity.register].values)}"
-            )
+            value = rng.randint(*map(quantity.to_register, quantity.limits))
+            flags.append(f"--set={quantity.register}={value}")
         setup = for_a_run(EXAMPLE, *flags)
         try:
             setup.check()
@@ -238,6 +237,12 @@ def test_what_is_written_sets_a_card_up_in_the_same_way():
             setup = setup._replace(min_radius_mm=0, electron_min_mm=0)
         again = settings.load(write(settings.as_toml(settings.describe(setup, geometry=None))))
         assert written(again, links=4) == written(setup, links=4)
+
+
+@pytest.mark.parametrize("flag", ["--set=ring_reco.min_hits=65", "--set=ring_reco.max_radius=39"])
+def test_a_value_that_finds_no_ring_is_refused_as_a_register_too(flag):
+    with pytest.raises(NanetError, match="would find no ring"):
+        for_a_run(EXAMPLE, "--min-radius-mm=0", flag).check()
 
 
 def test_a_name_stays_text():

@@ -49,7 +49,7 @@ def as_json(capsys, *arguments, status=0):
 
 
 def fewest_hits(result):
-    return min(int(row.split(",")[-1]) for row in (result / "rings.csv").read_text().splitlines()[1:])
+    return min(int(row.split(",")[7]) for row in (result / "rings.csv").read_text().splitlines()[1:])
 
 
 def test_the_card_follows_the_file_and_a_flag_overrides_it(example):

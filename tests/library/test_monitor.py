@@ -92,7 +92,8 @@ def test_packets_that_never_came_show_among_the_losses(card, capsys):
     path.write_text(json.dumps(snapshots))
     assert nanet("monitor", "--once") == 0
     page = capsys.readouterr().out
-    assert "decompressor[2].skipped" in page and "packets" not in page
+    assert "decompressor[2].skipped" in page and "decompressor[2].packets" not in page
+    assert page.split()[-4:] == ["packets", "lost", "upstream", "3"]
 
 
 def test_publishing_can_be_switched_off(capsys):
