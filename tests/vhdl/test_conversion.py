@@ -2,6 +2,8 @@
 
 import random
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -120,3 +122,13 @@ def test_nanet_synth_writes_vhdl(tmp_path, options, name):
     source = ROOT / "tests/synth/kernels/timing.cpp"
     assert nanet("synth", source, "--top", "timing", "--out", tmp_path, "--vhdl", *options) == 0
     assert f"\nentity {name} is\n" in (tmp_path / f"{name}.vhd").read_text()
+
+
+def test_vhdl_that_someone_wrote_is_not_replaced(tmp_path):
+    (tmp_path / "top.v").write_text(HIERARCHY)
+    (tmp_path / "top.vhd").write_text("entity mine is end;\n")
+    done = subprocess.run(
+        [sys.executable, "-m", "rtl2vhdl", tmp_path / "top.v"], capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "top.vhd is not VHDL that rtl2vhdl wrote" in done.stderr
+    assert (tmp_path / "top.vhd").read_text() == "entity mine is end;\n"
