@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 from hls2rtl.word_format import formatter
 from nanet.errors import NanetError
-from nanet_sim.engine import Engine
+from nanet_sim.engine import Engine, Goal
 from nanet_sim.trace_layout import CardStream, read_fields, streams_of_engine
 
 MOST_NAMED = 3
+WATCHED_CYCLES = 256
 
 
 def streams_of(engine: Engine, on_rtl: bool) -> list[CardStream]:
@@ -88,10 +89,22 @@ def blockage(engine: Engine, on_rtl: bool) -> str:
     if on_rtl:
         line, blocks = engine.jam()
         return line if blocks else ""
-    if not (unread := engine.unread()):
+    if not (unread := _never_emptied(engine)):
         return ""
     names = {stream.place: stream.name for stream in streams_of_engine(engine.path)}
     fullest = sorted(unread, key=lambda place: -unread[place])
     named = ", ".join(f"{names[place]} ({unread[place]})" for place in fullest[:MOST_NAMED])
     more = f" and {len(fullest) - MOST_NAMED} more" if len(fullest) > MOST_NAMED else ""
     return f"words lie unread in {named}{more}"
+
+
+def _never_emptied(engine: Engine) -> dict[int, int]:
+    """A card at rest still passes words: `primitives` tells itself the time every few clocks. So a stream is
+    blocked only if it holds words in every one of many clocks."""
+    unread = engine.unread()
+    for _ in range(WATCHED_CYCLES):
+        if not unread:
+            break
+        engine.advance(Goal.CYCLE, engine.status().cycle + 1)
+        unread = {place: words for place, words in engine.unread().items() if place in unread}
+    return unread
