@@ -40,7 +40,7 @@ GROUPS = {
     "event": (
         _NUMBERED.format("event|evt|evnt|ev"),
         rf"f?(event|evt|ev|trigger|trig)(timestamp|time|t|start)({'|'.join(FINE_PER_UNIT)})?",
-        _NUMBERED.format("trigger|trig|trg|shot"),
+        _NUMBERED.format("trigger|trig|trg|shot|entry"),
     ),
     "burst": (_NUMBERED.format("run"), _NUMBERED.format("burst|spill")),
 }

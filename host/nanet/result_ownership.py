@@ -16,7 +16,7 @@ from nanet.plots.names import pictures_in
 
 # For a result that has no digests of its records: how each file begins, and the count of its lines.
 RECORDS = {
-    names.RINGS: (rb"event,timestamp,fine,ring,x_mm,y_mm,r_mm,hits\n", "rings"),
+    names.RINGS: (rb"event,timestamp,fine,ring,x_mm,y_mm,r_mm,hits(,flags,quality_mm)?\n", "rings"),
     names.EVENTS: (
         rb'\{"event": \d+, "timestamp": \d+, "fine": \d+, "hits": \[[\d, ]*\](, "flags": \d+)?\}\n',
         "events",
