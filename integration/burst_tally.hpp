@@ -32,7 +32,8 @@ struct BurstTally {
     for (unsigned board = 0; board < kBoards; ++board) {
       packets += counters.decompressor[board].packets.to_uint();
       lost += counters.decompressor[board].skipped.to_uint();
-      timeouts += counters.event_merger.sorter.timeouts[board].to_uint();
+      timeouts += counters.event_merger.sorter.timeouts[board].to_uint() +
+                  counters.event_merger.cut_short[board].to_uint();
     }
     for (unsigned link = 0; link < Links; ++link)
       shed += counters.link[link].buffer.dropped.overflow.to_uint();

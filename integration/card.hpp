@@ -9,6 +9,7 @@
 #include "common/packet_arbiter.hpp"
 #include "no_merger.hpp"
 #include "no_ring_finder.hpp"
+#include "packet_tally.hpp"
 #include "primitives/primitives.hpp"
 #include "register_file.hpp"
 #include "ring_reco/ring_reco.hpp"
@@ -43,6 +44,7 @@ struct Card {
   Multistream multistream[Links];
   PacketArbiter<PayloadBeat, Links> arbiter[kBoards];
   Decoder decompressor[kBoards];
+  PacketTally<Links> packet_tally;
   Merger event_merger;
   EventSwitch event_switch;
   RingFinder ring_reco;
@@ -60,6 +62,7 @@ struct Card {
   CardCounters counters = {};
   Cycles now = 0;
   BurstClock burst = {};
+  PacketCount arrived[kBoards] = {0, 0, 0, 0};
   MergerProgress progress = {};
   EventCount bypassed = 0;
   Epoch settled = 0;
@@ -109,8 +112,9 @@ struct Card {
       decompressor[board].step(packets[board], fragments[board], board, burst.epoch,
                                counters.decompressor[board]);
     }
-    event_merger.step(fragments, masks, merged, staged.event_merger, now, burst.epoch, progress,
-                      counters.event_merger);
+    packet_tally.step(counters.multistream.link, arrived);
+    event_merger.step(fragments, masks, merged, std::is_same<Decoder, Decompressor>::value, arrived,
+                      staged.event_merger, now, burst.epoch, progress, counters.event_merger);
     event_switch.step(merged, events, ring_queue, ring_numbers, settings.delivery, bypassed);
     ring_reco.step(ring_queue, geometry, results, staged.ring_reco, counters.ring_reco);
     primitives.step(results, rings, trigger, progress, bypassed, burst, staged.primitives, settled,

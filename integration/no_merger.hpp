@@ -31,8 +31,9 @@ struct NoMerger {
   EventMergerCounters counts = {};
 
   void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<MaskBit> (&masks)[kBoards],
-            hls::stream<EventWord>& out, const EventMergerSettings& /*settings*/, const Cycles& /*now*/,
-            const Epoch& epoch, MergerProgress& progress, EventMergerCounters& counters) {
+            hls::stream<EventWord>& out, bool /*stamped*/, const PacketCount (& /*packets*/)[kBoards],
+            const EventMergerSettings& /*settings*/, const Cycles& /*now*/, const Epoch& epoch,
+            MergerProgress& progress, EventMergerCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
     progress = {0, false, 0, 0, epoch};

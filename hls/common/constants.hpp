@@ -1,6 +1,8 @@
 // The detector's sizes and the M2EGP header's layout, in plain integers, which the host's software shares.
 #pragma once
 
+#include <stdint.h>
+
 namespace nanet {
 
 constexpr unsigned kBoards = 4;
@@ -10,8 +12,14 @@ constexpr unsigned kChannels = kBoards * kChannelsPerBoard;
 constexpr unsigned kHitsPerWord = 8;
 constexpr unsigned kMaxEventHits = 255;
 
-/// Time that moves by more than this at once has leapt, and may be wrong. It is 25 microseconds.
+/// Times that lie further apart than this, 25 microseconds, are not in step.
 constexpr unsigned kLeapClocks = 1024;
+/// Time that moves by more than this at once, 1.6 milliseconds, may be wrong. No packet is so long or so
+/// late.
+constexpr unsigned kFarClocks = 65536;
+
+/// Orders two timestamps that lie within 2^31 clocks of each other.
+constexpr bool clock_before(uint32_t one, uint32_t other) { return (one - other) >> 31 != 0; }
 
 namespace m2egp {
 
@@ -31,7 +39,10 @@ constexpr unsigned kLostPacket = 1U << 1;       ///< a board's packet for this t
 constexpr unsigned kRepeatedPacket = 1U << 2;   ///< a packet came again, and was dropped
 constexpr unsigned kReorderedPacket = 1U << 3;  ///< a packet came after a later one
 constexpr unsigned kLateFragment = 1U << 4;     ///< a fragment was dropped for its time
-constexpr unsigned kMissingBoard = 1U << 5;     ///< it closed without a board that had timed out
+constexpr unsigned kMissingBoard = 1U << 5;     ///< a board is not known to have sent all for this time
+
+/// Those that say that hits may be missing from a stretch of time.
+constexpr unsigned kHoleFlags = kLostPacket | kLateFragment | kMissingBoard;
 
 }  // namespace m2egp
 }  // namespace nanet

@@ -16,9 +16,13 @@ struct FragmentWord {
   bool last;              ///< the fragment's last word
   bool horizon;           ///< not a fragment, but a promise: no later word has an earlier time
 
-  /// Optional, for the event at this time. On a horizon, kLostPacket holds until the board's next word.
+  /// Optional, for the event at this time. Those of m2egp::kHoleFlags hold until the board's next word.
   m2egp::Flags flags = 0;
-  bool restart = false;  ///< optional: the board's clock began again, and this is its first word since
+  bool restart = false;  ///< optional: the board's time does not follow on here, but has jumped either way
+
+  // MGP's decoder tells the merger which words each datagram gave. Other decoders leave these alone.
+  bool ends_packet = false;
+  bool blank = false;  ///< with ends_packet: the datagram was dropped, and this word says nothing else
 };
 
 /// Orders two timestamps that lie within 2^31 clocks of each other.

@@ -16,24 +16,12 @@ constexpr int kSourceBit = 24, kVersionBit = 16, kBoardBit = 8;  ///< in word 0
 constexpr int kSequenceBit = 16;                                 ///< in word 1
 constexpr int kClocksBit = 16, kFineBit = 8;                     ///< in a fragment's first word
 
-constexpr unsigned kPauseClocks = 4096;  ///< core clocks without a packet: four packets' time
-constexpr unsigned kLongAgo = 65536;     ///< experiment clocks; no network overtakes a packet by so much
-constexpr unsigned kMemory = 32;         ///< packets whose numbers are remembered
+constexpr unsigned kPauseClocks = 4096;       ///< core clocks without a packet: four packets' time
+constexpr unsigned kMemory = 32;              ///< packets whose numbers are remembered
+constexpr unsigned kLongestGapToZero = 1024;  ///< packets; a longer jump to number 0 is a new numbering
 
-/// kAbsent is no packet at all: see Arrival.
+/// kAbsent is no packet at all, but word that an epoch has begun.
 enum class Fault : unsigned char { kNone, kLength, kSource, kVersion, kBoard, kFragments, kAbsent };
-
-enum class Fate : unsigned char {
-  kMalformed,
-  kNext,
-  kAfterGap,
-  kRestart,  ///< the board's clock began again
-  kReordered,
-  kRepeated,
-  // The next packet settles these two.
-  kRepeatedOrRestart,
-  kReorderedOrRestart,
-};
 
 }  // namespace mgp
 }  // namespace nanet

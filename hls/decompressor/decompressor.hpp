@@ -16,12 +16,12 @@ namespace nanet {
 struct Decompressor {
   static constexpr unsigned kBufferedBeats = 2560;
   static constexpr unsigned kBufferedPackets = 512;
-  static_assert(kBufferedBeats > 2 * mgp::kMaxBeats, "an undecided packet and the next must fit");
+  static_assert(kBufferedBeats > 2 * mgp::kMaxBeats, "a packet that leaves and the next must fit");
 
   mgp::PacketChecker checker;
   mgp::ArrivalTimer timer;
   mgp::SequenceTracker tracker;
-  mgp::VerdictSettler settler;
+  mgp::PacketCounter counter;
   mgp::PacketReader reader;
   mgp::FragmentParser parser;
   mgp::ChannelWidener widener;
@@ -29,7 +29,7 @@ struct Decompressor {
   hls::stream<mgp::BodyBeat> bodies;
   hls::stream<mgp::CheckedPacket> checked;
   hls::stream<mgp::Arrival> arrivals;
-  hls::stream<mgp::Finding> findings;
+  hls::stream<mgp::JudgedPacket> findings;
   hls::stream<mgp::Verdict> verdicts;
   hls::stream<mgp::PacketWord> accepted;
   hls::stream<mgp::TimedWord> timed;
@@ -37,12 +37,13 @@ struct Decompressor {
   void step(hls::stream<PayloadBeat>& in, hls::stream<FragmentWord>& out, unsigned board, const Epoch& epoch,
             DecompressorCounters& counters) {
 #pragma HLS DATAFLOW
+#pragma HLS STABLE variable = board
 #pragma HLS STREAM variable = bodies depth = kBufferedBeats
 #pragma HLS STREAM variable = verdicts depth = kBufferedPackets
     checker.step(in, bodies, checked, board);
     timer.step(checked, arrivals, epoch);
     tracker.step(arrivals, findings);
-    settler.step(findings, verdicts, counters);
+    counter.step(findings, verdicts, counters);
     reader.step(verdicts, bodies, accepted);
     parser.step(accepted, timed);
     widener.step(timed, out, board);

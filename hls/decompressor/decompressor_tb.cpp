@@ -11,7 +11,7 @@ namespace {
 
 using Bytes = std::vector<uint8_t>;
 
-enum : unsigned { kLost = 2, kRepeated = 4, kReordered = 8 };
+enum : unsigned { kLost = 2, kRepeated = 4, kReordered = 8, kLate = 16, kMissing = 32 };
 constexpr unsigned kPause = mgp::kPauseClocks + 100;
 
 struct Fragment {
@@ -62,7 +62,9 @@ struct Bench {
   DecompressorCounters counters;
   std::vector<Item> expected;
   uint32_t horizon = 0;  // the last one expected
+  bool started = false;
   unsigned words_sent = 0;
+  unsigned packets_sent = 0;
 
   Bytes encode(const Packet& packet) const {
     std::vector<uint32_t> words = {0x1C010000 | board << 8,
@@ -81,6 +83,7 @@ struct Bench {
   }
 
   void send(const Bytes& bytes) {
+    ++packets_sent;
     size_t start = 0;
     do {
       const size_t count = std::min<size_t>(8, bytes.size() - start);
@@ -99,11 +102,19 @@ struct Bench {
     }
   }
 
-  void send_good(const Packet& packet) {
+  // A base that does not follow on from the last horizon goes first.
+  void send_good(const Packet& packet, unsigned flags = 0) {
+    if (!started) return send_restart(packet);
+    if (before(horizon, packet.base)) expected.push_back({true, packet.base, 0, {}, flags, true});
+    send_body(packet, flags);
+  }
+
+  void send_body(const Packet& packet, unsigned flags = 0) {
     send(encode(packet));
-    expect_fragments(packet);
-    expected.push_back({true, packet.horizon, 0, {}});
+    expect_fragments(packet, flags);
+    expected.push_back({true, packet.horizon, 0, {}, flags});
     horizon = packet.horizon;
+    started = true;
   }
 
   void send_repeat(const Packet& packet) {
@@ -111,15 +122,17 @@ struct Bench {
     expected.push_back({true, horizon, 0, {}, kRepeated});
   }
 
-  void send_after_gap(const Packet& packet) {
-    expected.push_back({true, horizon, 0, {}, kLost});
-    expected.push_back({true, packet.base, 0, {}});
-    send_good(packet);
+  void send_after_hole(const Packet& packet, unsigned flags) {
+    expected.push_back({true, horizon, 0, {}, flags});
+    send_good(packet, flags & kLate);
   }
+  void send_after_gap(const Packet& packet) { send_after_hole(packet, kLost); }
 
+  // Packets may have been lost before it, unless its number is 0.
   void send_restart(const Packet& packet) {
+    if (packet.sequence != 0) expected.push_back({true, packet.base, 0, {}, kMissing, true});
     expected.push_back({true, packet.base, 0, {}, 0, true});
-    send_good(packet);
+    send_body(packet);
   }
 
   // Lets all that was sent go in, and then some more clocks pass.
@@ -136,7 +149,10 @@ struct Bench {
     REQUIRE(in.empty());
     std::vector<Item> items;
     bool starts = true;
+    unsigned packets = 0;
     for (const FragmentWord& word : drain(out)) {
+      packets += word.ends_packet;
+      if (word.blank) continue;
       if (starts)
         items.push_back({word.horizon,
                          word.timestamp.to_uint(),
@@ -154,6 +170,7 @@ struct Bench {
       starts = word.last;
     }
     CHECK(starts);
+    CHECK(packets == packets_sent);
     REQUIRE(items.size() == expected.size());
     CHECK(items == expected);
   }
@@ -166,13 +183,17 @@ struct Bench {
 };
 
 Packet empty_fragments(unsigned sequence, unsigned bytes) {
-  return {sequence, 0, 256, std::vector<Fragment>((bytes - 16) / 4, fragment_of(0))};
+  return {sequence, 256 * sequence, 256 * (sequence + 1),
+          std::vector<Fragment>((bytes - 16) / 4, fragment_of(0))};
 }
 
 TEST_CASE_FIXTURE(Bench, "a packet written out by hand") {
   send({0x00, 0x02, 0x01, 0x1C, 0x01, 0x00, 0x07, 0x00, 0x00, 0x10, 0x00, 0x00, 0x00, 0x11,
         0x00, 0x00, 0x04, 0x80, 0x05, 0x00, 0x00, 0xFE, 0x0F, 0x00, 0x09, 0x00, 0x00, 0x00});
-  expected = {{false, 0x1005, 0x80, {1024, 1535, 1027, 1033}}, {true, 0x1100, 0, {}}};
+  expected = {{true, 0x1000, 0, {}, kMissing, true},
+              {true, 0x1000, 0, {}, 0, true},
+              {false, 0x1005, 0x80, {1024, 1535, 1027, 1033}},
+              {true, 0x1100, 0, {}}};
   check();
   CHECK(counters.packets == 1);
 }
@@ -188,8 +209,8 @@ TEST_CASE("every board's channels, and a base that wraps") {
 
 TEST_CASE_FIXTURE(Bench, "every number of hits, starting in either half of a beat") {
   for (unsigned hits = 0; hits < 256; ++hits) {
-    send_good({2 * hits, hits, hits, {fragment_of(hits), fragment_of(hits % 4)}});
-    send_good({2 * hits + 1, hits, hits, {fragment_of(0), fragment_of(hits)}});
+    send_good({2 * hits, 2 * hits, 2 * hits, {fragment_of(hits), fragment_of(hits % 4, 1)}});
+    send_good({2 * hits + 1, 2 * hits + 1, 2 * hits + 1, {fragment_of(0), fragment_of(hits)}});
   }
   check();
   CHECK(counters.packets == 512);
@@ -201,6 +222,7 @@ TEST_CASE_FIXTURE(Bench, "unused bits are not read as hits") {
   Bytes bytes = encode(packet);
   bytes[22] = bytes[23] = bytes[31] = 0xFF;
   send(bytes);
+  expected.push_back({true, 0, 0, {}, 0, true});
   expect_fragments(packet);
   expected.push_back({true, 256, 0, {}});
   check();
@@ -229,7 +251,7 @@ TEST_CASE_FIXTURE(Bench, "8972 bytes is the limit") {
   send_good(empty_fragments(0, 8968));
   send_good(empty_fragments(1, 8972));
   for (const unsigned bytes : {8976, 8980, 8984, 40000}) send(encode(empty_fragments(2, bytes)));
-  send_good(frame(2, 1));
+  send_good(frame(2, 2));
   check();
   CHECK(counters.dropped.bad_length == 4);
   CHECK(irregular() == 0);
@@ -261,7 +283,7 @@ TEST_CASE_FIXTURE(Bench, "each fault of the header has its own count") {
 TEST_CASE_FIXTURE(Bench, "a repeat is dropped, however old, across the wrap of the numbering") {
   const auto nth = [](unsigned n) { return frame((65500 + n) % 65536, n); };
   for (unsigned n = 0; n < 100; ++n) send_good(nth(n));
-  for (const unsigned n : {99, 99, 97, 68, 67, 36, 0}) send_repeat(nth(n));
+  for (const unsigned n : {99, 99, 97, 68, 67, 37, 0}) send_repeat(nth(n));
   send_good(nth(100));
   check();
   CHECK(counters.dropped.repeated == 7);
@@ -297,6 +319,40 @@ TEST_CASE("a board that restarts its numbering loses nothing") {
   }
 }
 
+TEST_CASE("a board that was away leaves a hole, whatever number it comes back with") {
+  struct Case {
+    unsigned last, next, flags, skipped;
+  };
+  for (const Case& c : {Case{39, 0, kMissing, 0}, Case{39, 5, kMissing, 0}, Case{40000, 0, kMissing, 0},
+                        Case{65535, 0, kMissing, 0}, Case{65495, 0, kLost, 40}}) {
+    CAPTURE(c.last);
+    Bench bench;
+    bench.send_good(frame(c.last, 7));
+    bench.send_after_hole(frame(c.next, 48), c.flags);
+    bench.check();
+    CHECK(bench.counters.skipped == c.skipped);
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "fragments out of order put their whole packet in doubt, until the next") {
+  send_good(frame(0, 0));
+  unsigned n = 1;
+  for (const unsigned hits : {0, 1, 4}) {  // so that the two fall in one beat, or in either half of two
+    send_after_hole({n, 256 * n, 256 * (n + 1), {fragment_of(hits, 9), fragment_of(hits, 8)}}, kLate);
+    send_good(frame(n + 1, n + 1));
+    n += 2;
+  }
+  send_after_hole({n, 256 * n - 10, 256 * (n + 1), {fragment_of(1, 9)}}, kLate);  // before the last horizon
+  send_good({n + 1, 256 * (n + 1) - 10, 256 * (n + 2), {fragment_of(1, 10), fragment_of(1, 10)}});
+  check();
+}
+
+TEST_CASE_FIXTURE(Bench, "a fragment far past its own packet's horizon is marked as a jump") {
+  send_good({0, 0, 256, {fragment_of(1, 256 + 1024), fragment_of(20, 256 + 1025)}});
+  expected[2].restart = true;
+  check();
+}
+
 TEST_CASE_FIXTURE(Bench, "a gap between packets of one base lasts until the next fragment") {
   send_good({0, 256, 300, {fragment_of(1, 10)}});
   expected.push_back({true, 300, 0, {}, kLost});
@@ -309,7 +365,7 @@ TEST_CASE("a board that restarts its clock too loses nothing") {
     unsigned last, pause, first;
   };
   for (const Case& c : {Case{1000, 0, 0}, Case{40000, 0, 0}, Case{3, kPause, 0}, Case{1000, kPause, 7},
-                        Case{1000, 0, 1001}}) {
+                        Case{1000, 0, 1001}, Case{40000, 0, 5}}) {
     CAPTURE(c.last);
     CAPTURE(c.first);
     Bench bench;
@@ -339,26 +395,28 @@ TEST_CASE("the packets after a stray one from the far future pass, as a restart"
   }
 }
 
-TEST_CASE_FIXTURE(Bench, "one packet from the past, with the next number, is a straggler") {
+TEST_CASE_FIXTURE(Bench, "one packet from the past steps back, and the next leaps forward again") {
   send_good(frame(0, 100));
-  for (const unsigned sequence : {1, 3}) {
-    send(encode(frame(sequence, 7)));
-    expect_fragments(frame(sequence, 7), kReordered);
-    expected.push_back({true, horizon, 0, {}, kReordered});
-    if (sequence == 1) send_good(frame(2, 101));
-  }
-  wait(kPause);
+  send_restart(frame(1, 7));
+  send_good(frame(2, 102));
   check();
-  CHECK(counters.reordered == 2);
-  CHECK(counters.packets == 4);
+  CHECK(counters.packets == 3);
 }
 
-TEST_CASE_FIXTURE(Bench, "a board that restarts and then sends seldom loses one packet") {
+TEST_CASE_FIXTURE(Bench, "a board that restarts and then sends seldom loses nothing") {
   send_good(frame(1000, 1000));
-  send_repeat(frame(0, 0));
+  send_restart(frame(0, 0));
   wait(kPause);
-  send_restart(frame(1, 50));
+  send_good(frame(1, 50));
   check();
+}
+
+TEST_CASE_FIXTURE(Bench, "a packet that has a remembered number but is another is a restart") {
+  for (unsigned n = 0; n < 10; ++n) send_good(frame(n, n));
+  send_restart({2, 512, 768, {fragment_of(6, 2)}});
+  send_good(frame(3, 3));
+  check();
+  CHECK(dropped() == 0);
 }
 
 TEST_CASE_FIXTURE(Bench, "a restart may begin with two of the longest packets") {
@@ -369,27 +427,33 @@ TEST_CASE_FIXTURE(Bench, "a restart may begin with two of the longest packets") 
   check();
 }
 
-TEST_CASE_FIXTURE(Bench, "a restart that shows neither a pause nor packet 0 is believed after 32 packets") {
+TEST_CASE_FIXTURE(Bench,
+                  "a restart that shows neither a pause nor packet 0 is believed at its second packet") {
   send_good(frame(999, 999));
   send_good(frame(1000, 1000));
-  for (unsigned n = 1; n <= 32; ++n) send_repeat(frame(n, n));
-  send_restart(frame(33, 33));
-  send_good(frame(34, 34));
+  send_repeat(frame(1, 1));
+  send_restart(frame(2, 2));
+  send_good(frame(3, 3));
   check();
 }
 
-TEST_CASE_FIXTURE(Bench, "repeats are not a restart: in a run, after a pause, or last of all") {
+TEST_CASE_FIXTURE(Bench, "recent repeats are not a restart: in a run, or after a pause") {
   for (unsigned n = 0; n < 4; ++n) send_good(frame(n, n));
   for (unsigned n = 0; n < 4; ++n) send_repeat(frame(n, n));
   wait(kPause);
-  send_repeat(frame(0, 0));
-  for (unsigned n = 4; n < 60; ++n) send_good(frame(n, n));
-  for (unsigned n = 1; n < 10; ++n) send_repeat(frame(n, n));
-  send_repeat(frame(0, 0));
-  wait(kPause);
+  send_repeat(frame(1, 1));
+  send_good(frame(4, 4));
   check();
-  CHECK(counters.dropped.repeated == 15);
+  CHECK(counters.dropped.repeated == 5);
   CHECK(irregular() == 0);
+}
+
+TEST_CASE_FIXTURE(Bench, "a repeat of packet 0 that is taken for a restart leaves no gap") {
+  for (unsigned n = 0; n < 60; ++n) send_good(frame(n, n));
+  send_restart(frame(0, 0));
+  send_good(frame(60, 60));
+  check();
+  CHECK(counters.gaps == 0);
 }
 
 TEST_CASE_FIXTURE(Bench, "after a step of the epoch, any number and time is the first") {
@@ -444,6 +508,7 @@ TEST_CASE_FIXTURE(Bench, "a reset in mid-packet leaks nothing") {
   for (unsigned clock = 0; clock < 300; ++clock) step();
   drain(in);
   dut.reset();
+  packets_sent = 0;
   send_good(frame(0, 0));
   check();
   CHECK(counters.packets == 1);
@@ -463,10 +528,13 @@ TEST_CASE_FIXTURE(Bench, "a beat goes in every clock, and a word is unpacked eve
 
 TEST_CASE_FIXTURE(Bench, "a packet's first fragment leaves soon after its last beat") {
   dut.set_stalls(0, 0);
-  send_good(empty_fragments(0, 64));
+  send_good(frame(0, 0));
+  wait(100);
+  const size_t words_before = out.size();
+  send_good(empty_fragments(1, 64));
   while (!in.empty()) step();
   unsigned clocks = 0;
-  for (; out.empty() && clocks < 100; ++clocks) step();
+  for (; out.size() == words_before && clocks < 100; ++clocks) step();
   report_latency(clocks, "from a packet's last beat to its first fragment");
   CHECK(clocks <= 16);
   check();

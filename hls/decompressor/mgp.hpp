@@ -10,6 +10,7 @@ namespace mgp {
 
 using Word = ap_uint<32>;
 using Sequence = ap_uint<16>;
+using FragmentTime = ap_uint<24>;  ///< in fine units after the base
 
 // Word 0.
 inline ap_uint<8> source(const Word& word) { return word(kSourceBit + 7, kSourceBit); }
@@ -23,6 +24,7 @@ inline ap_uint<16> fragments(const Word& word) { return word(15, 0); }
 // A fragment's first word.
 inline ap_uint<16> clocks_after_base(const Word& word) { return word(kClocksBit + 15, kClocksBit); }
 inline FineTime fine(const Word& word) { return word(kFineBit + 7, kFineBit); }
+inline FragmentTime after_base(const Word& word) { return word(kClocksBit + 15, kFineBit); }
 inline ap_uint<8> hits(const Word& word) { return word(7, 0); }
 
 // Its other words.

@@ -4,6 +4,7 @@
 #include <hls_stream.h>
 
 #include "decompressor/mgp.hpp"
+#include "decompressor/sequence_rule.hpp"
 
 namespace nanet {
 namespace mgp {
@@ -22,9 +23,7 @@ struct BodyBeat {
 struct CheckedPacket {
   Fault fault;
   bool has_body;
-  Sequence sequence;
-  Timestamp base;
-  Timestamp horizon;
+  Outline outline;
 };
 
 /// Passes each packet's body on, sound or not, and then reports on the packet. One beat a clock.
@@ -39,6 +38,10 @@ struct PacketChecker {
   Timestamp horizon = 0;
   ap_uint<12> found_fragments = 0;
   ap_uint<8> hits_due = 0;  ///< of the current fragment; at zero the next word starts a fragment
+  Word first_word = 0;      ///< of the body
+  Word second_word = 0;
+  FragmentTime latest = 0;  ///< of the last fragment
+  bool disordered = false;
 
   void step(hls::stream<PayloadBeat>& in, hls::stream<BodyBeat>& bodies, hls::stream<CheckedPacket>& packets,
             unsigned board) {
@@ -59,10 +62,13 @@ struct PacketChecker {
       declared_fragments = fragments(second);
       found_fragments = 0;
       hits_due = 0;
+      first_word = second_word = latest = 0;
+      disordered = false;
     } else if (position == 1) {
       base = first;
       horizon = second;
     } else {
+      if (position == kHeaderBeats) first_word = first, second_word = second;
       follow_fragments(first, second, two_words);
     }
 
@@ -75,7 +81,10 @@ struct PacketChecker {
       Fault fault = header_fault;
       if (fault == Fault::kNone && !filled_exactly) fault = Fault::kFragments;
       if (!length_fits) fault = Fault::kLength;
-      packets.write({fault, in_body, sequence, base, horizon});
+      packets.write({fault,
+                     in_body,
+                     {uint16_t(sequence), uint16_t(declared_fragments), uint32_t(base), uint32_t(horizon),
+                      uint32_t(first_word), uint32_t(second_word), disordered}});
       position = 0;
     } else if (!past_limit) {
       ++position;
@@ -94,6 +103,11 @@ struct PacketChecker {
     const bool first_starts = hits_due == 0;
     const bool second_starts = has_second && (first_starts ? hits(first) == 0 : hits_due <= kHitsPerWord);
     found_fragments += ap_uint<2>(first_starts) + ap_uint<2>(second_starts);
+
+    const FragmentTime one = after_base(first), other = after_base(second);
+    disordered |=
+        (first_starts && one < latest) || (second_starts && (first_starts ? other < one : other < latest));
+    if (first_starts || second_starts) latest = second_starts ? other : one;
 
     if (second_starts) {
       hits_due = hits(second);

@@ -10,72 +10,59 @@
 namespace nanet {
 namespace mgp {
 
-enum class Part : unsigned char { kBase, kBody, kHorizon };
+enum class Part : unsigned char { kBase, kBody, kHorizon, kLastHorizon, kNothing };
 
 struct PacketWord {
   Part part;
   Word data;
+  Timestamp latest;  ///< with kBase
   m2egp::Flags flags;
   bool restart;
 };
 
-/// Empties the buffer, a word a clock. An accepted packet leaves as its base, its body and its horizon. What
-/// is wrong with the sequence leaves as flags on the last horizon, said again.
+/// Empties the buffer, a word a clock, and puts round each body the horizons that its verdict asks for.
 struct PacketReader {
-  enum class Next : unsigned char { kVerdict, kGapStart, kGapEnd, kRestart, kBeat, kSecondWord, kHorizon };
+  enum class Next : unsigned char { kVerdict, kHoleStart, kBase, kBeat, kSecondWord, kEnd };
 
   Next next = Next::kVerdict;
-  Verdict verdict = {Fate::kMalformed, false, 0, 0};
-  bool use_body = false;
-  bool base_is_later = false;  ///< than the last horizon
-  Timestamp horizon = 0;       ///< the last one
+  Verdict verdict = {};
   Word second = 0;
   bool last = false;
 
   void step(hls::stream<Verdict>& verdicts, hls::stream<BodyBeat>& bodies, hls::stream<PacketWord>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
-    const m2egp::Flags flags = verdict.fate == Fate::kReordered  ? m2egp::kReorderedPacket
-                               : verdict.fate == Fate::kRepeated ? m2egp::kRepeatedPacket
-                                                                 : 0U;
     if (next == Next::kVerdict) {
       Verdict fresh;
       if (!verdicts.read_nb(fresh)) return;
       verdict = fresh;
-      use_body = verdict.fate != Fate::kMalformed && verdict.fate != Fate::kRepeated;
-      if (use_body) out.write({Part::kBase, verdict.base, 0, false});
-      next = verdict.fate == Fate::kAfterGap  ? Next::kGapStart
-             : verdict.fate == Fate::kRestart ? Next::kRestart
-                                              : body();
-    } else if (next == Next::kGapStart) {
-      out.write({Part::kHorizon, horizon, m2egp::kLostPacket, false});
-      base_is_later = before(horizon, verdict.base);
-      next = Next::kGapEnd;
-    } else if (next == Next::kGapEnd) {
-      // Packets that share a base say nothing by it, and the gap then lasts until this one's first word.
-      if (base_is_later) out.write({Part::kHorizon, verdict.base, 0, false});
-      next = body();
-    } else if (next == Next::kRestart) {
-      out.write({Part::kHorizon, verdict.base, 0, true});
+      if (verdict.use_body) out.write({Part::kBase, verdict.base, verdict.horizon + kLeapClocks, 0, false});
+      next = verdict.hole != 0 ? Next::kHoleStart : after_hole_start();
+    } else if (next == Next::kHoleStart) {
+      out.write({Part::kHorizon, verdict.hole_start, 0, verdict.hole, verdict.restarts});
+      next = after_hole_start();
+    } else if (next == Next::kBase) {
+      out.write({Part::kHorizon, verdict.base, 0, verdict.flags, true});
       next = body();
     } else if (next == Next::kBeat) {
       BodyBeat beat;
       if (!bodies.read_nb(beat)) return;
-      if (use_body) out.write({Part::kBody, beat.first, flags, false});
+      if (verdict.use_body) out.write({Part::kBody, beat.first, 0, verdict.flags, false});
       second = beat.second;
       last = beat.last;
-      next = use_body && beat.has_second ? Next::kSecondWord : after_beat();
+      next = verdict.use_body && beat.has_second ? Next::kSecondWord : after_beat();
     } else if (next == Next::kSecondWord) {
-      out.write({Part::kBody, second, flags, false});
+      out.write({Part::kBody, second, 0, verdict.flags, false});
       next = after_beat();
     } else {
-      if (use_body && flags == 0) horizon = verdict.horizon;
-      if (verdict.fate != Fate::kMalformed) out.write({Part::kHorizon, horizon, flags, false});
+      out.write(
+          {verdict.sound ? Part::kLastHorizon : Part::kNothing, verdict.horizon, 0, verdict.flags, false});
       next = Next::kVerdict;
     }
   }
 
-  Next body() const { return verdict.has_body ? Next::kBeat : Next::kHorizon; }
-  Next after_beat() const { return last ? Next::kHorizon : Next::kBeat; }
+  Next after_hole_start() const { return verdict.jumps ? Next::kBase : body(); }
+  Next body() const { return verdict.has_body ? Next::kBeat : Next::kEnd; }
+  Next after_beat() const { return last ? Next::kEnd : Next::kBeat; }
 };
 
 /// One word of a fragment, or a horizon, with its full time.
@@ -85,7 +72,7 @@ struct TimedWord {
   Timestamp timestamp;
   FineTime fine;
   bool last;
-  bool horizon;
+  Part part;
   m2egp::Flags flags;
   bool restart;
 };
@@ -93,6 +80,8 @@ struct TimedWord {
 /// Follows the fragments of well-formed packets.
 struct FragmentParser {
   Timestamp base = 0;
+  Timestamp latest =
+      0;  ///< a fragment that is later is far past its own packet's horizon, and may be misdated
   Timestamp timestamp = 0;
   FineTime fine = 0;
   ap_uint<8> hits_due = 0;
@@ -104,47 +93,45 @@ struct FragmentParser {
 
     if (word.part == Part::kBase) {
       base = word.data;
-    } else if (word.part == Part::kHorizon) {
-      out.write({0, 0, word.data, 0, true, true, word.flags, word.restart});
+      latest = word.latest;
+    } else if (word.part != Part::kBody) {
+      out.write({0, 0, word.data, 0, true, word.part, word.flags, word.restart});
     } else if (hits_due == 0) {
       timestamp = base + clocks_after_base(word.data);
       fine = mgp::fine(word.data);
       hits_due = hits(word.data);
-      if (hits_due == 0) out.write({0, 0, timestamp, fine, true, false, word.flags, false});
+      if (hits_due == 0) out.write(fragment_word(word, 0, true));
     } else {
       const bool last = hits_due <= kHitsPerWord;
-      out.write({word.data, last ? ap_uint<2>(hits_due) : ap_uint<2>(kHitsPerWord), timestamp, fine, last,
-                 false, word.flags, false});
+      out.write(fragment_word(word, last ? ap_uint<2>(hits_due) : ap_uint<2>(kHitsPerWord), last));
       hits_due = hits_after(hits_due, 1);
     }
+  }
+
+  TimedWord fragment_word(const PacketWord& word, const ap_uint<2>& hits, bool last) const {
+    return {word.data, hits, timestamp, fine, last, Part::kBody, word.flags, before(latest, timestamp)};
   }
 };
 
 /// Widens the board's 9-bit channels to the detector's, and regroups them from three a word to eight.
 struct ChannelWidener {
   HitPacker packer;
-  Timestamp timestamp = 0;
-  FineTime fine = 0;
-  m2egp::Flags flags = 0;
+  TimedWord word = {0, 0, 0, 0, false, Part::kBody, 0, false};
 
   void step(hls::stream<TimedWord>& in, hls::stream<FragmentWord>& out, unsigned board) {
 #pragma HLS PIPELINE II = 1 style = flp
     HitWord hits = HitPacker::end_of_list();
-    bool horizon = false;
-    bool restart = false;
     if (!packer.spilled()) {
-      TimedWord word;
-      if (!in.read_nb(word)) return;
+      TimedWord fresh;
+      if (!in.read_nb(fresh)) return;
+      word = fresh;
       hits = {widen(word, board), word.hits, word.last};
-      timestamp = word.timestamp;
-      fine = word.fine;
-      flags = word.flags;
-      horizon = word.horizon;
-      restart = word.restart;
     }
     HitWord packed;
-    if (packer.add(hits, packed))
-      out.write({packed.channels, packed.hits, timestamp, fine, packed.last, horizon, flags, restart});
+    if (!packer.add(hits, packed)) return;
+    const bool blank = word.part == Part::kNothing;
+    out.write({packed.channels, packed.hits, word.timestamp, word.fine, packed.last, word.part != Part::kBody,
+               word.flags, word.restart, blank || word.part == Part::kLastHorizon, blank});
   }
 
   static ap_uint<16 * kHitsPerWord> widen(const TimedWord& word, unsigned board) {

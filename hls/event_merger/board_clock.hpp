@@ -1,135 +1,78 @@
-// Follows one board's time, and judges each word by it.
+// Follows one board's time, and judges each word by it. In plain integers, which the host's software shares.
 #pragma once
 
-#include "common/fragment.hpp"
-#include "event_merger/instant.hpp"
+#include "event_merger/constants.hpp"
 
 namespace nanet {
 namespace merger {
 
-/// Numbers the words that follow a leap, until it is clear whether the leap was true. Zero for other words.
-using Trial = ap_uint<4>;
-
-using Coarse = ap_uint<22>;  ///< a time in whole leaps; wraps
-static_assert(1U << (Timestamp::width - Coarse::width) == kLeapClocks, "the unit is a leap");
-
-/// Where a board is, and where its last leap took it.
-struct Bearing {
-  bool started = false;
-  bool punctual = false;
-  bool bare = false;  ///< only horizons have come since the leap
-  Coarse newest = 0;
-  Coarse leap = 0;
-  Trial trial = 0;
+/// What a word says of its board's time.
+struct Dating {
+  uint32_t clock;
+  uint8_t fine;
+  bool horizon;
+  bool restart;    ///< the decoder says that time has jumped
+  bool straggler;  ///< of a packet that was overtaken
+  bool checked;    ///< the decoder would have said so, if a fragment lay far past its packet's horizon
 };
 
 struct Judgement {
   bool unordered;   ///< drop the word
   bool steps_back;  ///< the board's time goes on from this word, which is earlier than the last
-  bool restarts;    ///< with steps_back: its clock began again. Otherwise the words before were misdated
-  Trial trial;
+  bool leaps;       ///< it goes on from this word, after a stretch that the board has said nothing of
+  bool far;         ///< with leaps: the stretch is over kFarClocks long
 };
 
-/// It is a part for a kernel, which judges one word a clock.
+/// It believes every jump. Whether a jump was true is for the planner, which sees the other boards too.
 class BoardClock {
  public:
-  const Instant& mark() const { return mark_; }  ///< the time of the board's last word
-  bool punctual() const { return punctual_; }    ///< it sends horizons, so its silence is a fault
-  Trial refuted() const { return refuted_; }     ///< the last trial that found its words misdated
+  /// The time of the last word that was believed.
+  uint32_t clock() const { return clock_; }
+  uint8_t fine() const { return fine_; }
 
-  Bearing bearing() const {
-    return {started_, punctual_, bare_, Coarse(timestamp_of(mark_) / kLeapClocks), leap_, trial_};
+  /// If so, fragments that are in order and follow closely need no judgement but `pass`.
+  bool steady() const { return started_ && !new_burst_; }
+
+  void pass(uint32_t clock, uint8_t fine) {
+    clock_ = clock;
+    fine_ = fine;
   }
 
-  void forget() {
-    started_ = punctual_ = on_trial_ = strict_ = after_fragment_ = false;
-    horizons_ = Horizons::kUnknown;
-    strays_ = 0;
-  }
+  /// The next word may have any time at all.
+  void begin_burst() { new_burst_ = true; }
+  void forget() { started_ = has_horizon_ = false; }
 
-  /// The board was given up on, and may come back with any time at all.
-  void lapse() { strict_ = false; }
+  Judgement judge(const Dating& word) {
+    const uint64_t time = uint64_t{word.clock} << 8 | word.fine, mark = uint64_t{clock_} << 8 | fine_;
+    const bool earlier = started_ && ((time - mark) >> 39 & 1) != 0;
+    const bool far_back = clock_before(word.clock + kLeapClocks, clock_);
+    const bool long_after = clock_before(clock_, word.clock - kLeapClocks);
+    const bool far_ahead = clock_before(clock_, word.clock - kFarClocks);
 
-  Judgement judge(const FragmentWord& word) {
-    const Instant time = instant(word.timestamp, word.fine);
-    const Timestamp clock = timestamp_of(mark_);
-    const Timestamp leap_later = word.timestamp + kLeapClocks;
-    const bool straggler = (word.flags & m2egp::kReorderedPacket) != 0;
-    const bool leaps = !started_ || before(clock, word.timestamp - kLeapClocks);
-    const bool far_back = started_ && !straggler && before(leap_later, clock);
-    const bool near_leap = first_trial_ || !before(leap_later, before_leap_);
-    const bool horizon_back = word.horizon && punctual_ && before(word.timestamp, horizon_);
+    // A horizon that trails the fragments is only cautious, unless it takes back the horizon before it.
+    const bool cautious =
+        word.horizon && (has_horizon_ ? !clock_before(word.clock, horizon_) : !word.restart);
+    const bool steps_back =
+        earlier && !word.straggler && (new_burst_ || (!cautious && (word.restart || far_back)));
+    const bool leaps =
+        !started_ || (!earlier && time != mark &&
+                      (word.restart || far_ahead || (long_after && !word.horizon && !word.checked)));
 
-    // A horizon that trails the fragments may just be cautious, unless this board's never are.
-    const bool may_refute = on_trial_ && (word.horizon ? horizons_ == Horizons::kTight : !vouched_);
-    const bool insists = word.restart || horizon_back || (!word.horizon && strays_ == kMaxStrays);
-    const bool in_order = word.horizon ? !far_back : !strict_ || !behind(time, mark_);
-    const bool believed = in_order || word.restart || (far_back && (insists || (may_refute && near_leap)));
-
-    const bool refutes =
-        far_back && near_leap && (may_refute || (on_trial_ && (word.restart || horizon_back)));
-    const bool announced = word.restart && started_ && earlier(time, mark_);
-    Judgement judged = {!believed && !word.horizon, announced || (far_back && believed),
-                        !refutes && (announced || (far_back && insists)), 0};
-
-    if (word.horizon) {
-      if (after_fragment_ && !judged.steps_back && horizons_ != Horizons::kCautious) {
-        horizons_ = before(word.timestamp, clock) ? Horizons::kCautious : Horizons::kTight;
-      }
-      horizon_ = word.timestamp;
-      punctual_ = true;
-    } else if (word.last) {
-      strays_ = far_back && !believed ? Strays(strays_ + 1) : Strays(0);
-    }
-    if (refutes) refuted_ = trial_;
-    judged.trial = follow_trial(word, leaps, judged.steps_back);
-    vouched_ = (vouched_ && !leaps) || (word.horizon && believed);
-    bare_ = word.horizon && (leaps || bare_);
-    if (believed) mark_ = time;
-    after_fragment_ = !word.horizon && believed;
-    started_ = strict_ = true;
-    return judged;
+    if (!earlier || steps_back) pass(word.clock, word.fine);
+    if (word.horizon) horizon_ = word.clock;
+    has_horizon_ |= word.horizon;
+    started_ = true;
+    new_burst_ = false;
+    return {earlier && !steps_back && !word.horizon, steps_back, leaps, leaps && far_ahead};
   }
 
  private:
-  /// A trial ends at the second horizon, since a whole packet may be misdated, or else the fourth fragment.
-  Trial follow_trial(const FragmentWord& word, bool leaps, bool steps_back) {
-    if (leaps) {
-      trial_ = trial_ == kLastTrial ? Trial(1) : Trial(trial_ + 1);
-      if (refuted_ == trial_) refuted_ = 0;
-      first_trial_ = !started_;
-      leap_ = word.timestamp / kLeapClocks;
-      before_leap_ = timestamp_of(mark_);
-    }
-    const bool on_trial = leaps || (on_trial_ && !steps_back);
-    const ap_uint<3> weight = word.horizon ? 2 : word.last && !punctual_ ? 1 : 0;
-    const ap_uint<3> evidence = leaps ? weight : ap_uint<3>(evidence_ + weight);
-    on_trial_ = on_trial && !evidence[2];
-    evidence_ = evidence;
-    return on_trial ? trial_ : Trial(0);
-  }
-
-  enum class Horizons : unsigned char { kUnknown, kTight, kCautious };
-  using Strays = ap_uint<4>;
-  static_assert(kLastTrial + 1 == 1U << Trial::width, "trials use every number");
-
-  Instant mark_ = 0;
+  uint32_t clock_ = 0;
+  uint8_t fine_ = 0;
   bool started_ = false;
-  bool strict_ = false;  ///< a fragment behind the mark is dropped
-  bool after_fragment_ = false;
-  bool punctual_ = false;
-  Timestamp horizon_ = 0;  ///< the last one
-  Horizons horizons_ = Horizons::kUnknown;
-  Strays strays_ = 0;  ///< fragments in a row that were a leap behind
-  bool on_trial_ = false;
-  bool vouched_ = false;  ///< a horizon has agreed with the leap, so a fragment that does not is just late
-  bool first_trial_ = false;  ///< of the board's first words, so there is no time before it
-  Timestamp before_leap_ = 0;
-  Coarse leap_ = 0;
-  bool bare_ = false;
-  ap_uint<2> evidence_ = 0;
-  Trial trial_ = 0;
-  Trial refuted_ = 0;
+  bool new_burst_ = false;
+  bool has_horizon_ = false;
+  uint32_t horizon_ = 0;  ///< the last one
 };
 
 }  // namespace merger

@@ -10,9 +10,12 @@ namespace nanet {
 struct BurstBench : MergerBench {
   static constexpr uint64_t kFar = 5000000;  ///< clocks
   Events expected;
+  unsigned begun = 0;  ///< a bit for each board that has sent a horizon since time began
 
   /// A packet's worth from each of `boards`: four events and a horizon.
-  void packets(uint64_t base, unsigned boards = 0xF) {
+  void one_packet(uint64_t base, unsigned boards = 0xF) {
+    begin(base, boards & ~begun);
+    begun |= boards;
     for (unsigned board = 0; board < kBoards; ++board) {
       if ((boards >> board & 1) == 0) continue;
       for (unsigned n = 0; n < 4; ++n) send_some(board, (base + 10 + 60 * n) * kClock + board, 3);
@@ -23,7 +26,7 @@ struct BurstBench : MergerBench {
   /// The same at a pace, one after another.
   void stretch(uint64_t base, unsigned count, unsigned boards = 0xF) {
     for (unsigned n = 0; n < count; ++n) {
-      packets(base + 256 * n, boards);
+      one_packet(base + 256 * n, boards);
       run(kMargin);
     }
   }
@@ -32,6 +35,10 @@ struct BurstBench : MergerBench {
   void end_burst() {
     for (const Event& event : merge(corrected(), settings.window)) expected.push_back(event);
     sent.clear();
+  }
+
+  void flag(size_t from, size_t to, unsigned flags) {
+    for (size_t n = from; n < to; ++n) expected.at(n).flags |= flags;
   }
 
   void check_bursts() {
@@ -105,6 +112,7 @@ TEST_CASE_FIXTURE(BurstBench, "steps that pass while a queue is full do not lock
   settle();
   CHECK(counters.collector.events == expected.size());
   expected.clear();
+  begun = 0;
   stretch(0, 2);
   check_bursts();
 }
@@ -113,6 +121,8 @@ TEST_CASE_FIXTURE(BurstBench, "a step waits for the end of a fragment") {
   in[1].write({512, 1, 9, 0, false, false});
   step_epoch();
   in[1].write({513, 1, 9, 0, true, false});
+  run(kMargin);
+  begin(0);
   send(1, 9 * kClock, {514});
   horizon(20);
   CHECK(settle() == Events{{9 * kClock, {512, 513}}, {9 * kClock, {514}}});
@@ -124,6 +134,8 @@ TEST_CASE_FIXTURE(BurstBench, "after a step, an ignored board is awaited again, 
   run(kTimeout + kMargin);
   step_epoch();
   end_burst();
+  flag(0, 4, kMissing);
+  begun = 0;
   stretch(0, 2, 0x7);
   stretch(0, 2, 0x8);
   check_bursts();
@@ -143,6 +155,7 @@ TEST_CASE("boards that all restart their clocks lose nothing, with or without a 
         bench.end_burst();
         bench.run(pause + (boards == 0xF ? 0 : MergerBench::kTimeout));
       }
+      if (boards != 0xF) bench.flag(0, bench.expected.size(), kMissing);
       bench.check_bursts();
       CHECK(bench.counters.sorter.restarts == 2);
     }
@@ -166,28 +179,25 @@ TEST_CASE_FIXTURE(BurstBench, "one board may restart while the others are still 
 }
 
 TEST_CASE_FIXTURE(BurstBench,
-                  "a restart that no decoder announces costs the fragments before its first horizon") {
+                  "a restart that no decoder announces loses nothing, and flags the first event") {
   stretch(kFar, 2);
   end_burst();
-  stretch(0, 1);
-  sent.clear();
-  stretch(256, 2);
+  stretch(0, 3);
+  end_burst();
+  flag(8, 9, kMissing);
   check_bursts();
-  CHECK(counters.intake[3].dropped.unordered_fragment == 4);
   CHECK(counters.sorter.restarts == 1);
 }
 
-TEST_CASE("without horizons, a restart costs nothing after a pause, and otherwise 15 fragments a board") {
+TEST_CASE("without horizons, a restart costs nothing, with or without a pause") {
   for (const bool pause : {true, false}) {
     CAPTURE(pause);
     BurstBench bench;
     for (const uint64_t base : {BurstBench::kFar, uint64_t{0}}) {
       for (unsigned n = 0; n < 30; ++n) {
-        if (n == 15 && base == 0 && !pause) bench.sent.clear();
         for (unsigned board = 0; board < kBoards; ++board) bench.send_some(board, (base + n) * kClock, 1);
       }
       bench.end_burst();
-      if (!pause && base != 0) bench.expected.back().flags = kLate;
       if (pause || base == 0) bench.run(MergerBench::kTimeout + 2 * MergerBench::kMargin);
     }
     bench.check_bursts();
@@ -200,7 +210,7 @@ TEST_CASE_FIXTURE(BurstBench, "a fragment or a packet dated far in the future is
   for (const uint64_t ahead : {uint64_t{2000}, kFar, uint64_t{0x70000000}}) {
     for (const bool whole_packet : {false, true}) {
       const auto good = sent;
-      if (whole_packet) packets(base + ahead, 0x2);
+      if (whole_packet) one_packet(base + ahead, 0x2);
       if (!whole_packet) send_some(1, (base + ahead) * kClock, 20);
       sent = good;
       run(kMargin);
@@ -208,7 +218,7 @@ TEST_CASE_FIXTURE(BurstBench, "a fragment or a packet dated far in the future is
       stretch(base, 1, 0x2);
       stretch(base, 1, 0xD);
       end_burst();
-      expected[expected.size() - 4].flags = kLate;
+      expected[expected.size() - 4].flags = kLate | (whole_packet ? 0U : kMissing);
       base += 256;
     }
   }
@@ -225,8 +235,11 @@ TEST_CASE_FIXTURE(BurstBench, "a misdated fragment that has left as an event mak
   run(kTimeout + kMargin);
   end_burst();
   expected.back().flags = kMissing;
-  horizon(512, 0x2);
-  stretch(512, 2);
+  stretch(512, 1, 0x2);
+  stretch(512, 1, 0xD);
+  stretch(768, 1);
+  end_burst();
+  flag(9, 10, kMissing);
   check_bursts();
 }
 
@@ -238,27 +251,29 @@ TEST_CASE_FIXTURE(BurstBench,
   stretch(512, 2 * kTimeout / kMargin);
   settle();
   CHECK(counters.collector.dropped.misdated_fragment == 12);
-  CHECK(counters.collector.events == 8 + 4 * 2 * kTimeout / kMargin);
+  CHECK(counters.collector.events == 8 + 4 * (2 * kTimeout / kMargin));
   sent.clear();
   stretch(512 + 256 * 2 * kTimeout / kMargin, 2);
   check_bursts();
 }
 
-TEST_CASE_FIXTURE(BurstBench, "a board that restarts alone is late, and the others lose nothing") {
+TEST_CASE_FIXTURE(BurstBench, "a board that restarts alone is dropped, and the others lose nothing") {
   dut.skip_comparison();
   stretch(kFar, 2);
   for (unsigned n = 2; n < 40; ++n) {
     const auto good = sent;
     if (n == 2) horizon(512, 0x8, 0, true);
-    packets(256 * n, 0x8);
+    one_packet(256 * n, 0x8);
     sent = good;
     stretch(kFar + 256 * n, 1, 0x7);
   }
   run(kTimeout);
   Events found = settle();
-  for (Event& event : found) event.flags = 0;
-  CHECK(found == merge(sent, 51));
-  CHECK(counters.collector.dropped.late_fragment == 4 * 38);
+  for (Event& event : found) event.flags &= ~kLate;
+  end_burst();
+  flag(8, expected.size(), kMissing);
+  CHECK(found == expected);
+  CHECK(counters.collector.dropped.misdated_fragment == 4 * 38);
   CHECK(counters.sorter.restarts == 0);
 }
 
@@ -270,23 +285,25 @@ TEST_CASE_FIXTURE(BurstBench, "stragglers from long ago restart nothing, even af
   for (unsigned n = 0; n < 40; ++n) in[0].write({1, 1, 600 + n, 0, true, false, kReordered});
   stretch(kFar + 256, 1);
   end_burst();
-  expected[12].flags = kReordered | kLate;
+  expected[12].flags = kReordered | kLate | kMissing;
   in[1].write({512, 1, 700, 0, true, false});
   stretch(kFar + 512, 1);
   end_burst();
-  expected[16].flags = kLate;
+  expected[16].flags = kLate | kMissing;
   check_bursts();
-  CHECK(counters.intake[0].steps_back + counters.intake[1].steps_back == 0);
+  CHECK(counters.sorter.restarts == 0);
+  CHECK(counters.intake[0].dropped.unordered_fragment == 40);
+  CHECK(counters.collector.dropped.misdated_fragment == 2);
 }
 
-TEST_CASE_FIXTURE(BurstBench, "a misdated fragment is found out by its own packet's horizon") {
+TEST_CASE_FIXTURE(BurstBench, "a misdated fragment is found out by its board's next fragment") {
   stretch(0, 2);
   in[3].write({1536, 1, 60000, 0, true, false});
   horizon(512, 0x8);
   stretch(512, 2, 0x7);
   stretch(512, 2, 0x8);
   end_burst();
-  expected[8].flags = kLate;
+  expected[8].flags = kLate | kMissing;
   check_bursts();
   CHECK(counters.collector.dropped.misdated_fragment == 1);
 }
@@ -295,11 +312,13 @@ TEST_CASE("horizons that trail far behind, or never move, are no step back") {
   for (const bool moving : {true, false}) {
     CAPTURE(moving);
     MergerBench bench;
+    bench.begin(0);
     for (uint64_t clock = 5000; clock < 50000; clock += 1500) {
       for (unsigned board = 0; board < kBoards; ++board) bench.send_some(board, clock * kClock, 2);
       bench.horizon(moving ? clock - 1200 : 0);
     }
     bench.horizon(60000);
+    bench.run(2 * MergerBench::kTimeout);  // every fragment is a leap, and a batch of its own
     bench.check_merged(bench.settle());
     CHECK(bench.counters.intake[0].steps_back == 0);
   }
@@ -310,6 +329,7 @@ TEST_CASE("any board may lag by 50 us at 10 MHz, across the wrap") {
   for (const unsigned slow : {0, 3}) {
     MergerBench bench;
     bench.settings.timeout = 31250;
+    bench.begin(kWrap / kClock - 1536);
     for (unsigned turn = 0; turn < kPackets + kLagPackets; ++turn) {
       for (unsigned board = 0; board < kBoards; ++board) {
         const unsigned packet = turn - (board == slow ? kLagPackets : 0);

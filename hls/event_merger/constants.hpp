@@ -1,23 +1,26 @@
 // The merger's limits, in plain integers, which the host's software shares.
 #pragma once
 
+#include "common/constants.hpp"
+
 namespace nanet {
 namespace merger {
 
-/// Words of the fragment stream that one board's queue holds.
-constexpr unsigned kQueueWords = 4096;
+/// Words of the fragment stream that one board's queue holds. The default time-out at 10 MHz, with all 20
+/// hits of each event on one board, takes 6000.
+constexpr unsigned kQueueWords = 8192;
 
-/// The fill level that cuts a time-out short. The rest is room for what comes while the merger reacts.
-constexpr unsigned kCrowdedWords = kQueueWords - 256;
+/// A batch ends with the fragment that gives it this many words, and in any case at twice as many.
+constexpr unsigned kBatchWords = 32;
 
-/// Even a crowded queue allows this wait, in core clocks: a board in mid-packet leaves gaps of a few.
-constexpr unsigned kShortestWait = 128;
+/// The fill level that cuts a wait short. The rest is room for the next batch.
+constexpr unsigned kCrowdedWords = kQueueWords - 2 * kBatchWords;
 
-constexpr unsigned kMaxStrays = 15;  ///< fragments in a row, a leap behind, that do not yet make a restart
-constexpr unsigned kLastTrial = 15;  ///< leaps are numbered from 1 to this
+/// A bit for each board.
+using Boards = uint8_t;
+constexpr Boards kAllBoards = (1U << kBoards) - 1;
 
-constexpr int kLongestPromise = 1024;  ///< leaps that a horizon with no fragments may run ahead
-constexpr int kClose = 8;              ///< leaps by which a board that has come back may trail the others
+constexpr bool has(Boards boards, unsigned board) { return (boards >> board & 1) != 0; }
 
 }  // namespace merger
 }  // namespace nanet

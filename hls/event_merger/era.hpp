@@ -7,7 +7,7 @@
 namespace nanet {
 namespace merger {
 
-/// Every queued word carries its era, and the sorter finishes one era before it begins the next.
+/// Every arrival carries its era, and the planner finishes one era before it begins the next.
 using Era = ap_uint<4>;
 
 /// The windower's side of a MergerProgress.
@@ -26,7 +26,7 @@ struct EraCounter {
   Era count = 0;
   Epoch finished = 0;
 
-  void step(const Epoch& epoch, const Era& being_sorted, const Reach& reach, Era& era,
+  void step(const Epoch& epoch, const Era& being_planned, const Reach& reach, Era& era,
             MergerProgress& progress) {
 #pragma HLS PIPELINE II = 1 style = flp
     era = count;
@@ -35,7 +35,7 @@ struct EraCounter {
     due = due || epoch != seen;
     seen = epoch;
     // Two eras in the queues must never have one number.
-    if (due && Era(count + 1) != being_sorted) {
+    if (due && Era(count + 1) != being_planned) {
       ++count;
       due = false;
     }

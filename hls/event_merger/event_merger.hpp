@@ -8,26 +8,33 @@
 #include "common/m2egp.hpp"
 #include "event_merger/event_builder.hpp"
 #include "event_merger/intake.hpp"
-#include "event_merger/referee.hpp"
 #include "event_merger/registers.hpp"
 #include "event_merger/sorter.hpp"
-#include "event_merger/wait.hpp"
 #include "event_merger/windower.hpp"
 
 namespace nanet {
 
-/// Times are sorted and cut into events first, while the channels wait in their queues. What runs backwards
-/// runs on wires, so no loop of full streams can lock the block.
+/// The planner rules on each batch of words while they wait in their queues. Times are then sorted and cut
+/// into events, and the channels follow.
+///
+/// If the input is `stamped`, `packets` counts the datagrams that have gone into each board's decoder, and
+/// the decoder marks the last word of each. Time-outs then go by when the datagrams came, however busy the
+/// card is.
 struct EventMerger {
   static constexpr unsigned kQueueWords = merger::kQueueWords;
   static constexpr unsigned kStagedWords = merger::kStagedWords;
+  static constexpr unsigned kQueuedBatches = 512;
+  static constexpr unsigned kQueuedArrivals = 2048;  ///< of those batches, and of the packets in the decoder
 
   merger::EraCounter era_counter;
+  merger::ArrivalClock clock;
   merger::Intake intakes[kBoards];
-  merger::Referee referee;
+  merger::Stamper stampers[kBoards];
+  merger::Usher usher;
+  merger::Dispatcher dispatcher;
+  merger::Gate gates[kBoards];
   merger::Sorter sorter;
   merger::Windower windower;
-  merger::Watchdog watchdog;
   merger::Fetcher fetcher;
   merger::Collector collector;
   merger::Lister lister;
@@ -36,6 +43,13 @@ struct EventMerger {
 
   hls::stream<merger::Entry> entries[kBoards];
   hls::stream<ap_uint<128>> channels[kBoards];
+  hls::stream<merger::Batch> batches[kBoards];
+  hls::stream<merger::Arrival> arrivals[kBoards];
+  hls::stream<merger::Item> items;
+  hls::stream<merger::Order> orders;
+  hls::stream<merger::Ruling> rulings[kBoards];
+  hls::stream<merger::Backlog> backlogs;
+  hls::stream<merger::RuledEntry> ruled[kBoards];
   hls::stream<merger::Sorted> sorted;
   hls::stream<merger::Decision> decisions;
   hls::stream<merger::Fetched> fetched;
@@ -45,39 +59,48 @@ struct EventMerger {
   hls::stream<HitWord> listed;
   hls::stream<EventWord> packed;
 
-  bool crowded[kBoards] = {};
   merger::Era era = 0;
-  merger::Outlook outlooks[kBoards];
-  merger::Bearing bearings[kBoards];
-  merger::Trial disputed[kBoards] = {0, 0, 0, 0};
-  BoardMask returned = 0;
-  merger::SorterStatus status;
-  bool restart_overdue = false;
+  merger::Era planned_era = 0;
+  merger::Era stamped_eras[kBoards] = {0, 0, 0, 0};
+  Cycles time = 0;
+  merger::IntakeStatus intake_status[kBoards];
+  merger::DispatcherStatus status = {false, false};
   merger::Reach reach = {};
-  merger::Wait wait = {};
-  merger::Wait overdue = {};
 
   void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<MaskBit> (&masks)[kBoards],
-            hls::stream<EventWord>& out, const EventMergerSettings& settings, const Cycles& now,
-            const Epoch& epoch, MergerProgress& progress, EventMergerCounters& counters) {
+            hls::stream<EventWord>& out, bool stamped, const PacketCount (&packets)[kBoards],
+            const EventMergerSettings& settings, const Cycles& now, const Epoch& epoch,
+            MergerProgress& progress, EventMergerCounters& counters) {
 #pragma HLS DATAFLOW
+#pragma HLS STABLE variable = stamped
+#pragma HLS STABLE variable = settings
+#pragma HLS STABLE variable = counters
 #pragma HLS STREAM variable = entries depth = kQueueWords
 #pragma HLS STREAM variable = channels depth = kQueueWords
+#pragma HLS STREAM variable = rulings depth = kQueueWords
+#pragma HLS STREAM variable = batches depth = kQueuedBatches
+#pragma HLS STREAM variable = orders depth = kQueuedBatches
+#pragma HLS STREAM variable = arrivals depth = kQueuedArrivals
 #pragma HLS STREAM variable = staged depth = kStagedWords
 #pragma HLS STREAM variable = listings depth = 16
 #pragma HLS STREAM variable = headers depth = 32
 #pragma HLS STREAM variable = packed depth = 8
-    era_counter.step(epoch, status.era, reach, era, progress);
+    era_counter.step(epoch, planned_era, reach, era, progress);
+    clock.step(now, status.heartbeat, stamped, time);
     for (unsigned board = 0; board < kBoards; ++board) {
-      intakes[board].step(in[board], masks[board], entries[board], channels[board], board, settings.enabled,
-                          settings.intake[board], era, status.ignored, crowded[board], outlooks[board],
-                          bearings[board], counters.intake[board]);
+      intakes[board].step(in[board], masks[board], entries[board], channels[board], batches[board],
+                          batches[board].size(), board, stamped, settings.enabled, settings.window,
+                          settings.intake[board], era, intake_status[board], counters.intake[board]);
+      stampers[board].step(packets[board], intake_status[board], era, time, stamped, arrivals[board],
+                           stamped_eras[board]);
     }
-    referee.step(bearings, status.ignored, status.pending, disputed, returned);
-    sorter.step(entries, sorted, settings.enabled, outlooks, disputed, returned, overdue, restart_overdue,
-                status, counters.sorter);
-    windower.step(sorted, decisions, settings.window, wait, reach);
-    watchdog.step(wait, status.restarting, crowded, settings.timeout, now, overdue, restart_overdue);
+    usher.step(arrivals, batches, items, stamped_eras, time, status.waiting, planned_era);
+    dispatcher.step(items, backlogs, orders, rulings, settings.enabled, settings.timeout, status,
+                    counters.sorter, counters.cut_short);
+    for (unsigned board = 0; board < kBoards; ++board)
+      gates[board].step(rulings[board], entries[board], ruled[board]);
+    sorter.step(orders, ruled, sorted, backlogs);
+    windower.step(sorted, decisions, settings.window, reach);
     fetcher.step(decisions, channels, fetched);
     collector.step(fetched, staged, listings, headers, counters.collector);
     lister.step(listings, staged, listed);

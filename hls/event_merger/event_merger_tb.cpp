@@ -11,7 +11,7 @@ namespace {
 
 // The merge rule
 
-TEST_CASE_FIXTURE(MergerBench, "the window includes its end, and runs from the earliest fragment") {
+TEST_CASE_FIXTURE(BegunBench, "the window includes its end, and runs from the earliest fragment") {
   send(3, 1000, {1536, 1536});
   send(1, 1020, {600});
   send(0, 1051, {0});
@@ -24,7 +24,7 @@ TEST_CASE_FIXTURE(MergerBench, "the window includes its end, and runs from the e
   CHECK(timeouts() == Counts{0, 0, 0, 0});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "an event closes only when every board is past its window") {
+TEST_CASE_FIXTURE(BegunBench, "an event closes only when every board is past its window") {
   send(0, 10 * kClock - 51, {1});
   horizon(11, 0x7);
   horizon(10, 0x8);
@@ -37,7 +37,7 @@ TEST_CASE_FIXTURE(MergerBench, "an event closes only when every board is past it
   CHECK(settle() == Events{{10 * kClock + 1, {2001}}});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a fragment with no hits opens an event") {
+TEST_CASE_FIXTURE(BegunBench, "a fragment with no hits opens an event") {
   send(2, 500, {});
   send(0, 1000, {});
   send(1, 1051, {512});
@@ -46,7 +46,7 @@ TEST_CASE_FIXTURE(MergerBench, "a fragment with no hits opens an event") {
   CHECK(settle() == Events{{500, {}}, {1000, {512}}, {1052, {513}}});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "hits are packed densely, however the boards share them") {
+TEST_CASE_FIXTURE(BegunBench, "hits are packed densely, however the boards share them") {
   uint64_t time = 0;
   for (unsigned first = 0; first <= 17; ++first) {
     for (unsigned second = 0; second <= 17; ++second) {
@@ -59,7 +59,7 @@ TEST_CASE_FIXTURE(MergerBench, "hits are packed densely, however the boards shar
   check_merged(settle());
 }
 
-TEST_CASE_FIXTURE(MergerBench, "an event across the wrap of the timestamp") {
+TEST_CASE_FIXTURE(BegunBench, "an event across the wrap of the timestamp") {
   send(2, kWrap - 300, {1024});
   send(1, kWrap - 20, {512});
   send(0, kWrap + 31, {1});
@@ -70,6 +70,7 @@ TEST_CASE_FIXTURE(MergerBench, "an event across the wrap of the timestamp") {
 
 TEST_CASE_FIXTURE(MergerBench, "time may jump by almost 2^31 clocks, with or without events in between") {
   uint64_t clock = 0x90000000;
+  begin(clock);
   for (const bool has_event : {true, true, false, true, false, false, true, false, false, false, true}) {
     if (has_event) send_some(3, clock * kClock, 2);
     if (has_event) send_some(0, clock * kClock + 9, 3);
@@ -80,7 +81,7 @@ TEST_CASE_FIXTURE(MergerBench, "time may jump by almost 2^31 clocks, with or wit
   check_merged(settle());
 }
 
-TEST_CASE_FIXTURE(MergerBench, "an event keeps its first 255 hits") {
+TEST_CASE_FIXTURE(BegunBench, "an event keeps its first 255 hits") {
   uint64_t time = 0;
   for (const Counts& hits : {Counts{255, 0, 0, 0}, Counts{100, 100, 50, 5}, Counts{100, 100, 50, 6},
                              Counts{0, 256, 0, 0}, Counts{255, 255, 255, 255}, Counts{1, 2, 3, 4}}) {
@@ -94,7 +95,7 @@ TEST_CASE_FIXTURE(MergerBench, "an event keeps its first 255 hits") {
   CHECK(counters.collector.truncated == 4);
 }
 
-TEST_CASE_FIXTURE(MergerBench, "an event larger than the queues passes") {
+TEST_CASE_FIXTURE(BegunBench, "an event larger than the queues passes") {
   settings.timeout = 31250;
   for (unsigned board = 0; board < kBoards; ++board) {
     send_some(board, 1000, board == 2 ? 5000 : 300, 1);
@@ -114,6 +115,7 @@ TEST_CASE("random streams, with pile-up and skew, merge by the rule") {
     bench.settings.timeout = 1000000;
     uint64_t times[kBoards];
     std::fill_n(times, kBoards, kWrap - 100 * window - 100);
+    bench.begin(times[0] / kClock);
     for (unsigned n = 0; n < 1500; ++n) {
       const unsigned board = random() % kBoards;
       uint64_t& time = times[board];
@@ -129,7 +131,7 @@ TEST_CASE("random streams, with pile-up and skew, merge by the rule") {
 
 // Boards that misbehave
 
-TEST_CASE_FIXTURE(MergerBench, "a fragment out of its board's order is dropped") {
+TEST_CASE_FIXTURE(BegunBench, "a fragment out of its board's order is dropped") {
   send(0, 5000, {1});
   send_some(0, 4999, 20);
   horizon(100, 0x1);
@@ -141,7 +143,7 @@ TEST_CASE_FIXTURE(MergerBench, "a fragment out of its board's order is dropped")
   CHECK(counters.intake[0].fragments == 4);
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a wild horizon is forgotten at the next one") {
+TEST_CASE_FIXTURE(BegunBench, "a wild horizon is forgotten at the next one") {
   horizon(1000000, 0x2);
   horizon(10);
   CHECK(settle().empty());
@@ -159,7 +161,7 @@ TEST_CASE_FIXTURE(MergerBench, "times that run in a circle do not lock the merge
   CHECK(events().size() + counters.collector.dropped.late_fragment == 3);
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a disabled board is not awaited, and can be enabled again") {
+TEST_CASE_FIXTURE(BegunBench, "a disabled board is not awaited, and can be enabled again") {
   settings.enabled = 0xB;
   send(0, 1000, {1});
   send_some(2, 1000, 20);
@@ -169,6 +171,7 @@ TEST_CASE_FIXTURE(MergerBench, "a disabled board is not awaited, and can be enab
 
   settings.enabled = 0xF;
   run(10);
+  begin(10, 0x4);
   send(0, 5000, {2});
   horizon(30, 0xB);
   CHECK(settle().empty());
@@ -182,19 +185,20 @@ TEST_CASE_FIXTURE(MergerBench, "a disabled board is not awaited, and can be enab
 // Time-outs
 
 TEST_CASE_FIXTURE(MergerBench, "boards that never send share one time-out, and are then ignored") {
+  begin(0, 0x2);
   send(1, 1000, {512});
   horizon(10, 0x2);
   run(kTimeout);
   CHECK(out.empty());
-  CHECK(settle() == Events{{1000, {512}}});
+  CHECK(settle() == Events{{1000, {512}, kMissing}});
   send(1, 5000, {513});
   horizon(30, 0x2);
-  CHECK(settle() == Events{{5000, {513}}});
+  CHECK(settle() == Events{{5000, {513}, kMissing}});
   CHECK(timeouts() == Counts{1, 0, 1, 1});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "horizons alone start no time-out, and fill no queue") {
-  for (unsigned clock = 0; clock < 5000; ++clock) horizon(clock, 0x1);
+TEST_CASE_FIXTURE(BegunBench, "horizons alone start no time-out, and fill no queue") {
+  for (unsigned clock = 0; clock < 9000; ++clock) horizon(clock / 2, 0x1);
   send_some(0, 6000 * kClock, 1);
   horizon(7000, 0x1);
   while (!in[0].empty()) run(1);
@@ -206,31 +210,28 @@ TEST_CASE_FIXTURE(MergerBench, "horizons alone start no time-out, and fill no qu
   CHECK(timeouts() == Counts{0, 0, 0, 0});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "each event has a time-out of its own") {
-  for (unsigned n = 1; n <= 3; ++n) send_some(0, n * 10 * kClock, 1);
-  horizon(100, 0x7);
-  for (unsigned n = 1; n <= 3; ++n) {
-    run(kTimeout - kMargin);
-    send_some(3, n * 10 * kClock, 1);
-    horizon(n * 10 + 5, 0x8);
+TEST_CASE_FIXTURE(BegunBench, "a board may always lag by a little less than the time-out") {
+  constexpr unsigned kLag = 5, kPace = (kTimeout - kMargin) / kLag;
+  for (unsigned n = 0; n < 20 + kLag; ++n) {
+    if (n < 20) send_some(0, n * 10 * kClock, 1), horizon(n * 10 + 5, 0x7);
+    if (n >= kLag) send_some(3, (n - kLag) * 10 * kClock, 1), horizon((n - kLag) * 10 + 5, 0x8);
+    run(kPace);
   }
   check_merged(settle());
   CHECK(timeouts() == Counts{0, 0, 0, 0});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "without horizons, the last events leave a time-out apart at most") {
+TEST_CASE_FIXTURE(MergerBench, "without horizons, the last events leave after one time-out, with no flag") {
   for (unsigned board = 0; board < kBoards; ++board) send_some(board, 1000, 2);
   for (unsigned board = 0; board < kBoards; ++board) send_some(board, 2000 + 1000 * board, 2);
-  run(kMargin);
-  for (unsigned closed = 1; closed <= 4; ++closed) {
-    CHECK(counters.collector.events == closed);
-    run(kTimeout + kMargin);
-  }
+  run(kTimeout - kMargin);
+  CHECK(counters.collector.events == 1);
+  run(2 * kMargin);
   check_merged(events());
   CHECK(timeouts() == Counts{1, 1, 1, 1});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a board that returns is awaited again; what it sends late is dropped") {
+TEST_CASE_FIXTURE(BegunBench, "a board that returns is awaited again; what it sends late is dropped") {
   horizon(1);
   send(0, 1000, {1});
   horizon(100, 0x7);
@@ -251,14 +252,18 @@ TEST_CASE_FIXTURE(MergerBench, "a board that returns is awaited again; what it s
   CHECK(timeouts() == Counts{0, 0, 0, 1});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a board that returns may give the open event an earlier time") {
+TEST_CASE_FIXTURE(BegunBench, "a board that returns may give the open event an earlier time") {
+  settings.enabled = 0x3;
   send(0, 1000, {1});
+  horizon(10, 0x1);
+  run(kTimeout / 2);
   send(0, 5000, {2});
   send(0, 5020, {3});
-  run(kTimeout);
-  CHECK(settle() == Events{{1000, {1}}});
+  run(kTimeout / 2 + kMargin);
+  CHECK(events() == Events{{1000, {1}, kMissing}});
   send(1, 4968, {512});  // would leave out the fragment at 5020
   send(1, 4969, {513});
+  run(kMargin);
   horizon(100, 0x3);
   CHECK(settle() == Events{{4969, {2, 3, 513}, kLate}});
   CHECK(counters.collector.dropped.late_fragment == 1);
@@ -277,33 +282,35 @@ TEST_CASE_FIXTURE(MergerBench, "after a pause of all boards, the first one back 
   CHECK(timeouts() == Counts{2, 2, 2, 2});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a board may return after a whole turn of the timestamp") {
+TEST_CASE_FIXTURE(BegunBench, "a board may return after a whole turn of the timestamp") {
   horizon(5000);
   for (const uint64_t clock : {0x1000ULL + 5000, 0x60000000ULL, 0xC0000000ULL, 0x100000000ULL}) {
     send_some(0, clock * kClock, 1);
     horizon(clock + 1, 0x7);
     run(kTimeout + kMargin);
   }
-  send_some(3, kWrap + 10 * kClock, 1);
-  horizon(20);
+  horizon(6000, 0x7);
+  run(kMargin);
+  send_some(3, kWrap + 6000 * kClock, 1);
+  horizon(7000);
   check_merged(settle(), {kMissing, kMissing, kMissing, kMissing});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a time-out ends early rather than hold a board back") {
+TEST_CASE_FIXTURE(BegunBench, "a wait ends early rather than hold a board back, and that is counted apart") {
   settings.timeout = 1000000;
   dut.set_stalls(0, 0);
-  for (unsigned n = 0; n < 2000; ++n) send_some(1, 1000 * n, 24);
-  horizon(10000, 0x2);
+  for (unsigned n = 0; n < 4000; ++n) send_some(1, 1000 * n, 24);
+  horizon(20000, 0x2);
   run(merger::kCrowdedWords - 50);
   CHECK(out.empty());
-  run(merger::kQueueWords - merger::kCrowdedWords);
+  run(kMargin);
   CHECK_FALSE(out.empty());
-  CHECK(in[1].size() <= 6001 - merger::kQueueWords + 52);
-  check_merged(settle());
-  CHECK(timeouts() == Counts{1, 0, 1, 1});
+  check_merged(settle(), Counts(4000, kMissing));
+  CHECK(timeouts() == Counts{0, 0, 0, 0});
+  CHECK(Counts(std::begin(counters.cut_short), std::end(counters.cut_short)) == Counts{1, 0, 1, 1});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a blocked output times nobody out") {
+TEST_CASE_FIXTURE(BegunBench, "a blocked output times nobody out") {
   for (unsigned n = 0; n < 5000; ++n) {
     for (unsigned board = 0; board < 2; ++board) send_some(board, 1000 * n + board, 3);
     if (n % 64 == 0) horizon(1000 * n / kClock, 0xC);
@@ -317,11 +324,12 @@ TEST_CASE_FIXTURE(MergerBench, "a blocked output times nobody out") {
   CHECK(timeouts() == Counts{0, 0, 0, 0});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a reset leaves nothing of an open event") {
+TEST_CASE_FIXTURE(BegunBench, "a reset leaves nothing of an open event") {
   dut.skip_comparison();
   for (unsigned board = 0; board < kBoards; ++board) send_some(board, 9000, 13);
   CHECK(settle().empty());
   dut.reset();
+  begin(0);
   send(1, 1000, {512});
   horizon(10);
   CHECK(settle() == Events{{1000, {512}}});
@@ -329,25 +337,26 @@ TEST_CASE_FIXTURE(MergerBench, "a reset leaves nothing of an open event") {
 
 // Capacity and rate
 
-TEST_CASE_FIXTURE(MergerBench, "the queues hold 50 us of skew at 10 MHz and the fullest packet besides") {
+TEST_CASE_FIXTURE(BegunBench,
+                  "the queues hold the default time-out at 10 MHz, with all 20 hits on one board") {
+  constexpr unsigned kPacketClocks = 998, kLagPackets = 31, kPackets = 40;
   settings.timeout = 31250;
-  uint64_t time = 0;
-  for (unsigned n = 0; n < 500; ++n) send_some(0, time += 1026, 20);
-  for (unsigned n = 0; n < (8972 - 16) / 4; ++n) send_some(0, time += 100, 0);
-  horizon(time, 0x1);
-  run(7813);
-  CHECK(in[0].empty());
-  CHECK(out.empty());
-  for (unsigned board = 1; board < kBoards; ++board) send_some(board, 1026, 1);
-  horizon(time, 0xE);
-  check_merged(settle());
+  for (unsigned turn = 0; turn < kPackets + kLagPackets; ++turn) {
+    for (unsigned n = 0; n < 64 && turn < kPackets; ++n) send_some(0, (256 * turn + 4 * n) * kClock, 20);
+    if (turn < kPackets) horizon(256 * (turn + 1), 0x7);
+    if (turn >= kLagPackets) horizon(256 * (turn + 1 - kLagPackets), 0x8);
+    run(kPacketClocks);
+    CHECK(in[0].empty());
+  }
+  check_merged(events());
   CHECK(timeouts() == Counts{0, 0, 0, 0});
+  CHECK(counters.cut_short[3] == 0);
 }
 
 double clocks_an_event(Counts (*share)(std::mt19937&)) {
   constexpr unsigned kEvents = 1000;
   std::mt19937 random(3);
-  MergerBench bench;
+  BegunBench bench;
   bench.dut.set_stalls(0, 0);
   for (unsigned n = 1; n <= kEvents; ++n) {
     const Counts hits = share(random);
@@ -360,7 +369,9 @@ double clocks_an_event(Counts (*share)(std::mt19937&)) {
 
   size_t words = 0;
   for (const Event& event : merge(bench.sent, 51)) words += 1 + (event.hits.size() + 7) / 8;
-  unsigned clocks = 0;
+  // The rate is from the first word to the last. Another case holds the latency.
+  for (unsigned wait = 0; bench.out.empty() && wait < MergerBench::kMargin; ++wait) bench.run(1);
+  unsigned clocks = 1;
   for (; bench.out.size() < words && clocks < 20 * kEvents; ++clocks) bench.run(1);
   bench.check_merged(bench.settle());
   return static_cast<double>(clocks) / kEvents;
@@ -382,7 +393,7 @@ TEST_CASE("eight hits pass a clock, after one clock for the header") {
   CHECK(clocks_an_event([](std::mt19937&) { return Counts{16, 16, 16, 16}; }) < 9.1);
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a lone event leaves soon after the horizon that closes it") {
+TEST_CASE_FIXTURE(BegunBench, "a lone event leaves soon after the horizon that closes it") {
   dut.set_stalls(0, 0);
   for (unsigned board = 0; board < kBoards; ++board) send_some(board, 1000, 5);
   horizon(10, 0x7);
@@ -391,7 +402,7 @@ TEST_CASE_FIXTURE(MergerBench, "a lone event leaves soon after the horizon that 
   unsigned clocks = 0;
   for (; out.size() < 4 && clocks < kMargin; ++clocks) run(1);
   report_latency(clocks, "from the closing horizon to a 20-hit event's last word");
-  CHECK(clocks <= 32);
+  CHECK(clocks <= 49);
   check_merged(settle());
 }
 

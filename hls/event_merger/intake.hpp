@@ -4,7 +4,7 @@
 #include <hls_stream.h>
 
 #include "common/fragment.hpp"
-#include "event_merger/board_clock.hpp"
+#include "event_merger/batch.hpp"
 #include "event_merger/channel_mask.hpp"
 #include "event_merger/era.hpp"
 #include "event_merger/instant.hpp"
@@ -19,67 +19,74 @@ struct Entry {
   ap_uint<4> hits = 0;
   bool last = false;
   bool horizon = false;
-  bool note = false;  ///< with horizon: the windower must see it, in its turn
   m2egp::Flags flags = 0;
-  bool timed = false;  ///< if not, it only shows that its board has come to this era
-  bool punctual = false;
-  bool steps_back = false;
-  bool restarts = false;
-  Trial trial = 0;
+};
+
+struct IntakeStatus {
+  PacketCount batches = 0;
   Era era = 0;
 };
 
-using Restarts = ap_uint<13>;  ///< wraps
-static_assert(1U << Restarts::width > kQueueWords + 16, "every queued word may be a restart");
-
-/// What the sorter must know of a queue before it comes to the front.
-struct Outlook {
-  Restarts restarts = 0;  ///< queued so far
-  Trial refuted = 0;
-};
-
-/// Queues one board's words, moved by its offset and without its masked hits. What passes is in time order,
-/// but for the words that say they step back. Order is judged in the board's own time, which keeps the offset
-/// and the mask out of that feedback loop.
+/// Queues one board's words, moved by its offset and without its masked hits, and tells the planner of them
+/// in batches. Order is judged in the board's own time, which keeps the offset and the mask out of that loop.
+///
+/// Unless the words are `stamped`, each batch stands for a packet, and one ends when the input pauses.
 struct Intake {
+  static constexpr unsigned kLongestIdle =
+      63;  ///< clocks for which a batch may grow while the planner is busy
+
   ChannelMask mask;
   BoardClock clock;
+  Batcher batcher;
+  IntakeStatus status;
   Era era = 0;
-  Restarts restarts = 0;
-  bool was_ignored = false;
+  ap_uint<6> idle = 0;
   bool in_fragment = false;
-  bool in_gap = false;
   bool kept_any = false;  ///< of this fragment's hits so far
   bool masked_any = false;
   IntakeCounters counts = {0, 0, {0, 0, 0, 0}};
 
   void step(hls::stream<FragmentWord>& in, hls::stream<MaskBit>& mask_bits, hls::stream<Entry>& entries,
-            hls::stream<ap_uint<128>>& channels, unsigned board, const BoardMask& enabled,
-            const IntakeSettings& settings, const Era& current_era, const BoardMask& ignored, bool& crowded,
-            Outlook& outlook, Bearing& bearing, IntakeCounters& counters) {
+            hls::stream<ap_uint<128>>& channels, hls::stream<Batch>& batches,
+            const PacketCount& queued_batches, unsigned board, bool stamped, const BoardMask& enabled,
+            const ap_uint<16>& window, const IntakeSettings& settings, const Era& current_era,
+            IntakeStatus& status_out, IntakeCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
-    crowded = entries.size() >= kCrowdedWords;
-    outlook.restarts = restarts;
-    outlook.refuted = clock.refuted();
-    bearing = clock.bearing();
-
-    if (ignored[board] && !was_ignored) clock.lapse();
-    was_ignored = ignored[board];
+    status_out = status;
+    status.era = era;
 
     MaskBit bit;
     if (mask_bits.read_nb(bit)) mask.set(bit);
 
-    if (era != current_era && !in_fragment) {
+    // MGP's decoder marks the first packet of a burst itself.
+    const bool turns = !stamped && era != current_era && !in_fragment;
+    if (turns) {
       era = current_era;
-      entries.write(start_of_era());
-      clock.forget();
-      in_gap = false;
-      return;
+      clock.begin_burst();
     }
 
     FragmentWord word;
-    if (!in.read_nb(word)) return;
+    const bool has_word = !turns && in.read_nb(word);
+    Batch single = {};
+    if (has_word && !word.blank)
+      single = queue(word, entries, channels, stamped, enabled[board], window, settings.offset);
+    single.ends_packet = has_word && stamped && word.ends_packet;
+
+    const bool idles = !stamped && !has_word && (turns || queued_batches == 0 || idle == kLongestIdle);
+    idle = has_word ? ap_uint<6>(0) : ap_uint<6>(idle + 1);
+    if (!batcher.empty() && (batcher.ripe() || single.jumps() || idles)) {
+      Batch batch = batcher.take();
+      batch.ends_packet |= !stamped;
+      batches.write(batch);
+      ++status.batches;
+    }
+    if (has_word) batcher.add(single, word.last || word.horizon);
+  }
+
+  /// Returns the word as a batch.
+  Batch queue(const FragmentWord& word, hls::stream<Entry>& entries, hls::stream<ap_uint<128>>& channels,
+              bool stamped, bool enabled, const ap_uint<16>& window, const ap_int<16>& offset) {
     in_fragment = !word.last && !word.horizon;
     const bool ends_fragment = word.last && !word.horizon;
     if (ends_fragment) ++counts.fragments;
@@ -94,47 +101,43 @@ struct Intake {
     kept_any = kept && !word.last;
     masked_any = masked && !word.last;
 
-    if (!enabled[board]) {
+    if (!enabled) {
       if (ends_fragment) ++counts.dropped.disabled_fragment;
       clock.forget();
-      return;
+      return {};
     }
-    const Judgement judged = clock.judge(word);
+    const Judgement judged =
+        clock.judge({uint32_t(word.timestamp), uint8_t(word.fine), word.horizon, word.restart,
+                     (word.flags & m2egp::kReorderedPacket) != 0, stamped});
     if (judged.steps_back) ++counts.steps_back;
-    if (judged.restarts) ++restarts;
 
     // A fragment that is dropped leaves a note at the board's own time.
     Entry entry;
-    entry.time = clock.mark() + settings.offset;
+    entry.time = instant(clock.clock(), clock.fine()) + offset;
     entry.hits = sifted.kept;
     entry.last = word.last;
     entry.horizon = no_hits || judged.unordered;
     entry.flags = word.flags | (judged.unordered ? m2egp::kLateFragment : 0U);
-    entry.note = entry.horizon && (entry.flags != 0 || in_gap || judged.steps_back);
-    entry.timed = true;
-    entry.punctual = clock.punctual();
-    entry.steps_back = judged.steps_back;
-    entry.restarts = judged.restarts;
-    entry.trial = judged.trial;
-    entry.era = era;
     entries.write(entry);
-    in_gap = entry.horizon && (word.flags & m2egp::kLostPacket) != 0;
 
     if (judged.unordered) {
       if (ends_fragment) ++counts.dropped.unordered_fragment;
-      return;
+    } else {
+      if (sifted.kept != 0) channels.write(sifted.channels);
+      counts.dropped.masked_hit += sifted.masked;
+      if (ends_fragment && emptied) ++counts.dropped.masked_fragment;
     }
-    if (sifted.kept != 0) channels.write(sifted.channels);
-    counts.dropped.masked_hit += sifted.masked;
-    if (ends_fragment && emptied) ++counts.dropped.masked_fragment;
-  }
-
-  Entry start_of_era() const {
-    Entry entry;
-    entry.time = era;  // any value that a time-out of the era before does not name
-    entry.horizon = true;
-    entry.era = era;
-    return entry;
+    const Timestamp need = timestamp_of(entry.time + window) + 1;
+    return {1,
+            clock.clock(),
+            uint32_t(timestamp_of(entry.time)),
+            uint32_t(need),
+            !entry.horizon,
+            word.horizon,
+            judged.steps_back,
+            judged.leaps,
+            judged.far,
+            false};
   }
 };
 

@@ -7,7 +7,7 @@
 
 namespace nanet {
 
-TEST_CASE_FIXTURE(MergerBench, "offsets join what the cables split, across the wrap in both directions") {
+TEST_CASE_FIXTURE(BegunBench, "offsets join what the cables split, across the wrap in both directions") {
   const int offsets[kBoards] = {0, 62, -32768, 32767};
   for (unsigned board = 0; board < kBoards; ++board) settings.intake[board].offset = offsets[board];
   for (const uint64_t time : {kWrap - 100, kWrap + 10}) {
@@ -17,7 +17,7 @@ TEST_CASE_FIXTURE(MergerBench, "offsets join what the cables split, across the w
   CHECK(settle() == Events{{kWrap - 100, {0, 512, 1024, 1536}}, {10, {0, 512, 1024, 1536}}});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a horizon moves with its board's offset, to the fine unit") {
+TEST_CASE_FIXTURE(BegunBench, "a horizon moves with its board's offset, to the fine unit") {
   settings.intake[1].offset = -1;
   send(0, 10 * kClock - 53, {1});
   horizon(10);
@@ -30,7 +30,7 @@ TEST_CASE_FIXTURE(MergerBench, "a horizon moves with its board's offset, to the 
   CHECK(settle() == Events{{20 * kClock - 52, {2, 512}}});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "every pattern of masked lanes leaves the other hits in order") {
+TEST_CASE_FIXTURE(BegunBench, "every pattern of masked lanes leaves the other hits in order") {
   for (unsigned lane = 0; lane < 8; ++lane) mask({1024 + 65 * lane});
   for (unsigned pattern = 0; pattern < 256; ++pattern) {
     Hits hits;
@@ -44,7 +44,7 @@ TEST_CASE_FIXTURE(MergerBench, "every pattern of masked lanes leaves the other h
   CHECK(counters.intake[2].dropped.masked_fragment == 1);
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a fragment that loses all its hits neither opens an event nor moves one") {
+TEST_CASE_FIXTURE(BegunBench, "a fragment that loses all its hits neither opens an event nor moves one") {
   mask({0, 511});  // 511 is also what the unused lanes hold
   send(0, 500, {0});
   send(0, 990, Hits(20, 0));
@@ -60,7 +60,7 @@ TEST_CASE_FIXTURE(MergerBench, "a fragment that loses all its hits neither opens
   CHECK(counters.intake[0].dropped.masked_fragment == 2);
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a channel can be unmasked again") {
+TEST_CASE_FIXTURE(BegunBench, "a channel can be unmasked again") {
   mask({1000, 1001});
   mask({1000}, false);
   send(1, 1000, {1001, 1000});
@@ -68,7 +68,7 @@ TEST_CASE_FIXTURE(MergerBench, "a channel can be unmasked again") {
   CHECK(settle() == Events{{1000, {1000}}});
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a masked fragment shows its board's progress, unless it is out of order") {
+TEST_CASE_FIXTURE(BegunBench, "a masked fragment shows its board's progress, unless it is out of order") {
   mask({0});
   send(1, 1000, {512});
   horizon(100, 0xE);
@@ -81,12 +81,13 @@ TEST_CASE_FIXTURE(MergerBench, "a masked fragment shows its board's progress, un
   CHECK(counters.intake[0].dropped.masked_hit == 1);
 }
 
-TEST_CASE_FIXTURE(MergerBench, "a late fragment counts once, whichever of its words are masked") {
+TEST_CASE_FIXTURE(BegunBench, "a late fragment counts once, whichever of its words are masked") {
   mask({1536});
   send(0, 1000, {1});
   horizon(100, 0x7);
   run(kTimeout);
-  CHECK(settle() == Events{{1000, {1}}});
+  CHECK(settle() == Events{{1000, {1}, kMissing}});
+  horizon(200, 0x7);
   send(3, 1000, {1537, 1536}, 1);
   send(3, 1000, {1536, 1537}, 1);
   send(3, 1000, {1536, 1536}, 1);
@@ -95,7 +96,7 @@ TEST_CASE_FIXTURE(MergerBench, "a late fragment counts once, whichever of its wo
   CHECK(counters.intake[3].dropped.masked_fragment == 1);
 }
 
-TEST_CASE_FIXTURE(MergerBench, "random offsets and masks merge by the rule") {
+TEST_CASE_FIXTURE(BegunBench, "random offsets and masks merge by the rule") {
   std::mt19937 random(4);
   settings.timeout = 1000000;
   for (IntakeSettings& intake : settings.intake) intake.offset = static_cast<int>(random() % 2000) - 1000;
@@ -114,7 +115,7 @@ TEST_CASE_FIXTURE(MergerBench, "random offsets and masks merge by the rule") {
   check_merged(settle());
 }
 
-TEST_CASE_FIXTURE(MergerBench, "masked or not, a board's words are taken one a clock") {
+TEST_CASE_FIXTURE(BegunBench, "masked or not, a board's words are taken one a clock") {
   dut.set_stalls(0, 0);
   settings.timeout = 1000000;
   mask(some_hits(0, 100));

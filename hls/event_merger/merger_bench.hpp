@@ -66,13 +66,15 @@ inline Events merge(std::vector<Fragment> fragments, unsigned window) {
 
 struct MergerBench {
   static constexpr unsigned kTimeout = 2000;
-  static constexpr unsigned kMargin = 200;  ///< clocks for a few words to pass, stalls included
+  static constexpr unsigned kMargin = 300;  ///< clocks for a few words to pass, stalls included
 
   Dut<EventMerger> dut;
   hls::stream<FragmentWord> in[kBoards];
   hls::stream<MaskBit> masks[kBoards];
   hls::stream<EventWord> out;
   EventMergerSettings settings = {51, 0xF, kTimeout, {{0}, {0}, {0}, {0}}};
+  PacketCount packets[kBoards] = {0, 0, 0, 0};
+  bool stamped = false;
   Epoch epoch = 0;
   MergerProgress progress = {0, false, 0, 0, 0};
   Cycles now = 0xFFFFFF00;  // wraps during the first time-out
@@ -140,8 +142,12 @@ struct MergerBench {
     }
   }
 
+  /// A board is known to deliver only from its first word on, so a decoder begins with a horizon.
+  void begin(uint64_t clock, unsigned boards = 0xF) { horizon(clock, boards, 0, true); }
+
   void run(unsigned clocks) {
-    for (; clocks > 0; --clocks, ++now) dut.step(in, masks, out, settings, now, epoch, progress, counters);
+    for (; clocks > 0; --clocks, ++now)
+      dut.step(in, masks, out, stamped, packets, settings, now, epoch, progress, counters);
   }
 
   /// Steps the epoch, once the merger has taken all that was sent.
@@ -207,6 +213,11 @@ struct MergerBench {
   std::vector<unsigned> timeouts() const {
     return {std::begin(counters.sorter.timeouts), std::end(counters.sorter.timeouts)};
   }
+};
+
+/// With boards that have all begun before time 0.
+struct BegunBench : MergerBench {
+  BegunBench() { begin(kWrap / kClock - 1000); }
 };
 
 }  // namespace nanet

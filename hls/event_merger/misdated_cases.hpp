@@ -12,10 +12,6 @@ struct MisdatedBench : BurstBench {
     stretch(kFar, 2, 0x8);
     sent = good;
   }
-
-  void flag(size_t from, size_t to, unsigned flags) {
-    for (size_t n = from; n < to; ++n) expected.at(n).flags |= flags;
-  }
 };
 
 TEST_CASE_FIXTURE(MisdatedBench, "a board that begins in the future is awaited, and loses nothing else") {

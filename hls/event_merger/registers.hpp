@@ -7,6 +7,9 @@ namespace nanet {
 
 using BoardMask = ap_uint<kBoards>;  ///< bit b is board b
 
+using PacketCount =
+    ap_uint<12>;  ///< wraps, but counts further than a decoder and the merger can hold packets
+
 using BoardChannel = ap_uint<9>;  ///< a board's own number for a channel
 static_assert(1U << BoardChannel::width == kChannelsPerBoard, "a board's channels are a channel's low bits");
 
@@ -41,13 +44,13 @@ struct IntakeCounters {
 };
 
 struct SorterCounters {
-  Counter timeouts[kBoards];  ///< times that the merger stopped waiting for this board
+  Counter timeouts[kBoards];  ///< waits for this board that ran out
   Counter restarts;           ///< times that it began time again by itself, because the boards had
 };
 
 struct CollectorDrops {
   Counter late_fragment;      ///< its event had closed
-  Counter misdated_fragment;  ///< far in the future, as its board's later words showed
+  Counter misdated_fragment;  ///< its board's time had jumped, and no other board's had
 };
 
 struct CollectorCounters {
@@ -60,6 +63,7 @@ struct EventMergerCounters {
   IntakeCounters intake[kBoards];
   SorterCounters sorter;
   CollectorCounters collector;
+  Counter cut_short[kBoards];  ///< waits for this board that a full queue ended before the time-out
 };
 
 }  // namespace nanet

@@ -33,15 +33,10 @@ class BoardHints:
         self._present = [board for board in self._enabled if board in alive]
 
     def __iter__(self) -> Iterator[str]:
-        for hints in (
-            self._malformed,
-            self._absent,
-            self._late,
-            self._lost,
-            self._restarted,
-            self._disordered,
-        ):
-            yield from hints()
+        yield from self._malformed()
+        explained = [*self._absent(), *self._late(), *self._lost(), *self._restarted()]
+        yield from explained or self._not_begun()
+        yield from self._disordered()
 
     def _of(self, counts: Mapping[int, int]) -> str:
         """Begins a hint: the boards, and a count for each."""
@@ -74,6 +69,12 @@ class BoardHints:
         """A time-out that cost no event anything, as after a burst's last packet, needs no cure."""
         late = self._stats["dropped"].get("late_fragment", 0)
         timeouts = self._counts("event_merger.sorter.timeouts[{}]")
+        if cut_short := self._counts("event_merger.cut_short[{}]"):
+            yield (
+                f"{self._of(cut_short)} wait(s) ended before the time-out of "
+                f"{self._settings['timeout_us']:g} us, because another board's queue was full; "
+                "lessen the board's delay, or the rate of hits"
+            )
         if timeouts and (late or self._stats["flagged"].get("missing_board")):
             then = f", and {late} fragment(s) came after their event had left" if late else ""
             yield (
@@ -81,12 +82,21 @@ class BoardHints:
                 f"{then}; for a board that lags or starts late, raise --timeout-us; for one that stops, "
                 "check its link"
             )
-        elif late:
+        elif late and not cut_short:
             suspects = self._counts("decompressor[{}].reordered") or self._counts("decompressor[{}].restarts")
             whose = f", probably those of {named(suspects, self._ports)}" if suspects else ""
             yield (
                 f"{late} fragment(s) came after their event had left{whose}; check that the boards share "
                 "one clock, and that their packets arrive in order"
+            )
+
+    def _not_begun(self) -> Iterator[str]:
+        """No counter moves for a board that begins after the others, but within the time-out."""
+        flagged, hitless = self._stats["flagged"].get("missing_board"), self._stats.get("missing_by_board")
+        if flagged and hitless and (suspects := [b for b in self._present if hitless[b] == flagged]):
+            yield (
+                f"{flagged} event(s) lack {named(suspects, self._ports)}, which began after the others or "
+                "stopped before them; check for a late start, and for packets lost at a burst's start or end"
             )
 
     def _lost(self) -> Iterator[str]:
@@ -133,4 +143,7 @@ class BoardHints:
         if misdated := self._stats["dropped"].get("misdated_fragment"):
             suspects = self._counts("event_merger.intake[{}].steps_back")
             whose = named(suspects, self._ports) if suspects else "a board"
-            yield f"{misdated} fragment(s) of {whose} were dated far ahead, and were dropped; check its clock"
+            yield (
+                f"{misdated} fragment(s) of {whose} were dropped, because its time jumped and no other "
+                "board's did; check its clock and its reset"
+            )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nanet import headers, mgp
 from nanet.capture import Frame
-from nanet.units import TIMESTAMPS
+from nanet.units import CLOCK_NS, TIMESTAMPS
 
 MAX_DISPLACEMENT = 1024  # frames
 # A capture's clock that goes back further than this was set back, or two captures were joined.
@@ -43,15 +43,23 @@ def _place(frame: Frame, held: deque[Frame]) -> int | None:
     packet, place = _packet(frame), len(held)
     if packet is None:
         return place
+    found = False
     for passed, other in enumerate(reversed(held), 1):
         theirs = _packet(other)
-        if theirs and (theirs.board, theirs.sequence) == (packet.board, packet.sequence):
+        own = theirs if theirs and theirs.board == packet.board else None
+        if own and own.sequence == packet.sequence:
             return None
-        if other.time_ns < frame.time_ns or (theirs and _lead(theirs, packet) < 0):
-            return place
-        if theirs and other.time_ns > frame.time_ns and _lead(theirs, packet) > 0:
+        found = found or other.time_ns < frame.time_ns or (theirs is not None and _lead(theirs, packet) < 0)
+        if found and own:
+            # It must fill a hole among its board's packets.
+            return place if _is_before(own, packet) or place == len(held) else None
+        if not found and theirs and other.time_ns > frame.time_ns and _lead(theirs, packet) > 0:
             place = len(held) - passed
-    return place if len(held) < MAX_DISPLACEMENT else None
+    return place if found or len(held) < MAX_DISPLACEMENT else None
+
+
+def _is_before(one: _Packet, other: _Packet) -> bool:
+    return _lead(one, other) <= 0 and 0 < (other.sequence - one.sequence) % 2**16 <= MAX_DISPLACEMENT
 
 
 def _lead(one: _Packet, other: _Packet) -> int:
@@ -69,18 +77,37 @@ def _packet(frame: Frame) -> _Packet | None:
     return _Packet(board, sequence, horizon) if (source, version) == (mgp.SOURCE, mgp.VERSION) else None
 
 
-def never_backwards(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """A frame that is out of order is due at once. So is one whose time is far from both its neighbours'."""
-    offset, latest = 0, None
+def never_backwards(frames: Iterable[Frame]) -> Iterator[tuple[int, Frame]]:
+    """Each frame after the number of its burst, and with a time no earlier than the last of that burst.
+
+    A frame that is out of order is due at once. So is one whose time is far from both its neighbours'.
+    """
+    burst, offset, latest = 0, 0, None
+    last_frames: dict[int, Frame] = {}  # by UDP port
     for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
         assert frame is not None
+        port = headers.peek(frame.data).port
         if latest is None:
             latest = frame.time_ns
         elif not (following and _is_stray(frame.time_ns, latest - offset, following.time_ns)):
-            if frame.time_ns + offset < latest - CLOCK_RESET_NS:
+            went_back = following is not None and max(frame.time_ns, following.time_ns) + offset < latest
+            if went_back and port in last_frames and _begins_again(frame, last_frames[port]):
+                last_frames.clear()
+                burst, offset, latest = burst + 1, 0, frame.time_ns
+            elif frame.time_ns + offset < latest - CLOCK_RESET_NS:
                 offset = latest - frame.time_ns
             latest = max(latest, frame.time_ns + offset)
-        yield Frame(latest, frame.data)
+        if port is not None:
+            last_frames[port] = frame
+        yield burst, Frame(latest, frame.data)
+
+
+def _begins_again(frame: Frame, last: Frame) -> bool:
+    """Whether a board's time has gone back with the capture's, and about as far."""
+    packet, before = _packet(frame), _packet(last)
+    if not (packet and before and _lead(packet, before) < 0):
+        return False
+    return packet.sequence == 0 or last.time_ns - frame.time_ns >= _lead(before, packet) * CLOCK_NS / 2
 
 
 def _is_stray(time: int, before: int, after: int) -> bool:

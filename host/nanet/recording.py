@@ -51,6 +51,7 @@ def statistics(
         "events": writer.events,
         "rings": writer.rings,
         "flagged": dict(writer.flagged),
+        "missing_by_board": writer.bursts.hitless,
         "primitives": counters["primitives.sender.primitives"],
         **summary.traffic(counters, setup.addresses(links)),
         "lost_upstream": board_faults.lost_upstream(counters, setup.merges_on_host),

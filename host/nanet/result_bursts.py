@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nanet import registers
-from nanet.m2egp import MergedEvent
+from nanet.m2egp import Flags, MergedEvent
 from nanet.matching import LEAP, time_between
 from nanet.result_flags import flag_names
 from nanet.result_folder import RecordedEvent
-from nanet.units import FINE_PER_CLOCK
+from nanet.units import BOARDS, CHANNELS_PER_BOARD, FINE_PER_CLOCK
 
 Counters = Mapping[str, int]
 
@@ -39,6 +39,7 @@ class BurstLog:
     def __init__(self, merges_on_host: bool = False) -> None:
         self._delivered = MERGED if merges_on_host else DELIVERED
         self._bursts: list[_Burst] = []
+        self.hitless = [0] * BOARDS  # of the events that miss a board, those with no hit of each
         self._before_last = self._last = 0  # times of events
         self._latest: Counters | None = None
         self._readings: dict[int, Counters] = {}  # the last before each restart, by the events delivered
@@ -62,6 +63,9 @@ class BurstLog:
         burst.last_timestamp = event.timestamp
         burst.events += 1
         burst.hits += len(event.hits)
+        if event.flags & Flags.MISSING_BOARD:
+            for board in set(range(BOARDS)) - {hit // CHANNELS_PER_BOARD for hit in event.hits}:
+                self.hitless[board] += 1
         if flags:
             burst.flagged.update(flag_names(flags))
 

@@ -110,7 +110,7 @@ class Burst:
         parts = self._parts(events, truth, sent)
         if not self._detector.is_ideal:
             parts = imperfections.as_seen(parts, self._detector, self._rng, self._boards[0])
-        for link, frame in packer.frames_by_link(parts, self._links):
+        for link, frame in packer.frames_by_link(parts, self._links, lead_in=any(self._detector.offsets_ns)):
             writers[link].add(frame)
         self.frames = sum(writer.frames for writer in writers)
 

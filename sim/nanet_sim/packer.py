@@ -77,6 +77,30 @@ class Sender:
         return self._ethernet + ip + udp, self._ips + struct.pack(">2H", IPPROTO_UDP, UDP_BYTES + size) + udp
 
 
+def _places(fragments: bytes) -> Iterator[tuple[int, int, int, int]]:
+    """Each one's first byte, number of hits, fine time, and clocks after the base."""
+    place = 0
+    while place < len(fragments):
+        hits, fine, clocks = mgp.FRAGMENT_HEADER.unpack_from(fragments, place)
+        yield place, hits, fine, clocks
+        place += mgp.fragment_bytes(hits)
+
+
+def _split(fragments: bytes) -> tuple[int, int, int]:
+    """A first packet's bytes and fragments, and the next one's clock. It ends between clocks if it can."""
+    fitting = itertools.takewhile(lambda start: start[0] <= MAX_BODY_BYTES, _places(fragments))
+    cuts = [(place, count, clocks) for count, (place, _, _, clocks) in enumerate(fitting)]
+    between_clocks = [cut for before, cut in itertools.pairwise(cuts) if cut[2] != before[2]]
+    return (between_clocks or cuts)[-1]
+
+
+def _moved_back(fragments: bytes, by_clocks: int) -> bytes:
+    moved = bytearray(fragments)
+    for place, hits, fine, clocks in _places(fragments):
+        mgp.FRAGMENT_HEADER.pack_into(moved, place, hits, fine, clocks - by_clocks)
+    return bytes(moved)
+
+
 class Board:
     """Gathers one board's fragments, and packs those of a period."""
 
@@ -91,17 +115,17 @@ class Board:
         self._count += count
 
     def send(self, base: int) -> Iterator[Frame]:
-        """One packet, or more if the fragments do not fit. Each leaves at the time of its horizon."""
-        waiting, left, start = self._waiting, self._count, 0
+        """One packet, or more if the fragments do not fit. Each leaves at the time of its horizon.
+
+        A packet's base is the horizon of the one before, so that the card knows what a lost one covered.
+        """
+        waiting, left, begun = self._waiting, self._count, 0
         self._waiting, self._count = b"", 0
-        while len(waiting) - start > MAX_BODY_BYTES:
-            end, count = start, 0
-            while (after := end + mgp.fragment_bytes(waiting[end])) - start <= MAX_BODY_BYTES:
-                end, count = after, count + 1
-            _, _, offset = mgp.FRAGMENT_HEADER.unpack_from(waiting, end)
-            yield self._pack(base, base + offset, waiting[start:end], count)
-            start, left = end, left - count
-        yield self._pack(base, base + PERIOD_CLOCKS, waiting[start:], left)
+        while len(waiting) > MAX_BODY_BYTES:
+            end, count, clocks = _split(waiting)
+            yield self._pack(base + begun, base + begun + clocks, waiting[:end], count)
+            waiting, left, begun = _moved_back(waiting[end:], clocks), left - count, begun + clocks
+        yield self._pack(base + begun, base + PERIOD_CLOCKS, waiting, left)
 
     def _pack(self, base: int, horizon: int, fragments: bytes, count: int) -> Frame:
         sequence = next(self._sequences) % SEQUENCES
@@ -118,11 +142,12 @@ def frames(events: Iterable[TimedHits], card: Addresses) -> Iterator[Frame]:
 
 
 def frames_by_link(
-    events: Iterable[tuple[int, Sequence[int]]], links: Sequence[Addresses]
+    events: Iterable[tuple[int, Sequence[int]]], links: Sequence[Addresses], lead_in: bool = False
 ) -> Iterator[tuple[int, Frame]]:
     """What the boards in use send for events in time order. They are dealt out to the links in turn.
 
     An empty period follows the last event, and the last before a rest, so that none waits for a time-out.
+    With `lead_in` one goes before the first too, so that no offset moves a board's start past that event.
     """
     boards = links[0].boards
     senders = [
@@ -138,6 +163,8 @@ def frames_by_link(
 
     current = None
     for period, shares in by_period(events, boards, PERIOD_CLOCKS):
+        if current is None and lead_in:
+            yield from send([period - 1])
         if current is not None and period != current:
             rest = period - current - 1 > MAX_EMPTY_PERIODS
             yield from send(range(current, current + 2 if rest else period))

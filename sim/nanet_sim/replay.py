@@ -1,6 +1,7 @@
 """Plays frames to a card."""
 
 import heapq
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from nanet.deliveries import Deliveries
 from nanet.frame_order import as_sent, never_backwards
 from nanet.units import CYCLE_NS, MIN_FRAME_BYTES
 from nanet_sim.card import Card
-from nanet_sim.engine import BYTES_PER_4_NS, Goal
+from nanet_sim.engine import BYTES_PER_4_NS, Goal, byte_times
 from nanet_sim.latency import LatencyMeter
 
 # Longer gaps are shortened to this, so that the cycles of any capture fit in 64 bits.
@@ -18,6 +19,7 @@ OVERHEAD_BYTES = 8 + 4 + 12  # preamble, FCS and gap
 BYTES_BETWEEN_TAKES = 1 << 14
 # Quiet wires for this long are a pause. The counters are read in its last part, so no frame is delayed.
 PAUSE_NS, READING_NS = 1_000_000, 250_000
+BURST_GAP_NS = 2 * PAUSE_NS  # between bursts whose captures were joined
 
 
 class Arrival(NamedTuple):
@@ -34,22 +36,31 @@ class Schedule:
         self._links, self._back_to_back = links, back_to_back
 
     def __iter__(self) -> Iterator[Arrival]:
-        skipped, latest = 0, None
+        """A burst begins on all links together, once the burst before has ended on all."""
+        skipped, latest, current = 0, None, 0
+        begins_ns = ends_ns = 0  # the current burst, so far
         wires = (self._starts(link, frames) for link, frames in enumerate(self._links))
-        for _, link, (time_ns, data) in heapq.merge(*wires):
+        for burst, start, link, (time_ns, data) in heapq.merge(*wires):
             if latest is None:
                 self.origin_ns = skipped = latest = time_ns
+            if burst != current:
+                current, begins_ns = burst, ends_ns + BURST_GAP_NS
+                skipped, latest = time_ns - begins_ns, time_ns
             skipped += max(time_ns - latest - MAX_GAP_NS, 0)
             latest = max(latest, time_ns)
-            yield Arrival(0 if self._back_to_back else max(time_ns - skipped, 0), link, data)
+            due_ns = begins_ns if self._back_to_back else max(time_ns - skipped, begins_ns)
+            start_ns = start * 4 // BYTES_PER_4_NS
+            ends_ns = max(ends_ns, begins_ns + start_ns if self._back_to_back else start_ns - skipped)
+            yield Arrival(due_ns, link, data)
 
-    def _starts(self, link: int, frames: Iterable[Frame]) -> Iterator[tuple[int, int, Frame]]:
-        """Each frame with its start, in byte times. A busy wire delays it."""
-        free = 0
-        for frame in never_backwards(as_sent(frames)):
-            start = free if self._back_to_back else max(free, frame.time_ns * BYTES_PER_4_NS // 4)
-            free = start + max(len(frame.data), MIN_FRAME_BYTES) + OVERHEAD_BYTES
-            yield start, link, frame
+    def _starts(self, link: int, frames: Iterable[Frame]) -> Iterator[tuple[int, int, int, Frame]]:
+        """Each frame with its burst and its start, in byte times. A busy wire delays it."""
+        for burst, own in itertools.groupby(never_backwards(as_sent(frames)), key=lambda each: each[0]):
+            free = 0
+            for _, frame in own:
+                start = free if self._back_to_back else max(free, byte_times(frame.time_ns))
+                free = start + max(len(frame.data), MIN_FRAME_BYTES) + OVERHEAD_BYTES
+                yield burst, start, link, frame
 
 
 class Replay:

@@ -111,8 +111,8 @@ def test_a_trial_sees_a_backlog_that_the_queues_still_hold():
 
 def test_an_overload_sheds_whole_packets_and_the_card_recovers_by_itself():
     rig = toy_rig(2000, geometry.built_in())
-    flood = rig.burst(28, 17_000)
-    calm = [TimedHits(flood[-1].time + 1000 + time, hits) for time, hits in rig.burst(4, 3200)]
+    flood = rig.burst(28, 28_000)
+    calm = [TimedHits(flood[-1].time + 1000 + time, hits) for time, hits in rig.burst(4, 5000)]
     played = rig.play(flood + calm)
     counters, link = played.counters, addresses.default()
 

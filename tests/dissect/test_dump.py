@@ -151,7 +151,7 @@ def test_the_reasons_are_those_that_the_card_counts(tmp_path, dump, damaged):
     said = Counter(dump(path, "--summary", "--json")[0]["malformed"])
     assert len(said) == 13
     assert said == {reason: counted[reason] for reason in said}
-    assert set(counted) - set(said) <= {"not_udp", "repeated", "unordered_fragment"}
+    assert set(counted) - set(said) <= {"not_udp", "repeated", "unordered_fragment", "misdated_fragment"}
     unchecked = dump(path, "--summary", "--json", "--ignore-checksums")[0]["malformed"]
     assert set(said) - set(unchecked) == {"ip_checksum", "udp_checksum"}
 

@@ -44,7 +44,7 @@ def test_wrong_times_and_a_network_that_reordered_leave_the_order_alone():
 @pytest.mark.parametrize("stray", [0, 2 * HOUR])
 def test_one_stray_time_does_not_move_the_rest(stray):
     frames = [Frame(time, b"") for time in (HOUR, HOUR + 10, stray, HOUR + 30)]
-    assert [frame.time_ns - HOUR for frame in never_backwards(frames)] == [0, 10, 10, 30]
+    assert [frame.time_ns - HOUR for _, frame in never_backwards(frames)] == [0, 10, 10, 30]
 
 
 def test_a_shuffled_capture_gives_the_clean_ones_events(tmp_path, capsys):

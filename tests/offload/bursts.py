@@ -1,10 +1,12 @@
 """Bursts with every fault that the merger has a rule for, and what the card and the host make of them."""
 
 import dataclasses
+import functools
 import itertools
 import random
 import struct
 from typing import NamedTuple
+from unittest import mock
 
 from nanet import addresses, geometry, m2egp, mgp
 from nanet.buffers import OwnBuffer
@@ -12,6 +14,7 @@ from nanet.library import Stream
 from nanet.offload import INSTRUCTIONS, Offload
 from nanet.units import CYCLE_NS
 from nanet_sim import packer
+from nanet_sim.build import build_engine
 from nanet_sim.card import Card
 from nanet_sim.recording import configure
 from support import FIRST_PORT
@@ -144,23 +147,11 @@ def random_trial(seed, faults=()):
     settings = {
         "event_merger.window": rng.choice([51, 51, 0, 300, 20000]),
         "event_merger.enabled": rng.choice([15, 15, 15, 0b1011, 0b0100]),
-        # It runs out between two periods, where the card's few clocks of delay cannot change the outcome.
-        "event_merger.timeout": round(6.5 * PERIOD_NS / CYCLE_NS),
+        "event_merger.timeout": round(random.Random(seed).uniform(5, 8) * PERIOD_NS / CYCLE_NS),
     }
     if rng.random() < 0.4:
         settings |= {f"event_merger.intake[{board}].offset": rng.randint(-900, 900) for board in range(4)}
     return Trial(packets, settings, tuple(rng.sample(range(2048), rng.choice([0, 0, 5, 1500]))))
-
-
-def apart(trial):
-    """Ten times slower, and with a gap after each packet, so that the card is idle when the next comes."""
-    packets = [
-        packet._replace(time_ns=10 * time_ns + PERIOD_NS * place)
-        for time_ns, together in itertools.groupby(trial.packets, lambda packet: packet.time_ns)
-        for place, packet in enumerate(together)
-    ]
-    timeout = 10 * trial.settings["event_merger.timeout"]
-    return trial._replace(packets=packets, settings=trial.settings | {"event_merger.timeout": timeout})
 
 
 def listed(buffers):
@@ -171,21 +162,37 @@ def merging(counters):
     return {name: count for name, count in counters.items() if name.startswith(MERGING)}
 
 
-def on_card(trial):
-    """The kernels' events and counters, and the datagrams with the cycles in which they arrived."""
-    senders = [packer.Sender(board, addresses.default()) for board in range(4)]
-    with Card("csim") as card:
+built_once = functools.cache(build_engine)
+
+
+def on_card(trial, engine="csim", links=1):
+    """The card's events and counters, and those that the host makes of the raw stream of the same run."""
+    senders = [packer.Sender(board, addresses.default(board % links)) for board in range(4)]
+    with (
+        mock.patch("nanet_sim.card.build_engine", built_once),
+        Card(engine, rings=False, links=links) as card,
+        offload_for(trial) as host,
+    ):
         configure(card, "events", TUBES)
+        card.consumer.start(Stream.RAW)
         for name, value in trial.settings.items():
             card.registers[name] = value
         card.device.mask(trial.mask)
         card.registers["build.id"]  # a read waits for those writes
-        datagrams = [
-            (FIRST_PORT + board, card.send(senders[board].frame(payload), time_ns), payload)
-            for time_ns, board, payload in trial.packets
-        ]
+
+        events = {Stream.EVENTS: [], Stream.RAW: []}
+        card.consumer.receive = lambda buffer: events[buffer.stream].extend(
+            listed([host.merge(buffer) if buffer.stream == Stream.RAW else buffer])
+        )
+        for time_ns, board, payload in trial.packets:
+            card.send(senders[board].frame(payload), time_ns, board % links)
         card.flush()
-        return list(map(tuple, card.take().events)), merging(card.registers.counters()), datagrams
+        card.consumer.consume()
+        events[Stream.RAW] += listed([host.idle(10**12)])
+        return (
+            (events[Stream.EVENTS], merging(card.registers.counters())),
+            (events[Stream.RAW], merging(host.counters())),
+        )
 
 
 def datagrams_of(packets):

@@ -1,7 +1,6 @@
 """libnanet_gpu against the CPU: on a stand-in for CUDA, or on a GPU if $NANET_GPU_LIBRARY is set."""
 
 import json
-import os
 import random
 
 import pytest
@@ -11,7 +10,6 @@ from nanet.gpu import Gpu
 from nanet.library import DeviceError
 from nanet.m2egp import Flags
 from nanet.offload import Offload
-from nanet_sim.build import build_host_target
 from nanet_sim.recorded_burst import ring_records
 from nanet_sim.ring_model import SEARCHES, Settings, to_units
 from offload import bursts
@@ -28,14 +26,8 @@ from ring_trials import odd_trial, perfect_trials
 from support import FIRST_PORT, nanet, toy_burst
 
 BUFFER_BYTES = 1 << 16
-GPU_FLAGS = Flags.TRUNCATED | Flags.LOST_PACKET | Flags.MISSING_BOARD
 
-
-@pytest.fixture(autouse=True)
-def library(monkeypatch):
-    if not os.environ.get("NANET_GPU_LIBRARY"):
-        folder = build_host_target("nanet_gpu_stand_in")
-        monkeypatch.setenv("NANET_GPU_LIBRARY", str(folder / "host/offload/tests/libnanet_gpu_stand_in.so"))
+pytestmark = pytest.mark.usefixtures("gpu_library")
 
 
 def merged_by_both(trial, size):
@@ -54,29 +46,22 @@ def test_a_sound_burst_is_merged_as_on_the_cpu(seed):
     assert gpu == cpu
 
 
-@pytest.mark.parametrize("fault", [bursts.lose, bursts.repeat, bursts.damage_header, bursts.disorder])
-def test_a_faulty_burst_gives_the_cpus_events_and_counts_with_the_flags_that_the_gpu_has(fault):
-    for seed in range(6):
-        (events, counters), (expected, expected_counters) = merged_by_both(
-            random_trial(seed, [fault]), size=7
-        )
-        assert events == [(*event, flags & GPU_FLAGS) for *event, flags in expected], seed
-        assert counters == expected_counters, seed
-
-
 @pytest.mark.parametrize(
-    "fault", [bursts.reorder, bursts.damage_body, bursts.misdate, bursts.silence, bursts.delay]
+    "fault",
+    [
+        bursts.lose,
+        bursts.repeat,
+        bursts.reorder,
+        bursts.damage_header,
+        bursts.damage_body,
+        bursts.disorder,
+        bursts.restart,
+    ],
 )
-def test_with_other_faults_no_hit_is_lost_without_a_count(fault):
+def test_a_faulty_burst_gives_the_cpus_events_flags_and_counts(fault):
     for seed in range(6):
-        trial = random_trial(seed, [fault])._replace(mask=())
-        trial.settings.update({"event_merger.enabled": 15, "event_merger.window": 0})
-        (events, counters), _ = merged_by_both(trial, size=7)
-        (sound, _), _ = merged_by_both(trial._replace(packets=random_trial(seed).packets), size=7)
-        dropped = sum(count for name, count in counters.items() if ".dropped." in name or "timeouts" in name)
-        assert dropped or sum(len(event[2]) for event in events) == sum(len(event[2]) for event in sound), (
-            seed
-        )
+        gpu, cpu = merged_by_both(random_trial(seed, [fault]), size=7)
+        assert gpu == cpu, seed
 
 
 def test_a_silent_board_holds_events_back_only_until_its_time_out():

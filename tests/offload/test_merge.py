@@ -1,9 +1,11 @@
 """The host's merge against the kernels', on sound bursts and on faulty ones."""
 
+import itertools
 import random
 
 import pytest
 
+from nanet import mgp
 from nanet.buffers import OwnBuffer
 from nanet.library import Reason
 from nanet.m2egp import Flags
@@ -14,32 +16,19 @@ from offload.bursts import (
     FAULTS,
     datagrams_of,
     listed,
-    merging,
     offload_for,
     on_card,
     on_host,
     random_trial,
     raw_buffers,
 )
-from support import FIRST_PORT
+from support import FIRST_PORT, each_engine
 
 
-def with_late_flags_counted(events):
-    """The card's few clocks of delay decide which of two neighbours is told of a late fragment."""
-    flagged = any(flags & Flags.LATE_FRAGMENT for *_, flags in events)
-    return [(*event, flags & ~Flags.LATE_FRAGMENT) for *event, flags in events], flagged
-
-
-def check_against_card(seed, faults, apart=False):
-    trial = bursts.apart(random_trial(seed, faults)) if apart else random_trial(seed, faults)
-    events, counters, datagrams = on_card(trial)
-    offload = offload_for(trial)
-    ours = on_host(offload, raw_buffers(datagrams, 7))
-    assert merging(offload.counters()) == counters, seed
-    if not apart and (bursts.silence in faults or bursts.delay in faults):
-        ours, events = map(with_late_flags_counted, (ours, events))
-    assert ours == events, seed
-    return counters
+def check_against_card(seed, faults):
+    card, host = on_card(random_trial(seed, faults))
+    assert host == card, seed
+    return card[1]
 
 
 def test_sound_bursts_give_the_cards_events_and_counts():
@@ -72,23 +61,31 @@ def test_faulty_bursts_give_the_cards_events_and_counts(fault):
 @pytest.mark.soak
 @pytest.mark.parametrize("fault", FAULTS)
 def test_many_faulty_bursts_give_the_cards_events_and_counts(fault):
-    # The merge goes on without such a board. If the card is still busy when it returns, it saves more.
-    returns = fault in (bursts.misdate, bursts.silence, bursts.delay)
     for seed in range(10, 110):
-        check_against_card(seed, [fault], apart=returns)
+        check_against_card(seed, [fault])
 
 
-@pytest.mark.parametrize("fault", [bursts.silence, bursts.delay])
-def test_an_idle_card_flags_the_same_events_as_late(fault):
-    counters = check_against_card(28, [fault], apart=True)
-    assert counters["event_merger.collector.dropped.late_fragment"] > 0
-
-
-def test_the_word_that_ends_a_trial_is_refuted_with_it():
-    """A board sends a horizon far ahead, then a packet that is taken for a straggler, and then returns."""
-    counters = check_against_card(10, [bursts.misdate], apart=True)
-    assert counters["event_merger.intake[3].steps_back"] == 1
-    assert counters["event_merger.collector.dropped.late_fragment"] == 0
+@pytest.mark.parametrize("mask", [(), tuple(range(0, 512, 2))])
+@each_engine
+def test_a_full_queue_ends_the_wait_at_the_same_word_for_both(engine, mask):
+    """Board 3 lags by less than the time-out, but the others fill their queues in that time."""
+    rng, packets = random.Random(3), []
+    for period, board in itertools.product(range(60), range(4)):
+        body = [
+            bursts.fragment(200 * n, 0 if board else rng.choice([1, 9]), rng)
+            for n in range(300 * (board < 2))
+        ]
+        header = mgp.HEADER.pack(
+            board, mgp.VERSION, mgp.SOURCE, len(body), period, 256 * period, 256 * period + 256
+        )
+        packets.append(
+            bursts.Packet(bursts.PERIOD_NS * (2 * period + 50 * (board == 3)), board, header + b"".join(body))
+        )
+    card, host = on_card(bursts.Trial(sorted(packets), {"event_merger.timeout": 100_000}, mask), engine)
+    assert host == card
+    events, counters = card
+    assert counters["event_merger.cut_short[3]"] > 0 == counters["event_merger.sorter.timeouts[3]"]
+    assert {bool(flags & Flags.MISSING_BOARD) for *_, flags in events} == {False, True}
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -110,11 +107,15 @@ def without_board_3():
 
 def test_a_silent_board_is_awaited_for_the_time_out_and_no_longer():
     datagrams = [(port, 0, payload) for port, _, payload in without_board_3()]
+    # The wait begins once the first fragment's packet has been read out of the port's buffer, and another
+    # board has borne out its time.
+    first = max(1, next(n for n, (*_, payload) in enumerate(datagrams) if len(payload) > mgp.HEADER_BYTES))
+    begins = sum(-(-len(payload) // 8) for *_, payload in datagrams[: first + 1])
     offload = Offload()
     offload["event_merger.timeout"] = 1000
     assert offload.merge(OwnBuffer.of_datagrams(datagrams)).records == 0
-    assert offload.idle(int(990 * CYCLE_NS)).records == 0
-    assert offload.idle(int(1010 * CYCLE_NS)).records > 0
+    assert offload.idle(int((begins + 999.5) * CYCLE_NS)).records == 0
+    assert offload.idle(int((begins + 1000.5) * CYCLE_NS)).records > 0
     assert [offload[f"event_merger.sorter.timeouts[{board}]"] for board in range(4)] == [0, 0, 0, 1]
 
 

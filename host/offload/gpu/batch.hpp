@@ -5,42 +5,45 @@
 
 namespace offload::gpu {
 
-/// One whose header is sound, and that is no repeat.
-struct PacketPlan {
-  Instant base;   ///< with its board's offset
-  Instant mark;   ///< a fragment behind this is out of order, if `strict`
-  uint32_t word;  ///< where its body starts
-  uint32_t words;
+/// Fine units on an axis that does not wrap with the timestamp, and on which each run of the boards' clocks
+/// follows the one before. Its low 40 bits are the detector's time. `earlier` orders two.
+using Moment = uint64_t;
+
+/// Fragments of one packet, which are sound and in order.
+struct SlicePlan {
+  Moment base;    ///< with its board's offset
+  uint32_t word;  ///< where they start
   uint32_t first_fragment;
-  uint32_t fragments;  ///< as declared
+  uint32_t fragments;
   uint32_t board;
-  bool strict;
 };
 
-/// The events whose windows reach into it take its flag.
-struct Gap {
-  Instant from, to;
-  unsigned flag;
+/// The events whose windows reach into it take its flags.
+struct Hole {
+  Moment from, to;
+  Moment carried_until;  ///< unless it is zero: so does the first event to end after `from`, if it is before
+                         ///< this
+  unsigned flags;
 };
 
 struct MergePlan {
-  static constexpr unsigned kMostGaps = 16;
+  static constexpr unsigned kMostHoles = 4096;
 
-  uint32_t packets;
-  uint32_t fragments;  ///< those carried over, and then the packets'
+  uint32_t slices;
+  uint32_t kept_words;
+  uint32_t holes;
+  uint32_t fragments;  ///< those carried over, and then the slices'
   uint32_t carried;
-  Instant origin;  ///< times are sorted by their distance after this
-  Instant span;
-  uint64_t limit;  ///< in fine units after the origin: a window that ends by then has closed
-  bool has_closed;
-  Instant closed_end;  ///< of the last event that closed
-  uint32_t gap_count;
-  Gap gaps[kMostGaps];
+  Moment origin;   ///< the end of the last event. Earlier fragments are late, and the others' keys count from
+                   ///< here
+  int key_bits;    ///< the top one marks a fragment that is dropped
+  uint64_t span;   ///< in fine units
+  uint64_t limit;  ///< as a key: a window that ends by then has closed
 };
 
 struct BatchTally {
   struct Board {
-    unsigned bad_fragments, fragments, unordered_fragment, masked_hit, masked_fragment;
+    unsigned masked_hit, masked_fragment;
   };
 
   Board board[kBoards];

@@ -11,20 +11,17 @@ namespace offload::gpu {
 
 /// Its channels stay packed where they came, until its event is written.
 struct Fragment {
-  Instant time;
+  Moment time;
   uint32_t word;  ///< its first
   uint8_t board;
   uint8_t kept;  ///< hits that the mask leaves
   bool dropped;
 };
 
-/// Keys are fine units after the origin. Dropped fragments sort last.
-constexpr int kKeyBits = 64 - kFineShift + 1;
-constexpr uint64_t kDropped = uint64_t{1} << (kKeyBits - 1);
-
 struct MergeJob {
   MergePlan plan;
-  const PacketPlan* packets;
+  const SlicePlan* slices;
+  const Hole* holes;
   const bool* masked;  ///< by channel
   const uint32_t* words;
   Fragment* fragments;
@@ -38,11 +35,12 @@ struct MergeJob {
   uint32_t* next_words;
   BatchTally* tally;
 
-  __device__ uint64_t span() const { return plan.span >> kFineShift; }
+  /// Dropped fragments sort last.
+  __device__ uint64_t dropped_key() const { return uint64_t{1} << (plan.key_bits - 1); }
 
   /// The first place after the event that starts at this one.
   __device__ uint32_t end_of_event(uint32_t first) const {
-    const uint64_t end = least(keys[first] + span(), +kDropped);
+    const uint64_t end = keys[first] + plan.span;
     uint32_t place = first + 1;
     while (place < plan.fragments && keys[place] < end) ++place;
     return place;
@@ -59,31 +57,16 @@ struct MergeJob {
   }
 };
 
-/// A thread to a packet, since each fragment's place depends on the one before.
+/// A thread to a slice, since each fragment's place depends on the one before.
 static __global__ void list_fragments(MergeJob job) {
-  if (thread_number() >= job.plan.packets) return;
-  const PacketPlan packet = job.packets[thread_number()];
-  Fragment* fragments = job.fragments + packet.first_fragment;
-  Instant mark = packet.mark;
-  unsigned place = 0, found = 0, unordered = 0;
-  for (bool strict = packet.strict; found < packet.fragments && place < packet.words;
-       ++found, strict = true) {
-    const FragmentHeader header = {job.words[packet.word + place]};
-    const Instant time = packet.base + header.after_base();
-    const bool dropped = strict && behind(time, mark);
-    fragments[found] = {time, packet.word + place, static_cast<uint8_t>(packet.board), 0, dropped};
-    unordered += dropped;
-    if (!dropped) mark = time;
-    place += header.words();
+  if (thread_number() >= job.plan.slices) return;
+  const SlicePlan slice = job.slices[thread_number()];
+  for (uint32_t found = 0, word = slice.word; found < slice.fragments; ++found) {
+    const FragmentHeader header = {job.words[word]};
+    job.fragments[slice.first_fragment + found] = {slice.base + (header.after_base() >> kFineShift), word,
+                                                   static_cast<uint8_t>(slice.board), 0, false};
+    word += header.words();
   }
-  BatchTally::Board& tally = job.tally->board[packet.board];
-  if (found == packet.fragments && place == packet.words) {
-    count(tally.fragments, found);
-    count(tally.unordered_fragment, unordered);
-    return;
-  }
-  count(tally.bad_fragments, 1);
-  for (unsigned each = 0; each < packet.fragments; ++each) fragments[each].dropped = true;
 }
 
 /// A thread to a fragment, and one more for the end of the sizes.
@@ -92,19 +75,19 @@ static __global__ void make_keys(MergeJob job) {
   if (number <= job.plan.fragments) job.sizes[number] = 0;
   if (number >= job.plan.fragments) return;
   Fragment& fragment = job.fragments[number];
-  if (number >= job.plan.carried && !fragment.dropped) {
+  if (number >= job.plan.carried) {
     unsigned kept = 0;
     job.each_kept_hit(fragment, [&](unsigned /*channel*/) { ++kept; });
     const unsigned hits = FragmentHeader{job.words[fragment.word]}.hits();
     const bool emptied = kept == 0 && hits != 0;
-    const bool late = !emptied && job.plan.has_closed && behind(fragment.time, job.plan.closed_end);
+    const bool late = !emptied && earlier(fragment.time, job.plan.origin);
     count(job.tally->board[fragment.board].masked_hit, hits - kept);
     count(job.tally->board[fragment.board].masked_fragment, emptied);
     count(job.tally->late_fragment, late);
     fragment.kept = static_cast<uint8_t>(kept);
     fragment.dropped = emptied || late;
   }
-  job.unsorted_keys[number] = fragment.dropped ? kDropped : (fragment.time - job.plan.origin) >> kFineShift;
+  job.unsorted_keys[number] = fragment.dropped ? job.dropped_key() : fragment.time - job.plan.origin;
   job.unsorted_order[number] = number;
 }
 
@@ -112,24 +95,39 @@ static __global__ void make_keys(MergeJob job) {
 /// one before it surely starts one. Its thread follows the events from there to the next such fragment.
 static __global__ void cut_into_events(MergeJob job) {
   const auto surely_starts = [&](uint32_t place) {
-    return place == 0 || job.keys[place] - job.keys[place - 1] >= job.span();
+    return place == 0 || job.keys[place] - job.keys[place - 1] >= job.plan.span;
   };
   uint32_t first = thread_number();
   if (first >= job.plan.fragments || !surely_starts(first)) return;
   do {
-    const uint64_t end_key = job.keys[first] + job.span();
-    if (job.keys[first] == kDropped || end_key > job.plan.limit) return;
+    const uint64_t end_key = job.keys[first] + job.plan.span;
+    if (job.keys[first] == job.dropped_key() || end_key > job.plan.limit) return;
     const uint32_t end = job.end_of_event(first);
     unsigned hits = 0;
     for (uint32_t place = first; place < end; ++place) hits += job.fragments[job.order[place]].kept;
     job.sizes[first] = uint64_t{1} << 32 | event_bytes(least(hits, +kMaxEventHits));
-    if (end == job.plan.fragments || job.keys[end] == kDropped ||
-        job.keys[end] + job.span() > job.plan.limit) {
+    if (end == job.plan.fragments || job.keys[end] == job.dropped_key() ||
+        job.keys[end] + job.plan.span > job.plan.limit) {
       job.tally->merged = end;
       job.tally->closed_end = end_key;
     }
     first = end;
   } while (first < job.plan.fragments && !surely_starts(first));
+}
+
+__device__ inline unsigned flags_of_event(const MergeJob& job, uint32_t first) {
+  uint32_t previous = first == 0 ? 0 : first - 1;
+  while (job.sizes[previous] == 0) --previous;  // the first place starts an event
+  const Moment start = job.plan.origin + job.keys[first], end = start + job.plan.span;
+  const Moment previous_end = job.plan.origin + job.keys[previous] + job.plan.span;
+  unsigned flags = first == 0 && job.tally->late_fragment != 0 ? m2egp::kLateFragment : 0;
+  for (unsigned each = 0; each < job.plan.holes; ++each) {
+    const Hole& hole = job.holes[each];
+    const bool carried = hole.carried_until != 0 && earlier(start, hole.carried_until) &&
+                         (first == 0 || !earlier(hole.from, previous_end));
+    if (earlier(hole.from, end) && (carried || earlier(start, hole.to))) flags |= hole.flags;
+  }
+  return flags;
 }
 
 __device__ inline void write_event(const MergeJob& job, uint32_t first) {
@@ -150,13 +148,8 @@ __device__ inline void write_event(const MergeJob& job, uint32_t first) {
   }
   while (listed % nanet::kHitsPerWord != 0) channels[listed++] = 0;
 
-  const Instant time = job.fragments[job.order[first]].time;
-  unsigned flags = 0;
-  for (unsigned each = 0; each < job.plan.gap_count; ++each) {
-    const Gap& gap = job.plan.gaps[each];
-    if (earlier(gap.from, time + job.plan.span) && earlier(time, gap.to)) flags |= gap.flag;
-  }
-  const EventHeader header = EventHeader::cut_to_size(time, seen, flags);
+  const Instant time = job.fragments[job.order[first]].time << kFineShift;
+  const EventHeader header = EventHeader::cut_to_size(time, seen, flags_of_event(job, first));
   *reinterpret_cast<EventHeader*>(job.events + offset) = header;
   count(job.tally->truncated, (header.flags() & m2egp::kTruncated) != 0);
 }
@@ -178,7 +171,7 @@ static __global__ void write_events(MergeJob job) {
     job.tally->events = static_cast<unsigned>(job.places[job.plan.fragments] >> 32);
     job.tally->event_bytes = static_cast<unsigned>(job.places[job.plan.fragments]);
   }
-  if (place >= job.plan.fragments || job.keys[place] == kDropped) return;
+  if (place >= job.plan.fragments || job.keys[place] == job.dropped_key()) return;
   if (job.sizes[place] != 0) write_event(job, place);
   if (place >= job.tally->merged) carry_over(job, place);
 }
@@ -198,13 +191,13 @@ class MergeWorkshop {
     job.unsorted_order = order_.get(), job.order = order_.get() + capacity_;
     job.sizes = sizes_.get(), job.places = sizes_.get() + capacity_ + 1;
 
-    launch(list_fragments, job.plan.packets, stream, job);
+    launch(list_fragments, job.plan.slices, stream, job);
     if (fragments == 0) return;
     launch(make_keys, fragments + 1, stream, job);
     // It is stable, so a board's fragments of one time keep their order.
     with_scratch([&](void* scratch, size_t& bytes) {
       return cub::DeviceRadixSort::SortPairs(scratch, bytes, job.unsorted_keys, job.keys, job.unsorted_order,
-                                             job.order, fragments, 0, kKeyBits, stream.get());
+                                             job.order, fragments, 0, job.plan.key_bits, stream.get());
     });
     launch(cut_into_events, fragments, stream, job);
     with_scratch([&](void* scratch, size_t& bytes) {

@@ -3,9 +3,9 @@
 
 #include <array>
 
+#include "drafter.hpp"
 #include "merge_kernels.hpp"
 #include "nanet_gpu.h"
-#include "planner.hpp"
 #include "ring_kernel.hpp"
 
 namespace offload::gpu {
@@ -13,12 +13,12 @@ namespace offload::gpu {
 /// What the worst buffer needs: one that is all fragments with no hits, each an event.
 struct Capacities {
   uint32_t buffer_bytes;
-  uint32_t packets = buffer_bytes / sizeof(nanet_datagram);
   uint32_t buffer_words = buffer_bytes / 4;
+  uint32_t new_words = buffer_words + Drafter::kMostKeptWords;  ///< and as many slices
   /// If more than this is carried over, the next merge waits for no board.
-  uint32_t crowded_words = most(buffer_words, 1U << 16);
-  uint32_t carried_words = crowded_words + buffer_words;
-  uint32_t words = carried_words + buffer_words;  ///< and as many fragments, and events
+  uint32_t crowded_words = most(buffer_words, 1U << 17);
+  uint32_t carried_words = crowded_words + new_words;
+  uint32_t words = carried_words + new_words;  ///< and as many fragments, and events
   size_t event_bytes = size_t{kEventWordBytes} * words;
 };
 
@@ -105,21 +105,24 @@ class Pipeline {
   struct Slot {
     explicit Slot(const Capacities& room)
         : words(device_array<uint32_t>(room.words)),
-          packets(device_array<PacketPlan>(room.packets)),
+          slices(device_array<SlicePlan>(room.new_words)),
           fragments(device_array<Fragment>(room.words)),
           events(device_array<uint8_t>(room.event_bytes)),
           index(device_array<uint32_t>(room.words)),
           rings(device_array<nanet_ring_event>(room.words)),
-          planned(pinned_array<PacketPlan>(room.packets)) {}
+          drafted_slices(pinned_array<SlicePlan>(room.new_words)) {}
 
-    DeviceArray<uint32_t> words;  ///< what was carried over, then the raw buffer
-    DeviceArray<PacketPlan> packets;
+    DeviceArray<uint32_t> words;  ///< what was carried over, the raw buffer, and what the planner had kept
+    DeviceArray<SlicePlan> slices;
     DeviceArray<Fragment> fragments;
     DeviceArray<uint8_t> events;
     DeviceArray<uint32_t> index;
     DeviceArray<nanet_ring_event> rings;
     DeviceArray<BatchTally> tally = device_array<BatchTally>(1);
-    PinnedArray<PacketPlan> planned;
+    DeviceArray<Hole> holes = device_array<Hole>(MergePlan::kMostHoles);
+    PinnedArray<SlicePlan> drafted_slices;
+    PinnedArray<Hole> drafted_holes = pinned_array<Hole>(MergePlan::kMostHoles);
+    PinnedArray<uint32_t> kept_words = pinned_array<uint32_t>(Drafter::kMostKeptWords);
     PinnedArray<BatchTally> report = pinned_array<BatchTally>(1);  ///< the tally, on its way there and back
     std::vector<uint32_t> made_index;
     Event arrived = new_event(), done = new_event();
@@ -143,18 +146,21 @@ class Pipeline {
     check_raw(raw);
     copy(reinterpret_cast<uint8_t*>(slot.words.get() + room_.carried_words), bytes_of(raw), raw.bytes, in_);
     await(submitted_);  // the plan needs to know what the last merge left
-    const MergePlan plan =
-        planner_.plan(raw, room_.carried_words, ends_burst(raw) || crowded_, slot.planned.get());
+    const Sheet sheet = {room_.carried_words, room_.carried_words + room_.buffer_words,
+                         slot.drafted_slices.get(), slot.kept_words.get(), slot.drafted_holes.get()};
+    const MergePlan plan = drafter_.draft(raw, crowded_, sheet);
     slot.source = raw;
     slot.source.first = static_cast<uint32_t>(merger_counters_.events), slot.source.dropped = 0;
-    copy(slot.packets.get(), slot.planned.get(), plan.packets, in_);
+    copy(slot.slices.get(), sheet.slices, plan.slices, in_);
+    copy(slot.words.get() + sheet.kept_word, sheet.kept, plan.kept_words, in_);
+    copy(slot.holes.get(), sheet.holes, plan.holes, in_);
     slot.report[0] = {};
     start_work(slot);
 
     const Slot& next = slots_[(submitted_ + 1) % NANET_GPU_DEPTH];
     MergeJob job = {};
     job.plan = plan;
-    job.packets = slot.packets.get(), job.masked = masked_.get();
+    job.slices = slot.slices.get(), job.holes = slot.holes.get(), job.masked = masked_.get();
     job.words = slot.words.get(), job.fragments = slot.fragments.get();
     job.events = slot.events.get(), job.index = slot.index.get();
     job.next_words = next.words.get(), job.next_fragments = next.fragments.get();
@@ -180,9 +186,8 @@ class Pipeline {
             {tally.events, tally.cut_events, tally.unmapped_hits, tally.repeated_hits, tally.rings};
       if (!merges_) continue;
       count_merge(tally);
-      planner_.learn(tally);
+      drafter_.learn(tally);
       crowded_ = tally.carried_words > room_.crowded_words;
-      if (ends_burst(slot.source)) planner_.begin_burst();
     }
   }
 
@@ -190,10 +195,6 @@ class Pipeline {
     for (unsigned number = 0; number < kBoards; ++number) {
       BoardCounters& board = merger_counters_.board[number];
       const BatchTally::Board& found = tally.board[number];
-      board.packets -= found.bad_fragments;  // the planner took them for sound
-      board.bad_fragments += found.bad_fragments;
-      board.fragments += found.fragments;
-      board.unordered_fragment += found.unordered_fragment;
       board.masked_hit += found.masked_hit;
       board.masked_fragment += found.masked_fragment;
     }
@@ -207,7 +208,7 @@ class Pipeline {
   MergerSettings settings_;
   MergerCounters merger_counters_ = {};
   RingCounters ring_counters_ = {};
-  Planner planner_{settings_, merger_counters_};
+  Drafter drafter_{settings_, merger_counters_};
 
   Stream in_ = new_stream(), work_ = new_stream(), out_ = new_stream();
   DeviceArray<RingTables> tables_ = device_array<RingTables>(1);

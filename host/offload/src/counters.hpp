@@ -12,7 +12,7 @@ struct BoardCounters {
   uint64_t packets, gaps, skipped, reordered, restarts;
   uint64_t bad_length, wrong_source, wrong_version, wrong_board, bad_fragments, repeated;
   uint64_t fragments, steps_back, disabled_fragment, unordered_fragment, masked_hit, masked_fragment;
-  uint64_t timeouts;
+  uint64_t timeouts, cut_short;
 
   void count(mgp::Fault fault) {
     bad_length += fault == mgp::Fault::kLength;
@@ -68,6 +68,7 @@ inline std::vector<nanet_counter> named(const MergerCounters& merger, const Ring
     add(own.masked_hit, intake, "dropped.masked_hit");
     add(own.masked_fragment, intake, "dropped.masked_fragment");
     add(own.timeouts, "event_merger.sorter.timeouts[", board, "]");
+    add(own.cut_short, "event_merger.cut_short[", board, "]");
   }
   add(merger.restarts, "event_merger.sorter.restarts");
   add(merger.events, "event_merger.collector.events");

@@ -20,6 +20,10 @@ struct FragmentHeader {
   NANET_SHARED unsigned hits() const { return word & 0xFF; }
   /// With this one.
   NANET_SHARED unsigned words() const { return (hits() + 2 * mgp::kHitsPerWord - 1) / mgp::kHitsPerWord; }
+  /// In the card's queue.
+  NANET_SHARED unsigned card_words() const {
+    return (most(hits(), 1U) + nanet::kHitsPerWord - 1) / nanet::kHitsPerWord;
+  }
   NANET_SHARED Instant after_base() const {
     static_assert(mgp::kClocksBit == mgp::kFineBit + 8, "the two make one number");
     return fine_units(word >> mgp::kFineBit);
@@ -38,7 +42,8 @@ struct Packet {
   uint32_t base = 0;
   uint32_t horizon = 0;
   const uint8_t* body = nullptr;
-  unsigned words = 0;  ///< in the body
+  unsigned words = 0;       ///< in the body
+  bool disordered = false;  ///< set by whoever looks at the body
 
   Packet() = default;
   Packet(const uint8_t* payload, unsigned bytes, unsigned board) {

@@ -1,11 +1,11 @@
 // The way into one board's queue: for a whole packet at once if it is a run, and otherwise word by word.
 #pragma once
 
-#include "board_clock.hpp"
 #include "counters.hpp"
 #include "instruction_set.hpp"
 #include "queue.hpp"
 #include "settings.hpp"
+#include "word.hpp"
 
 namespace offload {
 
@@ -25,64 +25,87 @@ struct Widening {
 class Intake {
  public:
   Queue queue;
-  BoardClock clock;
-  unsigned restarts = 0;  ///< in the queue, or waiting at its head
 
   Intake(unsigned board, const MergerSettings& settings, BoardCounters& counters, InstructionSet set)
       : first_channel_(board * kChannelsPerBoard),
+        span_(settings.span),
         settings_(settings.board[board]),
         counters_(counters),
         set_(set) {}
 
-  bool enabled() const { return settings_.enabled; }
-
   /// Whether the fragments fill the packet exactly. Each one's place depends on the last, and while the
   /// processor waits for that, it has time to draft their entries.
-  bool scan(const Packet& packet) {
+  bool scan(Packet& packet) {
     if (packet.fragments > packet.words) return false;
     queue.reserve(packet.fragments, size_t{mgp::kHitsPerWord} * packet.words);
     const Instant base = instant(packet.base) + settings_.offset;
     const uint32_t first_channel = queue.next_channel() + mgp::kHitsPerWord;
     const uint8_t* const body = packet.body;
     const unsigned size = packet.words;
-    Instant previous = clock.mark() + settings_.offset, steps = 0;
-    uint32_t words = queue.last().words;
+    Instant previous = base, steps = 0;
+    uint32_t words = words_;
     unsigned place = 0, left = packet.fragments;
     for (Entry* entry = queue.end(); left != 0 && place < size; --left, ++entry) {
       const FragmentHeader fragment = {load<uint32_t>(body + size_t{4} * place)};
       const Instant time = base + fragment.after_base();
       steps |= time - previous;
       previous = time;
-      words += (most(fragment.hits(), 1U) + nanet::kHitsPerWord - 1) / nanet::kHitsPerWord;
+      const auto own_words = static_cast<uint8_t>(fragment.card_words());
+      words += own_words;
       *entry = {time,
                 first_channel + mgp::kHitsPerWord * place,
                 words,
                 static_cast<uint16_t>(left),
                 static_cast<uint8_t>(fragment.hits()),
-                Entry::kLast | Entry::kTimed | Entry::kPunctual,
+                Entry::kLast,
                 0,
-                0};
+                own_words};
       place += fragment.words();
     }
-    static_assert((kLeapClocks & (kLeapClocks - 1)) == 0, "so that the steps may be judged together");
-    drafted_run_ = steps < instant(kLeapClocks);
+    packet.disordered = earlier(steps, 0);
+    drafted_ = true;
     return left == 0 && place == size;
   }
 
   /// Queues the fragments that were scanned last, if they are a run. The horizon must follow.
-  bool add_run(const Packet& packet) {
-    if (!drafted_run_ || !enabled() || !clock.steady() || !clock.punctual() || in_gap_) return false;
+  template <class Fits>
+  bool add_run(const Packet& packet, uint32_t horizon, const Fits& fits) {
     if (packet.fragments == 0) return true;
+    if (!drafted_ || !settings_.enabled || !clock_.steady() || (queue.last().flags & m2egp::kHoleFlags) != 0)
+      return false;
+    const Entry &first = *queue.end(), &last = queue.end()[packet.fragments - 1];
+    const Instant end = last.time - settings_.offset;
+    const uint32_t words = last.words - words_;
+    const bool follows = first.time - settings_.offset - mark_of(clock_) < instant(nanet::kFarClocks);
+    const bool horizon_follows = !before(timestamp_of(end), horizon - nanet::kFarClocks);
+    if (!follows || !horizon_follows || past_horizon(end, horizon) || !fits(words + 1)) return false;
+
     Vectorised<Widening>::run(set_, packet.body, packet.words, first_channel_, queue.end_of_channels());
-    clock.pass(queue.end()[packet.fragments - 1].time - settings_.offset);
+    clock_.pass(timestamp_of(end), fine_of(end));
     counters_.fragments += packet.fragments;
-    queue.commit(settings_.has_mask ? sift_run(packet) : packet.fragments,
-                 size_t{mgp::kHitsPerWord} * packet.words);
+    const unsigned kept = settings_.has_mask ? sift_run(packet) : packet.fragments;
+    words_ += words;
+    queue.commit(kept, size_t{mgp::kHitsPerWord} * packet.words);
+    merger::Batch batch = batch_of(clock_, settings_.offset, queue.last().time + span_, kept != 0, false, {});
+    batch.words = words;
+    batcher_.add(batch, false);
     return true;
   }
 
-  void add(const Word& word) {
-    drafted_run_ = false;
+  /// `deliver` gets each batch that is complete.
+  template <class Deliver>
+  void add(const Word& word, const Deliver& deliver) {
+    drafted_ = false;
+    merger::Batch single = queue_word(word);
+    single.ends_packet = word.ends_packet;
+    if (single.jumps() && !batcher_.empty()) deliver(batcher_.take());
+    batcher_.add(single, word.last);
+    if (batcher_.ripe()) deliver(batcher_.take());
+  }
+
+ private:
+  /// Returns the word as a batch.
+  merger::Batch queue_word(const Word& word) {
     queue.reserve(1, nanet::kHitsPerWord);
     const unsigned kept = sift(word.channels, word.hits, queue.end_of_channels());
     const bool ends_fragment = word.last && !word.horizon;
@@ -92,13 +115,13 @@ class Intake {
     if (word.last) kept_any_ = masked_any_ = false;
 
     counters_.fragments += ends_fragment;
-    if (!enabled()) {
+    if (!settings_.enabled) {
       counters_.disabled_fragment += ends_fragment;
-      return clock.forget();
+      clock_.forget();
+      return {};
     }
-    const Judgement judged = clock.judge(word);
+    const merger::Judgement judged = clock_.judge(word.dating());
     counters_.steps_back += judged.steps_back;
-    restarts += judged.restarts;
     if (judged.unordered) {
       counters_.unordered_fragment += ends_fragment;
     } else {
@@ -108,35 +131,21 @@ class Intake {
 
     // A word that is dropped, or has nothing left, still shows how far the board has come.
     const bool horizon = word.horizon || judged.unordered || (word.last ? emptied : kept == 0);
-    const unsigned flags = word.flags | (judged.unordered ? m2egp::kLateFragment : 0);
-    const bool note = horizon && (flags != 0 || in_gap_ || judged.steps_back);
-    in_gap_ = horizon && (word.flags & m2egp::kLostPacket) != 0;
-    push(horizon ? 0 : kept,
-         Entry::kTimed | word.last * Entry::kLast | horizon * Entry::kHorizon | note * Entry::kNote |
-             clock.punctual() * Entry::kPunctual | judged.steps_back * Entry::kStepsBack |
-             judged.restarts * Entry::kRestarts,
-         flags, judged.trial);
-  }
-
-  void end_burst() {
-    queue.reserve(1, 0);
-    push(0, Entry::kHorizon | Entry::kEndsBurst, 0, 0);
-    clock.forget();
-    in_gap_ = false;
-  }
-
- private:
-  void push(uint8_t hits, uint8_t kind, uint8_t flags, uint8_t trial) {
-    *queue.end() = {clock.mark() + settings_.offset,
+    const auto hits = static_cast<uint8_t>(horizon ? 0 : kept);
+    const Instant time = mark_of(clock_) + settings_.offset;
+    *queue.end() = {time,
                     queue.next_channel(),
-                    queue.last().words + 1,
+                    ++words_,
                     0,
                     hits,
-                    kind,
-                    flags,
-                    trial};
+                    static_cast<uint8_t>(word.last * Entry::kLast | horizon * Entry::kHorizon),
+                    static_cast<uint8_t>(word.flags | (judged.unordered ? m2egp::kLateFragment : 0)),
+                    1};
     queue.commit(1, hits);
+    return batch_of(clock_, settings_.offset, time + span_, !horizon, word.horizon, judged);
   }
+
+  bool is_masked(unsigned channel) const { return settings_.masked[channel % kChannelsPerBoard]; }
 
   /// Returns how many stay. `to` may be `from`.
   unsigned sift(const uint16_t* from, unsigned hits, uint16_t* to) const {
@@ -156,10 +165,12 @@ class Intake {
     const auto start_of = [&](const Entry& entry) { return entry.channels - queue.next_channel(); };
     bool any_emptied = false;
     for (unsigned place = 0, fragment = 0; place < mgp::kHitsPerWord * packet.words; ++place) {
-      if (!NANET_RARELY(settings_.masked[channels[place] % kChannelsPerBoard])) continue;
+      if (!NANET_RARELY(is_masked(channels[place]))) continue;
       while (fragment + 1 < packet.fragments && start_of(entries[fragment + 1]) <= place) ++fragment;
       Entry& entry = entries[fragment];
       if (place - start_of(entry) >= entry.hits) continue;  // padding, or a fragment's first word
+      for (unsigned hit = 0; hit < entry.hits && is_masked(channels[start_of(entry) + hit]);)
+        entry.own_words -= ++hit % nanet::kHitsPerWord == 0;
       const unsigned kept = sift(channels + start_of(entry), entry.hits, channels + start_of(entry));
       counters_.masked_hit += entry.hits - kept;
       entry.hits = kept;
@@ -176,11 +187,14 @@ class Intake {
   }
 
   unsigned first_channel_;
+  const Instant& span_;
   const MergerSettings::Board& settings_;
   BoardCounters& counters_;
   InstructionSet set_;
-  bool drafted_run_ = false;
-  bool in_gap_ = false;
+  merger::BoardClock clock_;
+  merger::Batcher batcher_;
+  uint32_t words_ = 0;                          ///< that all so far would take in the card's queue; wraps
+  bool drafted_ = false;                        ///< the last scan's entries are still there
   bool kept_any_ = false, masked_any_ = false;  ///< of this fragment's hits so far
 };
 

@@ -1,12 +1,13 @@
 // Raw datagrams in, merged events out.
 #pragma once
 
+#include "arrivals.hpp"
 #include "decompressor.hpp"
+#include "dispatcher.hpp"
 #include "sorter.hpp"
 
 namespace offload {
 
-/// A datagram is dealt with wholly at the time of its stamp, after the time-outs that fell due before it.
 class Merger {
  public:
   MergerSettings settings = {};
@@ -21,32 +22,22 @@ class Merger {
   nanet_buffer merge(const nanet_buffer& raw) {
     check_raw(raw);
     events_.clear();
-    for (uint32_t record = 0; record < raw.records; ++record) {
-      if (record + kLookAhead < raw.records) prefetch(bytes_of(raw) + raw.index[record + kLookAhead]);
-      const uint8_t* start = bytes_of(raw) + raw.index[record];
-      const auto datagram = load<nanet_datagram>(start);
-      pass_time(clock_.arrive(datagram.stamp));
-      const unsigned board = settings.board_at(datagram.port);
-      if (board == kBoards) {
-        ++counters.other_datagrams;
-        continue;
-      }
-      decompressors_[board].receive(start + sizeof datagram, datagram.bytes, now_, move_on_);
-    }
-    pass_time(now_);
+    receive(raw, !ends_burst(raw));
     if (ends_burst(raw)) end_burst();
     return events_.buffer(raw);
   }
 
   nanet_buffer idle(uint64_t nanoseconds) {
     events_.clear();
-    move_on_();  // a board may have been disabled
-    pass_time(clock_.idle(nanoseconds));
+    const Cycle until = arrivals_.idle(nanoseconds);
+    receive({}, true);
+    if (!arrivals_.holds_any()) dispatcher_.pass_time(until);
     return closed_for(NANET_TIMED_OUT);
   }
 
   nanet_buffer flush() {
     events_.clear();
+    receive({}, false);
     end_burst();
     return closed_for(NANET_BURST);
   }
@@ -54,43 +45,43 @@ class Merger {
  private:
   static constexpr unsigned kLookAhead = 2;  ///< datagrams
 
-  struct MoveOn {
-    Merger& merger;
-    void operator()() const { merger.sorter_.move_on(merger.now_); }
-  };
-
   Intake intake(unsigned board, InstructionSet set) { return {board, settings, counters.board[board], set}; }
   Decompressor decompressor(unsigned board) { return {board, intakes_[board], counters.board[board]}; }
 
   /// The card has just written it, so it is not in this core's cache.
-  static void prefetch(const uint8_t* record) {
-    const size_t bytes = sizeof(nanet_datagram) + load<nanet_datagram>(record).bytes;
-    for (size_t line = 64; line < bytes; line += 64) __builtin_prefetch(record + line);
+  static void prefetch(const Arrival& arrival) {
+    for (size_t line = 32; line < arrival.bytes; line += 64) __builtin_prefetch(arrival.payload + line);
   }
 
-  void pass_time(Cycle until) {
-    for (;;) {
-      Cycle due = sorter_.deadline();
-      Decompressor* undecided = nullptr;
-      for (Decompressor& candidate : decompressors_) {
-        if (candidate.deadline() >= due) continue;
-        due = candidate.deadline();
-        undecided = &candidate;
-      }
-      if (due > until) break;
-      now_ = most(now_, due);
-      undecided ? undecided->settle(false, move_on_) : sorter_.time_out(now_);
+  /// If `more_may_come`, the last few datagrams of several links may have to wait for it.
+  void receive(const nanet_buffer& raw, bool more_may_come) {
+    const std::vector<Arrival>& arrivals = arrivals_.of(raw);
+    for (size_t place = 0; place < arrivals.size(); ++place) {
+      if (place + kLookAhead < arrivals.size()) prefetch(arrivals[place + kLookAhead]);
+      const Arrival& arrival = arrivals[place];
+      const bool waits =
+          more_may_come && arrivals_.may_be_overtaken(arrival) &&
+          (arrivals_.holds_any() || dispatcher_.sensitive(arrival.time + Arrivals::kOvertaking));
+      waits ? arrivals_.hold(arrival) : receive(arrival);
     }
-    now_ = until;
+  }
+
+  void receive(const Arrival& arrival) {
+    dispatcher_.pass_time(arrival.time);
+    const unsigned board = settings.board_at(arrival.port);
+    if (board == kBoards) {
+      ++counters.other_datagrams;
+      return;
+    }
+    decompressors_[board].receive(
+        arrival.payload, arrival.bytes, dispatcher_.now(),
+        [&](unsigned words) { return dispatcher_.takes_whole(board, words); },
+        [&](const merger::Batch& batch) { dispatcher_.take(board, batch); });
   }
 
   void end_burst() {
-    for (Decompressor& each : decompressors_) {
-      each.settle(false, move_on_);
-      each.begin_burst();
-    }
-    for (Intake& each : intakes_) each.end_burst();
-    move_on_();
+    for (Decompressor& each : decompressors_) each.begin_burst();
+    dispatcher_.end_burst();
   }
 
   nanet_buffer closed_for(nanet_reason reason) const {
@@ -103,9 +94,8 @@ class Merger {
   std::array<Intake, kBoards> intakes_;
   std::array<Decompressor, kBoards> decompressors_;
   Sorter sorter_{intakes_, settings, events_, counters};
-  MoveOn move_on_{*this};
-  StampClock clock_;
-  Cycle now_ = 0;
+  Dispatcher<Sorter> dispatcher_{sorter_, settings, counters};
+  Arrivals arrivals_;
 };
 
 }  // namespace offload

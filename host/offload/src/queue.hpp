@@ -12,16 +12,7 @@ namespace offload {
 /// A word of the fragment stream, or in a *run* a whole fragment. A run is a packet with nothing unusual
 /// about it: its fragments are in order, have no flags, and are followed by the packet's horizon.
 struct Entry {
-  enum : uint8_t {
-    kLast = 1,
-    kHorizon = 2,
-    kNote = 4,  ///< with kHorizon: the windower must see it, in its turn
-    kTimed = 8,
-    kPunctual = 16,
-    kStepsBack = 32,
-    kRestarts = 64,
-    kEndsBurst = 128,
-  };
+  enum : uint8_t { kLast = 1, kHorizon = 2, kMisdated = 4 };
 
   Instant time;
   uint32_t channels;  ///< where they start, among all that the board has sent; wraps
@@ -30,7 +21,7 @@ struct Entry {
   uint8_t hits;
   uint8_t kind;
   uint8_t flags;
-  uint8_t trial;
+  uint8_t own_words;  ///< in the card's queue, from its first that has hits left
 
   bool is(uint8_t bit) const { return (kind & bit) != 0; }
 };
@@ -42,16 +33,33 @@ class Queue {
   /// Channels may be read and written this far past their end.
   static constexpr unsigned kSlack = 64;
 
-  Queue() { entries_[0] = {0, 0, 0, 0, 0, Entry::kHorizon, 0, 0}; }
+  Queue() { entries_[0] = {0, 0, 0, 0, 0, Entry::kHorizon, 0, 1}; }
 
   const Entry& head() const { return entries_[head_]; }
-  bool has_next() const { return head_ + 1 != end_; }
+  bool has_next() const { return head_ + 1 != allowed_; }
   const Entry& next() const { return entries_[head_ + 1]; }
   const Entry& last() const { return entries_[end_ - 1]; }
   void advance_to(const Entry& entry) { head_ = &entry - entries_.data(); }
 
-  /// As the card counts them.
-  uint32_t words() const { return last().words - head().words; }
+  /// Lets the sorter have the entries that take so many more words on the card.
+  void allow(unsigned words, bool misdated) {
+    allowed_words_ += words;
+    if (allowed_words_ == last().words && !misdated) allowed_ = end_;
+    for (; allowed_ != end_ && !before(allowed_words_, entries_[allowed_].words); ++allowed_)
+      entries_[allowed_].kind |= misdated ? Entry::kMisdated : 0;
+    if (misdated) after_misdated_ = allowed_;
+  }
+
+  /// Whether the sorter may go by this horizon's time. It cannot once it has come to a misdated entry.
+  bool vouches_for(const Entry& horizon) const {
+    const std::ptrdiff_t place = &horizon - entries_.data();
+    return place < allowed_ && place >= after_misdated_;
+  }
+
+  /// The words that the card's sorter would still have to pass on.
+  uint32_t waiting(bool with_head) const {
+    return with_head ? allowed_words_ - head().words + head().own_words : 0;
+  }
 
   const uint16_t* channels_of(const Entry& entry) const {
     return &channels_[entry.channels - first_channel_];
@@ -61,6 +69,8 @@ class Queue {
   void reserve(size_t entries, size_t channels) {
     if (NANET_RARELY(end_ + entries > entries_.size())) {
       std::copy(entries_.begin() + head_, entries_.begin() + end_, entries_.begin());
+      allowed_ -= head_;
+      after_misdated_ = most<std::ptrdiff_t>(after_misdated_ - head_, 0);
       end_ -= std::exchange(head_, 0);
       entries_.resize(most(entries_.size(), 2 * (end_ + entries)));
     }
@@ -85,7 +95,8 @@ class Queue {
  private:
   std::vector<Entry> entries_ = std::vector<Entry>(256);
   std::vector<uint16_t> channels_ = std::vector<uint16_t>(2048);
-  std::ptrdiff_t head_ = 0, end_ = 1;
+  std::ptrdiff_t head_ = 0, after_misdated_ = 0, allowed_ = 1, end_ = 1;
+  uint32_t allowed_words_ = 0;
   uint32_t first_channel_ = 0;
   uint32_t used_channels_ = 0;
 };

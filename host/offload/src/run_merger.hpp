@@ -20,8 +20,7 @@ class RunMerger {
     Instant reach = head->time;
     if (holding && head->run != 0) {
       const Entry &last = head[head->run - 1], &horizon = head[head->run];
-      const bool plain = !horizon.is(Entry::kNote) && horizon.trial == 0 && !earlier(horizon.time, last.time);
-      reach = plain ? horizon.time : last.time;
+      reach = queue.vouches_for(horizon) ? horizon.time : last.time;
       lanes_[board] = {head, head, queue.channels_of(*head), head->channels};
       fragments_ += head->run;
       channels_ += horizon.channels - head->channels;

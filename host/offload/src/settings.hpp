@@ -72,6 +72,13 @@ struct MergerSettings {
   Board board[kBoards];
   Route routes[kRoutes];
 
+  /// A bit a board.
+  uint8_t enabled() const {
+    uint8_t boards = 0;
+    for (unsigned number = 0; number < kBoards; ++number) boards |= board[number].enabled << number;
+    return boards;
+  }
+
   /// kBoards if the port is none of theirs.
   unsigned board_at(uint16_t port) const {
     for (const Route& route : routes) {

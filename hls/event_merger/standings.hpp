@@ -1,0 +1,191 @@
+// Which boards' times can be believed. In plain integers, which the host's software shares.
+// docs/blocks/event_merger.md has the rules, under "When a board's time jumps".
+#pragma once
+
+#include "event_merger/batch.hpp"
+
+namespace nanet {
+namespace merger {
+
+/// Holds each board's newest words until it is clear whether they are to be merged or dropped. A board is:
+///
+///   steady  in step with the merge. Its words are passed on at once
+///   ahead   it has leapt forward. Its words are held until another board has come as far
+///   parked  it has stepped back. Its words are held until the other boards have done the same
+///   astray  the others did not follow it. Its words are dropped until it is in step with them again
+class Standings {
+ public:
+  struct Board {
+    uint16_t held;    ///< words that have been neither passed on nor dropped
+    uint16_t doomed;  ///< words before those, which are to be dropped
+    uint32_t clock;   ///< of its newest word
+    uint32_t reach;
+    uint32_t need;  ///< of its newest fragment
+    uint32_t left;  ///< the clock of the last word that was passed on
+    uint32_t leap;  ///< while it is ahead: the clock that another board must come to
+  };
+
+  const Board& board(unsigned number) const { return boards_[number]; }
+
+  Boards ahead() const { return ahead_; }
+  Boards parked() const { return parked_; }
+  Boards astray() const { return astray_; }
+  Boards steady() const { return kAllBoards & ~(ahead_ | parked_ | astray_); }
+  Boards known() const { return known_; }                    ///< have had words passed on since time began
+  Boards talking() const { return talking_; }                ///< are astray, and have sent words since
+  Boards with_fragments() const { return with_fragments_; }  ///< among the words held
+  Boards lone() const { return lone_; }  ///< have taken the merge to a time that no other has come to
+  Boards to_pass_on() const { return holding_ & steady(); }
+  Boards to_drop() const { return dooming_; }
+  /// A steady board has gone on over a leap past the last word that this one passed on.
+  Boards contradicted() const { return contradicted_; }
+
+  /// Sets the next batch against every board's times. On the card that takes a clock of its own.
+  void compare(const Batch& batch) {
+    as_far_ = within_leap_ = in_step_ = past_leap_ = past_left_ = near_left_ = 0;
+    for (unsigned number = 0; number < kBoards; ++number) {
+      const Board& other = boards_[number];
+      const int32_t lead = leaps_in(other.clock - batch.clock), gone = leaps_in(batch.clock - other.left);
+      grown_[number] = other.held + batch.words;
+      as_far_ |= (lead >= 0) << number;
+      within_leap_ |= (lead >= -1) << number;
+      in_step_ |= (lead == 0 || lead == -1) << number;
+      past_leap_ |= !clock_before(batch.clock, other.leap) << number;
+      past_left_ |= (gone > 0) << number;
+      near_left_ |= (gone >= -1) << number;
+    }
+  }
+
+  /// Then decides what the batch means for its board, `own`. That takes a clock too. `timed` are the boards
+  /// whose last words are recent enough to go by.
+  void weigh(Boards own, const Batch& batch, Boards timed) {
+    const auto is = [&](Boards boards) { return (boards & own) != 0; };
+    const bool in_step = (in_step_ & steady() & known_ & ~own) != 0;
+    const bool is_first = !is(known_ | ahead_ | parked_ | astray_);
+    const bool comes_back =
+        batch.steps_back ? !is(known_) || is(stale_) || is(ahead_ & near_left_) || (is(astray_) && in_step)
+                         : batch.leaps && is(parked_ & near_left_) && (batch.far || in_step);
+    starts_over_ = batch.steps_back || comes_back;
+    parks_ = batch.steps_back && !comes_back;
+    leaps_ = comes_back || is_first || (batch.leaps && (is(steady()) || (is(ahead_) && batch.far)));
+    stays_astray_ = is(astray_) && !batch.steps_back && !in_step;
+    // Fragments of one event may be dated a little apart, by the boards' offsets and the window.
+    seconded_ = ((batch.fragments ? within_leap_ : as_far_) & ((timed & steady()) | ahead_) & ~own) != 0;
+  }
+
+  /// Then takes it.
+  void take(Boards own, const Batch& batch) {
+    if (starts_over_) doom(own);
+    for (unsigned number = 0; number < kBoards; ++number) {
+      if (!has(own, number)) continue;
+      Board& board = boards_[number];
+      board.held = stays_astray_ ? 0 : starts_over_ ? batch.words : grown_[number];
+      if (stays_astray_) board.doomed = batch.words;
+      board.clock = batch.clock;
+      board.reach = batch.reach;
+      if (batch.fragments) board.need = batch.need;
+      if (leaps_) board.leap = batch.clock - (batch.fragments ? kLeapClocks : 0);
+    }
+    (stays_astray_ ? dooming_ : holding_) |= own;
+    if (batch.fragments && !stays_astray_) with_fragments_ |= own;
+    if (batch.steps_back) known_ &= ~(stale_ & own);
+
+    if (parks_ || leaps_) {
+      set(ahead_, own, leaps_ && !seconded_);
+      set(parked_, own, parks_);
+    }
+    set(astray_, own, stays_astray_);
+    set(talking_, own, stays_astray_);
+    stale_ &= astray_;
+
+    // The batch is evidence for or against the other boards' jumps.
+    const Boards borne_out = ((parked_ | astray_) & own) == 0 ? past_leap_ & ~own : 0;
+    ahead_ &= ~borne_out;
+    lone_ &= ~borne_out;
+    if ((steady() & own) != 0) contradicted_ |= (past_left_ | ~known_) & kAllBoards & ~own;
+  }
+
+  void note_passed_on(Boards boards) {
+    for (unsigned number = 0; number < kBoards; ++number) {
+      if (has(boards, number)) boards_[number].held = 0, boards_[number].left = boards_[number].clock;
+    }
+    known_ |= boards;
+    holding_ &= ~boards;
+    with_fragments_ &= ~boards;
+    contradicted_ &= ~boards;
+  }
+
+  void note_dropped(Boards boards) {
+    for (unsigned number = 0; number < kBoards; ++number) {
+      if (has(boards, number)) boards_[number].doomed = 0;
+    }
+    dooming_ &= ~boards;
+  }
+
+  /// Their leaps are taken for true, though no other board has borne them out.
+  void believe(Boards boards) {
+    ahead_ &= ~boards;
+    lone_ |= boards;
+  }
+
+  /// Their jumps were their own.
+  void dismiss(Boards boards) {
+    doom(boards);
+    ahead_ &= ~boards;
+    parked_ &= ~boards;
+    astray_ |= boards;
+  }
+
+  /// Time begins again, with the parked boards. Those of `stale` have yet to step back, and until they do
+  /// their words belong to the time before.
+  void begin_again(Boards stale) {
+    astray_ = stale_ = stale;
+    known_ = parked_ | stale;
+    parked_ = talking_ = contradicted_ = lone_ = 0;
+  }
+
+ private:
+  static int32_t leaps_in(uint32_t clocks) {
+    static_assert(kLeapClocks == 1U << 10, "the shift rounds down");
+    return static_cast<int32_t>(clocks) >> 10;
+  }
+
+  static void set(Boards& boards, Boards which, bool value) {
+    boards = value ? boards | which : boards & ~which;
+  }
+
+  /// Nothing is doomed yet: such words are dropped before anything else is done.
+  void doom(Boards boards) {
+    for (unsigned number = 0; number < kBoards; ++number) {
+      if (has(boards, number)) boards_[number].doomed = boards_[number].held, boards_[number].held = 0;
+    }
+    dooming_ |= boards & holding_;
+    holding_ &= ~boards;
+    with_fragments_ &= ~boards;
+  }
+
+  Board boards_[kBoards] = {};
+  Boards ahead_ = 0, parked_ = 0, astray_ = 0;
+  Boards stale_ = 0;  ///< astray, because time began again without them
+  Boards known_ = 0, talking_ = 0, contradicted_ = 0, lone_ = 0;
+  Boards holding_ = 0, dooming_ = 0, with_fragments_ = 0;
+
+  // How each board stands to the next batch.
+  uint16_t grown_[kBoards] = {};  ///< the words that it would hold with them
+  Boards as_far_ = 0;             ///< its newest word is no earlier
+  Boards within_leap_ = 0;        ///< or at most a leap earlier
+  Boards in_step_ = 0;            ///< and at most a leap later
+  Boards past_leap_ = 0;          ///< the batch has come as far as its leap
+  Boards past_left_ = 0;          ///< the batch is over a leap later than its last word that was passed on
+  Boards near_left_ = 0;          ///< or at most a leap earlier
+
+  // What it means for its own board.
+  bool starts_over_ = false;  ///< the words held before it were misdated
+  bool parks_ = false;
+  bool leaps_ = false;
+  bool seconded_ = false;  ///< another board has come as far already
+  bool stays_astray_ = false;
+};
+
+}  // namespace merger
+}  // namespace nanet
