@@ -18,8 +18,9 @@ def take(buffer: Buffer) -> None:
         for event in buffer.events():
             np.add.at(hits, event.hits, 1)
     else:
-        found = np.arange(4) < buffer.ring_counts[:, None]
-        radii_mm.extend(buffer.rings["rings"]["r"][found] / 4)
+        rings = buffer.rings["rings"]
+        found = rings["hits"] > 0
+        radii_mm.extend(rings["r"][found] / 4)
 
 
 with Device() as card:  # $NANET_DEVICE

@@ -24,8 +24,7 @@ struct NoRingFinder {
     if (!events.read_nb(word)) return;
     if (!in_event) {
       const EventHeader header = m2egp::unpack(word.data);
-      const Ring none = {0, 0, 0, 0, 0};
-      rings.write({header.timestamp, header.fine, header.flags, false, 0, {none, none, none, none}});
+      rings.write({header.timestamp, header.fine, header.flags, false, 0, {}});
       counts.output.events = ++counts.input.events;
     }
     in_event = !word.last;

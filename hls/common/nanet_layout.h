@@ -10,6 +10,7 @@
 #define NANET_MAX_BUFFERS 1024
 #define NANET_MAX_DESCRIPTORS 1024
 #define NANET_MAX_PAYLOAD_BYTES 8972
+#define NANET_MAX_RINGS 7
 
 /// The first three have a CLOP each.
 enum nanet_stream { NANET_RAW, NANET_EVENTS, NANET_RINGS, NANET_SENT };
@@ -56,11 +57,12 @@ struct nanet_ring_event {
   uint32_t event;  ///< its number in the event stream
   uint32_t timestamp;
   uint8_t fine;
-  uint8_t count : 7;
-  uint8_t cut : 1;  ///< the rings were sought among 64 of its hits
-  uint16_t flags;   ///< the event's
-  uint32_t stamp;   ///< the cycle in which it reached the tcl
-  struct nanet_ring rings[4];
+  uint8_t count : 7;  ///< up to NANET_MAX_RINGS
+  uint8_t cut : 1;    ///< the rings were sought among 64 of its hits
+  uint16_t flags;     ///< the event's
+  uint32_t stamp;     ///< the cycle in which it reached the tcl
+  /// Zero from `count` on. The last is never used: the card writes multiples of 16 bytes.
+  struct nanet_ring rings[NANET_MAX_RINGS + 1];
 };
 
 /// The source's half of a completion. Stamps count core clocks, and wrap.

@@ -70,6 +70,7 @@ struct Encoder {
 
  private:
   static Entry primitive(const RingEvent& event, const PrimitiveSettings& settings, bool of_last_burst) {
+    static_assert(kMaxRings < 8, "the id counts rings in three bits");
     ap_uint<3> electrons = 0;
     for (unsigned i = 0; i < kMaxRings; ++i) {
       const Radius radius = event.rings[i].r;

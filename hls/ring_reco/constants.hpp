@@ -9,7 +9,7 @@ constexpr int kUnitsPerMm = 4;
 constexpr int kQualityUnitsPerMm = 16;
 
 constexpr unsigned kMaxRingHits = 64;  ///< hits of one event that are looked at
-constexpr unsigned kMaxRings = 4;
+constexpr unsigned kMaxRings = 7;
 
 constexpr int kCoordinateBits = 13;
 constexpr int kRadiusBits = 10;

@@ -27,11 +27,11 @@ struct Tube {
 };
 
 struct Ring {
-  Coordinate x;
-  Coordinate y;
-  Radius r;
-  HitCount hits;    ///< hits within the band of this circle that no earlier ring took
-  Quality quality;  ///< their mean distance from the circle: lower is better
+  Coordinate x = 0;
+  Coordinate y = 0;
+  Radius r = 0;
+  HitCount hits = 0;    ///< hits within the band of this circle that no earlier ring took
+  Quality quality = 0;  ///< their mean distance from the circle: lower is better
 };
 
 /// The result for one event. Every event gives one, in order.

@@ -27,7 +27,7 @@ using EventNumber = ap_uint<kSlotBits + 1>;
 /// Which ring of which event a train is searched for.
 struct Pass {
   Slot slot = 0;
-  ap_uint<2> ring = 0;
+  ap_uint<3> ring = 0;
 };
 
 struct Hit {

@@ -82,23 +82,22 @@ struct EventIntake {
   }
 };
 
-/// A result every three clocks.
+/// A result every five clocks.
 struct RingIntake {
   static constexpr unsigned kGranules = sizeof(nanet_ring_event) / kGranuleBytes;
   static_assert(offsetof(nanet_ring_event, rings) == kGranuleBytes &&
-                    2 * sizeof(nanet_ring) == kGranuleBytes && kGranules == 1 + kMaxRings / 2,
+                    2 * sizeof(nanet_ring) == kGranuleBytes && kMaxRings == NANET_MAX_RINGS,
                 "a record is a granule of header, then granules of two rings");
-  /// `settled` is a wire, and may overtake the last results of its burst by a few clocks.
-  static constexpr unsigned kEpochLag = 7;
+  /// `settled` is a wire, and may overtake the last two results of its burst, which wait in the FIFO.
+  static constexpr unsigned kEpochLag = 2 * kGranules + 1;
 
   Admission<kGranules> admission;
-  RingEvent result = {0,     0, 0,
-                      false, 0, {{0, 0, 0, 0, 0}, {0, 0, 0, 0, 0}, {0, 0, 0, 0, 0}, {0, 0, 0, 0, 0}}};
+  RingEvent result = {0, 0, 0, false, 0, {}};
   Record record = {0, 0, 0, 0, false};
   Counter successor = 0;  ///< of the result before
-  ap_uint<2> left = 0;    ///< granules
+  ap_uint<3> left = 0;    ///< granules
   Epoch epoch = 0;
-  ap_uint<3> lag = 0;
+  ap_uint<4> lag = 0;
 
   void step(hls::stream<RingEvent>& in, hls::stream<Counter>& numbers, hls::stream<Granule>& even,
             hls::stream<Granule>& odd, hls::stream<Record>& records, hls::stream<Arrivals>& arrivals,
@@ -108,12 +107,9 @@ struct RingIntake {
     expecting = admission.expecting();
     admission.watch(even_level);
     if (left != 0) {
-      const Granule granule = left == 3   ? header()
-                              : left == 2 ? Granule{lane_of(result.rings[0]), lane_of(result.rings[1])}
-                                          : Granule{lane_of(result.rings[2]), lane_of(result.rings[3])};
-      admission.take(granule, left == 1, record, admitting, even, odd, records, arrivals);
-      if (left == 3) record.after_gap = record.number != successor;
-      if (left == 2) successor = record.number + 1;
+      admission.take(next_granule(), left == 1, record, admitting, even, odd, records, arrivals);
+      if (left == kGranules) record.after_gap = record.number != successor;
+      if (left == 1) successor = record.number + 1;
       --left;
     }
     if (left == 0 && !in.empty() && !numbers.empty()) {
@@ -130,6 +126,19 @@ struct RingIntake {
   }
 
  private:
+  Granule next_granule() const {
+    Granule granule = left == kGranules ? header() : Granule{0, 0};
+    for (unsigned i = 0; i < kMaxRings; ++i) {
+      if (left != kGranules - 1 - i / 2) continue;
+      if (i % 2 == 0) {
+        granule.low = lane_of(result.rings[i]);
+      } else {
+        granule.high = lane_of(result.rings[i]);
+      }
+    }
+    return granule;
+  }
+
   Granule header() const {
     // Bit-fields have no offsetof: `count` and `cut` share the byte after `fine`.
     constexpr int kCountBit = 8 * (offsetof(nanet_ring_event, fine) + 1);

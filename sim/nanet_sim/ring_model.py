@@ -21,7 +21,7 @@ import numpy as np
 from nanet.settings.quantities import signed_reset
 from nanet.units import CHANNELS, MAX_RING_HITS, QUALITY_UNITS_PER_MM, UNITS_PER_MM
 
-MAX_RINGS = 4
+MAX_RINGS = 7
 
 _COORDINATES = range(-4096, 4096)
 _MAX_RADIUS = 1023

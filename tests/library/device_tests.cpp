@@ -56,9 +56,13 @@ TEST_CASE("an open that fails closes the transport, and writes nothing to a fore
     card.put("build.id", 0x1234);
     refused(NANET_NO_CARD, "0x1234", true);
   }
-  SUBCASE("version") {
-    card.put("build.version", 0x20003);
-    refused(NANET_NO_CARD, "2.3", true);
+  SUBCASE("an earlier version, whose ring records have 48 bytes") {
+    card.put("build.version", 0x10001);
+    refused(NANET_NO_CARD, "version 1.1, and this library needs 2.x", true);
+  }
+  SUBCASE("a later version") {
+    card.put("build.version", 0x30003);
+    refused(NANET_NO_CARD, "3.3", true);
   }
   SUBCASE("silence") {
     card.read_error = "no link";
@@ -91,7 +95,7 @@ TEST_CASE("wrong names and transports are refused") {
 }
 
 TEST_CASE_FIXTURE(OnMock, "every call refuses a null, closed or foreign handle") {
-  card.put("build.version", 0x10007);  // a later minor version will do
+  card.put("build.version", 0x20007);  // a later minor version will do
   nanet_device* closed = device;
   open(NANET_UNPUBLISHED);
   int64_t number = 0;

@@ -70,7 +70,7 @@ TEST_CASE_FIXTURE(OnMock, "wrong CLOPs are refused, and change nothing") {
   const std::pair<nanet_clop, const char*> cases[] = {
       {{1025}, "1 to 1024"},
       {{0, 1000}, "multiple of 32"},
-      {{0, 32}, "from 64"},
+      {{0, 64}, "from 96"},
       {{0, 1U << 31}, "not 2147483648"},
       {{0, 0, UINT64_MAX}, "gathering time"},
       {{0, 0, 0, 0, 2}, "only the raw stream"},

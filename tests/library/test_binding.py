@@ -12,6 +12,7 @@ import pytest
 
 from nanet import registers
 from nanet.binding import headers, library
+from nanet.binding.buffers import OwnBuffer
 from nanet.binding.building import load_library
 from nanet.device import Device, DeviceError, Reason, Status, Stream, clop_bytes
 from nanet.errors import NanetError
@@ -63,7 +64,7 @@ def test_the_binding_reads_the_headers_as_the_compiler_does():
 def test_the_records_have_the_fields_that_programs_use():
     ring = [("x", "<i2"), ("y", "<i2"), ("r", "<u2"), ("hits", "u1"), ("quality", "u1")]
     head = [("event", "<u4"), ("timestamp", "<u4"), ("fine", "u1"), ("count_and_cut", "u1")]
-    assert np.dtype([*head, ("flags", "<u2"), ("stamp", "<u4"), ("rings", ring, 4)]) == library.RING_EVENT
+    assert np.dtype([*head, ("flags", "<u2"), ("stamp", "<u4"), ("rings", ring, 8)]) == library.RING_EVENT
     assert (library.DATAGRAM.names, library.RING_COUNT) == (("bytes", "port", "link", "stamp"), 0x7F)
 
 
@@ -158,6 +159,13 @@ def test_a_size_or_an_index_that_points_outside_the_buffer_is_refused(card, offs
     memory[offset : offset + len(junk)] = junk
     with pytest.raises(DeviceError, match="runs past its buffer's end"):
         list(buffer.datagrams())
+
+
+@pytest.mark.parametrize("size", [48, 96])
+def test_ring_records_of_another_size_are_refused(size):
+    buffer = OwnBuffer.of(Stream.RINGS, bytes(5 * size), range(0, 5 * size, size))
+    with pytest.raises(DeviceError, match=rf"{5 * size} bytes are not 5 ring record\(s\) of 80"):
+        _ = buffer.rings
 
 
 def test_more_can_be_sent_than_the_ring_holds(card):

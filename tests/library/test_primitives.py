@@ -1,6 +1,7 @@
 """Primitives that the host sends, when the transmit ring has no room for them."""
 
 import numpy as np
+import pytest
 from scapy.layers.inet import UDP
 from scapy.layers.l2 import Ether
 
@@ -39,6 +40,21 @@ def test_a_frame_that_found_no_room_is_sent_later_as_a_bare_header():
     assert packets == [(frame, int(not RING_PACKETS <= frame < 1499)) for frame in range(1501)]
     assert (totals.frames, totals.blocked_frames) == (1501, 0)
     assert (totals.primitives, totals.blocked_primitives) == (RING_PACKETS + 2, 1499 - RING_PACKETS)
+
+
+@pytest.mark.parametrize("count", [7, 8, 127])
+def test_the_id_counts_up_to_seven_rings(count):
+    event = np.zeros(1, library.RING_EVENT)
+    event["count_and_cut"], event["rings"]["r"] = count, [400, 760, 400, 760, 760, 760, 760, 760]
+    with Card("csim") as card:
+        card.registers["link_0.stack.destination"] = 2**32 - 1
+        card.device.send_primitives(
+            OwnBuffer.of(Stream.RINGS, event.tobytes(), [0], reason=Reason.BURST), PORT
+        )
+        card.flush()
+        (frame,) = card.take().sent
+    (primitive,) = MTP(bytes(Ether(frame.data)[UDP].payload)[:16]).primitives
+    assert (primitive.rings, primitive.electrons) == (7, 5)
 
 
 def test_it_is_not_sent_in_the_next_burst():

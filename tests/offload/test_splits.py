@@ -114,7 +114,7 @@ def test_the_benchmark_reports_each_split(capsys, monkeypatch):
     assert report["rings"] > 250
     assert card["rate_mhz"] == card["card_rate_mhz"] > 10
     assert host["card_rate_mhz"] > 25 and split["card_rate_mhz"] > 25
-    assert 48 + 4 < card["pcie_bytes_per_event"] < 48 + 5  # a record, its index, and a share of a completion
+    assert 80 + 4 < card["pcie_bytes_per_event"] < 80 + 5  # a record, its index, and a share of a completion
     assert card["latency_ns"]["max"] < 20_000 + 12_000
     assert [each["cpu_ns_per_event"] > 0 for each in (host, split, card)] == [True, True, False]
     assert [each["merge_rate_mhz"] is None for each in (host, split, card)] == [False, True, True]

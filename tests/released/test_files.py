@@ -14,7 +14,7 @@ from nanet import settings
 from nanet.layers import MGP, MTP, read_m2egp
 from nanet.result_folder import ResultFolder
 from nanet_sim.card import Card
-from released import stored
+from released import modelled, stored
 from support import nanet, read_jsonl, read_stats, run
 
 each_mode = pytest.mark.parametrize("mode", ["rings", "events", "raw"])
@@ -32,18 +32,20 @@ def read_toml(path):
 
 
 def assert_same_records(old, new):
-    """CHANGELOG.md lists what has been corrected since. New keys, columns and branches may be added."""
+    """But for the rings, which are the model's. New keys, columns and branches may be added."""
     before, after = read_stats(old), read_stats(new)
-    for key in ("mode", "datagrams", "events", "rings", "primitives", "dropped", "flagged"):
+    for key in ("mode", "datagrams", "events", "primitives", "dropped", "flagged"):
         assert after.get(key) == before.get(key), key
+    rings = modelled.rings(old) if before["mode"] == "rings" else []
+    assert after.get("rings") == (len(rings) if rings else before.get("rings"))
     assert before["settings"].items() <= after["settings"].items()
     assert read_toml(old / "settings.toml").items() <= read_toml(new / "settings.toml").items()
     assert before["counters"].keys() <= after["counters"].keys()
     for name in set(before["files"]) - {"stats.json", "settings.toml", "tx.pcap", "truth.jsonl"}:
         if name == "rings.csv":
-            assert stored.rings(new / name) == stored.rings(old / name)
+            assert stored.rings(new / name) == rings
         elif name == "result.root":
-            assert branches(old / name).items() <= branches(new / name).items()
+            assert with_rings(branches(old / name), rings).items() <= branches(new / name).items()
         else:
             assert (new / name).read_bytes() == (old / name).read_bytes(), name
 
@@ -57,6 +59,17 @@ def branches(path):
         }
     assert found
     return found
+
+
+def with_rings(released, rings):
+    """The release's branches, with other rings in them."""
+    if not rings:
+        return released
+    columns = dict(zip(stored.RELEASED_COLUMNS, map(list, zip(*rings, strict=True)), strict=True))
+    columns["burst"] = [0] * len(rings)
+    counts = [columns["event"].count(event) for event in released["events", "event"]]
+    changed = {(tree, name): columns[name] for tree, name in released if tree == "rings"}
+    return released | changed | {("events", "nrings"): counts}
 
 
 @each_mode
@@ -100,14 +113,23 @@ def test_the_users_own_files_repeat_the_run_and_replace_its_result(bound):
     options = ("--also", "root,m2egp", "--truth", "truth.jsonl", "--primitives", "10.0.0.50:58914")
     stats = run("detector.pcap", Path("rings"), "--settings", "detector.toml", *options)
     assert_same_records(Path("old"), Path("rings"))
-    assert (stats["scores"], stats["left_out"]) == (read_stats(Path("old"))["scores"], [])
+    scores, released = stats["scores"], read_stats(Path("old"))["scores"]
+    assert (scores.keys() >= released.keys(), stats["left_out"]) == (True, [])
+    assert scores["efficiency"] >= released["efficiency"]
+    assert scores["fake_rate"] < 0.07  # five of these few rings
 
     def primitives(folder):
         sent = (frame[MTP] for frame in rdpcap(f"{folder}/tx.pcap") if MTP in frame)
-        return [(packet.timestamp(each), bytes(each)) for packet in sent for each in packet.primitives]
+        return [(packet.timestamp(each), each) for packet in sent for each in packet.primitives]
 
-    assert len(primitives("old")) == 60
-    assert primitives("rings") == primitives("old")
+    expected, rings = primitives("old"), modelled.rings("old", ("event", "r_mm"))
+    assert len(expected) == 60
+    for number, (_, primitive) in enumerate(expected):
+        radii = [radius for event, radius in rings if event == number]
+        primitive.rings, primitive.electrons = len(radii), sum(185 <= radius <= 200 for radius in radii)
+    assert [(time, bytes(each)) for time, each in primitives("rings")] == [
+        (time, bytes(each)) for time, each in expected
+    ]
 
 
 @pytest.mark.parametrize("file", ["detector.toml", "events/settings.toml"])
@@ -126,13 +148,30 @@ def test_the_scores_are_the_same(capsys, truth):
     )
 
 
-def test_old_and_new_results_compare():
+@pytest.mark.parametrize("options", [(), ("--min-hits", 12)])
+def test_old_and_new_results_differ_in_rings_alone(capsys, options):
+    def by_event(folder):
+        rows = stored.rings(f"{folder}/rings.csv", ("event", "x_mm", "y_mm", "r_mm", "hits"), least=1)
+        return [sorted(row for row in rows if row[0] == event) for event in range(60)]
+
+    run("plain.pcap", AGAIN, *options)
+    others = sum(old != new for old, new in zip(by_event("plain"), by_event(AGAIN), strict=True))
+    assert others or not options
+    capsys.readouterr()
+    assert nanet("compare", "plain", AGAIN, "--json") == bool(others)
+    report = json.loads(capsys.readouterr().out)
+    assert (report["equal"], report["counts"]["rings"], sum(report["counts"].values())) == (
+        60 - others,
+        others,
+        others,
+    )
+
+
+def test_old_and_new_events_are_the_same():
     run("plain.pcap", AGAIN)
-    for other in ("plain", "plain/events.m2egp", "plain/events.jsonl", "plain.jsonl"):
+    for other in ("plain/events.m2egp", "plain/events.jsonl", "plain.jsonl"):
         assert nanet("compare", other, AGAIN) == 0
     assert nanet("compare", "rings", "events") == 0
-    run("plain.pcap", AGAIN, "--min-hits", 12)  # the same events, so only the old rings can tell
-    assert nanet("compare", "plain", AGAIN) == 1
 
 
 @each_mode
@@ -161,4 +200,4 @@ def test_old_events_are_sent_again_and_replace_an_old_capture_and_truth(source):
     assert nanet("generate", "detector.pcap", "--from", source, "--truth", "truth.jsonl") == 0
     run("detector.pcap", AGAIN)
     but_times = ("event", "ring", "x_mm", "y_mm", "r_mm", "hits")
-    assert stored.rings(AGAIN / "rings.csv", but_times) == stored.rings("plain/rings.csv", but_times)
+    assert stored.rings(AGAIN / "rings.csv", but_times) == modelled.rings("plain", but_times)

@@ -12,7 +12,7 @@ import pytest
 
 from nanet.sources import build_folder
 from pages import follow, lasting_place
-from released import stored
+from released import modelled, stored
 from support import ROOT, read_jsonl, read_stats
 
 NAMES = [
@@ -80,8 +80,11 @@ def test_the_converter_and_the_headers_are_where_they_were():
 
 
 def test_the_first_programs_in_python_and_c(checkout):
+    """The one in Python assumes four places for rings, so it takes the changelog's step to upgrade."""
+    program = Path("examples/occupancy.py")
+    program.write_text(program.read_text().replace("np.arange(4)", "np.arange(8)"))
     follow(A_FIRST_PROGRAM, checkout)
-    rings = stored.rings("plain/rings.csv", CIRCLE)
+    rings = modelled.rings("plain", CIRCLE)
     assert stored.rings("found.csv", CIRCLE) == rings
     hits = Counter(hit for event in read_jsonl(Path("plain/events.jsonl")) for hit in event["hits"])
     busiest = max(sorted(hits), key=hits.get)
@@ -98,11 +101,11 @@ def test_the_programs_that_move_the_merge(checkout):
     assert (folder / "yours.m2egp").read_bytes() == Path("plain/events.m2egp").read_bytes()
     for program in ("before", "side_by_side", "after", "trigger"):
         rows = (line.split(",") for line in (folder / f"{program}.csv").read_text().splitlines())
-        assert [list(map(float, row)) for row in rows] == stored.rings("plain/rings.csv", CIRCLE), program
+        assert [list(map(float, row)) for row in rows] == modelled.rings("plain", CIRCLE), program
 
 
 @pytest.mark.slow  # it builds an engine round the decoder
-def test_the_decoder_passes_its_bench_and_finds_the_same_rings(release):
+def test_the_decoder_passes_its_bench_and_gives_the_same_events(release):
     place = lasting_place("released")
     (place / "release").symlink_to(release)
     printed = follow(OWN_BOARDS, place)
@@ -111,7 +114,7 @@ def test_the_decoder_passes_its_bench_and_finds_the_same_rings(release):
     result = place / "my_board/own_c"
     assert read_stats(result)["dropped"] == {}
     assert read_jsonl(result / "events.jsonl") == read_jsonl(Path("plain/events.jsonl"))
-    assert stored.rings(result / "rings.csv") == stored.rings("plain/rings.csv")
+    assert stored.rings(result / "rings.csv") == modelled.rings("plain")
 
 
 def test_the_program_that_measures_delays_on_the_rtl():

@@ -62,7 +62,7 @@ def test_the_histograms_count_every_ring_and_event(burst):
 
     per_event = Counter(ring["event"] for ring in rings())
     ((counts, _, _),) = histograms(pages.page(shown, "ring_counts"))
-    assert list(counts) == [sum(per_event[event] == n for event in range(60)) for n in range(5)]
+    assert list(counts) == [sum(per_event[event] == n for event in range(60)) for n in range(8)]
 
     ((counts, edges_us, _),) = histograms(pages.page(shown, "latency"))
     last = counts.nonzero()[0][-1]

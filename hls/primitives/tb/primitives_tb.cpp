@@ -129,14 +129,14 @@ TEST_CASE_FIXTURE(Bench, "the id counts rings and electron-like rings, and marks
   start();
   reach(256);
   add(result(1, 0, {739, 740, 800, 801}));
-  add(result(2, 0, {760, 760, 760, 760}));
+  add(result(2, 0, {760, 760, 760, 760, 760, 760, 760}));
   RingEvent cut = result(3, 0, {400}), flagged = result(4);
   cut.cut = true;
   flagged.flags = 0x8000;
   add(cut);
   add(flagged);
   finish();
-  CHECK(sent() == Packets{packet(0, {0x40240100, 0x40440200, 0x41010300, 0x42000400})});
+  CHECK(sent() == Packets{packet(0, {0x40240100, 0x40770200, 0x41010300, 0x42000400})});
 }
 
 TEST_CASE_FIXTURE(Bench, "an event with too few rings makes no primitive") {
@@ -147,6 +147,16 @@ TEST_CASE_FIXTURE(Bench, "an event with too few rings makes no primitive") {
   add(result(2, 0, {400, 400}));
   finish();
   CHECK(sent() == Packets{packet(0, {0x40020200})});
+}
+
+TEST_CASE_FIXTURE(Bench, "the trigger can ask for seven rings") {
+  settings.min_rings = 7;
+  start();
+  reach(256);
+  add(result(1, 0, {400, 400, 400, 400, 400, 760}));
+  add(result(2, 0, {400, 400, 400, 400, 400, 400, 760}));
+  finish();
+  CHECK(sent() == Packets{packet(0, {0x40170200})});
 }
 
 TEST_CASE_FIXTURE(Bench, "nothing is sent until a port is set") {

@@ -91,7 +91,7 @@ struct TclBench {
 
   void send_rings(unsigned first, unsigned count) {
     for (unsigned number = first; number != first + count; ++number) {
-      RingEvent result = {draw(), draw(), draw(), draw() % 2 == 0, draw() % 5, {}};
+      RingEvent result = {draw(), draw(), draw(), draw() % 2 == 0, draw() % (kMaxRings + 1), {}};
       nanet_ring_event record = {number, result.timestamp.to_uint(), 0, 0, 0, 0, 0, {}};
       record.fine = result.fine;
       record.count = result.count;
@@ -105,8 +105,8 @@ struct TclBench {
       }
       rings_sent.push_back({number, {}});
       append(rings_sent.back().bytes, record);
-      rings_.add({result}, clock, 8 * 4);
-      numbers_.add({number}, clock, 8 * 4);
+      rings_.add({result}, clock, 8 * 5);
+      numbers_.add({number}, clock, 8 * 5);
     }
   }
 
@@ -117,7 +117,7 @@ struct TclBench {
         send(link, 8 + draw() % 800, kBoardPort + link, draw() % 8 == 0);
     }
     for (unsigned i = 0; i < clocks / 17; ++i) send_events(1, 1 + draw() % 33);
-    send_rings(rings_sent.size(), clocks / 4);
+    send_rings(rings_sent.size(), clocks / 5);
   }
 
   void run(unsigned clocks) {

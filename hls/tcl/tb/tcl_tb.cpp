@@ -148,13 +148,13 @@ TCL_CASE("the prescale keeps the same slices of every board, and begins afresh w
   CHECK(host[NANET_RAW].sizes() == Numbers{10, 5, 0});
 }
 
-TCL_CASE("events of one word pass at one a clock, and rings at one in four, in packets of 256 bytes") {
+TCL_CASE("events of one word pass at one a clock, and rings at one in five, in packets of 256 bytes") {
   start_all();
   send_events(3200, 1);
-  send_rings(0, 768);
+  send_rings(0, 640);
   run_out(20);
   CHECK(counters.clop[NANET_EVENTS].delivered == 3200);
-  CHECK(counters.clop[NANET_RINGS].delivered == 768);
+  CHECK(counters.clop[NANET_RINGS].delivered == 640);
   for (const unsigned stream : {NANET_EVENTS, NANET_RINGS}) {
     const Numbers& packets = host[stream].packet_bytes;
     CHECK(*std::min_element(packets.begin(), packets.end()) == 256);
@@ -164,7 +164,8 @@ TCL_CASE("events of one word pass at one a clock, and rings at one in four, in p
 }
 
 TCL_CASE("a buffer closes as soon as it is known to be full") {
-  settings.clop[NANET_EVENTS].buffer_bytes = settings.clop[NANET_RINGS].buffer_bytes = 128;
+  settings.clop[NANET_EVENTS].buffer_bytes = 128;
+  settings.clop[NANET_RINGS].buffer_bytes = 224;
   start_all();
   send_rings(0, 2);
   for (const unsigned granules : {3, 5, 3, 4, 2}) send_events(1, granules);
@@ -203,6 +204,17 @@ TCL_CASE("a burst closes each buffer after the records that came before it") {
   CHECK(host[NANET_RINGS].sizes() == Numbers{1});
   for (const Host& each : host) CHECK(each.reasons() == Numbers{NANET_BURST});
   finish();
+}
+
+TCL_CASE("the results that wait when a burst ends stay in its buffer") {
+  start(NANET_RINGS);
+  send_rings(0, 3);
+  run(1);  // one is taken, and the others come as a FIFO would give them
+  ++settled;
+  run(20);
+  send_rings(3, 1);
+  finish();
+  CHECK(host[NANET_RINGS].sizes() == Numbers{3, 1, 0});
 }
 
 TCL_CASE("a buffer closes before a gap, and events are numbered while the stream is stopped") {

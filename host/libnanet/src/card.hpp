@@ -42,7 +42,7 @@ class Card {
     const uint64_t version = get(field("build.version"));
     if (version >> 16 != kMajorVersion) {
       refuse(NANET_NO_CARD, "the card has version ", version >> 16, ".", version & 0xFFFF,
-             ", and this library needs ", kMajorVersion, ".x");
+             ", and this library needs ", kMajorVersion, ".x; build both from the same release");
     }
     links_ = static_cast<unsigned>(get(field("build.links")));
     has_merger_ = get(field("build.features.merger"));
@@ -161,7 +161,7 @@ class Card {
 
  private:
   static constexpr uint32_t kId = 0x4E614E65;  // "NaNe"
-  static constexpr uint32_t kMajorVersion = 1;
+  static constexpr uint32_t kMajorVersion = 2;
 
   void check(const char* cause) {
     if (cause) fail(text("the card has stopped answering: ", cause));

@@ -110,7 +110,7 @@ class PrimitiveFramer {
   static unsigned primitives_in(const Packet& packet) { return packet[1] >> 16 & 0xFF; }
 
   uint32_t id_of(const nanet_ring_event& event) const {
-    const uint32_t rings = std::min<uint32_t>(event.count, std::size(event.rings));
+    const uint32_t rings = std::min<uint32_t>(event.count, NANET_MAX_RINGS);
     const uint32_t electrons = std::count_if(event.rings, event.rings + rings, [&](const nanet_ring& ring) {
       return ring.r >= settings_.electron_min && ring.r <= settings_.electron_max;
     });

@@ -125,11 +125,18 @@ class Buffer:
     def rings(self) -> NDArray[np.void]:
         """The records of the ring stream, of type `library.RING_EVENT`."""
         self._require(Stream.RINGS)
-        return self._slice(self.data, 0, self.records * library.RING_EVENT.itemsize).view(library.RING_EVENT)
+        size = library.RING_EVENT.itemsize
+        if self.bytes != self.records * size:
+            raise DeviceError(
+                Status.CARD_FAILED,
+                f"{self.bytes} bytes are not {self.records} ring record(s) of {size}; "
+                "is the library of another release?",
+            )
+        return self.data.view(library.RING_EVENT)
 
     @property
     def ring_counts(self) -> NDArray[np.uint8]:
-        """How many of each record's four rings were found."""
+        """How many rings each record has. Its other places are zero."""
         counts: NDArray[np.uint8] = self.rings["count_and_cut"] & library.RING_COUNT
         return counts
 

@@ -16,6 +16,7 @@ from nanet.errors import NanetError
 
 FOREVER: int = C.NANET_FOREVER
 ALIGNMENT: int = C.NANET_ALIGNMENT
+MAX_RINGS: int = C.NANET_MAX_RINGS
 
 
 class Status(IntEnum):

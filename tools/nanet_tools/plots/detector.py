@@ -1,5 +1,6 @@
 """Pictures of the tubes: one event with its rings, and the hits of a whole run."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -19,10 +20,23 @@ from nanet.formats.result_flags import flag_names
 from nanet.geometry import BOARDS_PER_SPOT, PITCH_MM, Geometry
 from nanet.units import CHANNELS_PER_BOARD, FINE_NS, FINE_PER_CLOCK
 from nanet_tools.analysis.scoring import FINDABLE_HITS
-from nanet_tools.plots.style import BLUE, GREEN, GREY, INK, PALE, PURPLE, VERMILION, counted, printable
+from nanet_tools.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INDIGO,
+    INK,
+    ORANGE,
+    PALE,
+    PURPLE,
+    SKY,
+    VERMILION,
+    counted,
+    printable,
+)
 from nanet_tools.plots.tally import Shown
 
-RING_COLOURS = (BLUE, VERMILION, GREEN, PURPLE)
+RING_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, SKY, ORANGE, INDIGO)
 SPOT_MARKERS = ("o", "D")
 SPOT_NAMES = ("boards 0 and 1", "boards 2 and 3")
 WIDEST_CIRCLE_MM = 100_000  # a truth file may hold anything, and dashing a vast circle never ends
@@ -97,7 +111,8 @@ def draw_event(axes: Axes, detector: Detector, event: Shown, marker_points: floa
         _circle(axes, (true["x"], true["y"]), true["r"], zorder=2, label="true", **look)
         _species(axes, true)
 
-    detector.frame(axes, headroom=0.1)
+    legend_rows = max(2, math.ceil(len(fitted) / 2))
+    detector.frame(axes, headroom=0.05 * legend_rows)
     if fitted:
         axes.legend(handles=fitted, loc="upper left", ncols=2, handlelength=1.2, columnspacing=1)
     axes.set_title(f"Event {event.number}")

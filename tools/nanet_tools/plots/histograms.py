@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
+from nanet.binding.library import MAX_RINGS
 from nanet.units import CYCLE_NS
 from nanet_tools.analysis.scoring import MATCH, VISIBLE_HITS
 from nanet_tools.plots.style import BLUE, INK, SKY, VERMILION, count_axis
@@ -17,7 +18,6 @@ from nanet_tools.plots.tally import RESIDUAL_BIN_MM, Tally
 FILLED: dict[str, Any] = {"fill": True, "facecolor": SKY, "edgecolor": BLUE, "linewidth": 0.8}
 TRUE: dict[str, Any] = {"color": INK, "linewidth": 1.1}
 TRUE_LABEL = f"true, {VISIBLE_HITS} hits or more"
-MOST_RINGS = 4
 MOST_BINS = 70
 LEGEND_ROOM = 1.3
 TALLEST_TRUTH = 1.3  # times the highest fitted bin
@@ -52,7 +52,7 @@ def radius(axes: Axes, tally: Tally) -> None:
 
 
 def ring_counts(axes: Axes, tally: Tally) -> None:
-    counts = range(max(MOST_RINGS, *tally.ring_counts, *tally.true_ring_counts) + 1)
+    counts = range(max(MAX_RINGS, *tally.ring_counts, *tally.true_ring_counts) + 1)
     fitted, true = ([each[n] for n in counts] for each in (tally.ring_counts, tally.true_ring_counts))
     edges = np.arange(len(counts) + 1) - 0.5
     axes.stairs(fitted, edges, label=f"fitted ({tally.ring_counts.total():,} events)", **FILLED)

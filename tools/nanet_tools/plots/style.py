@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
-SKY = "#56b4e9"
+SKY, ORANGE = "#56b4e9", "#e69f00"
+INDIGO = "#332288"  # Tol's, since their yellow is lost on white
 INK, GREY, PALE = "#1a1a1a", "#666666", "#e3e6ea"
 
 DOTS_PER_INCH = 130
