@@ -159,7 +159,8 @@ struct Planner {
     }
 
     const ap_uint<kRoomyBit> little_room = room;
-    const bool full = index_full || (!roomy && little_room < kShortestRecord);
+    static_assert(kShortestRecord < 8, "only three bits are compared, which is quicker");
+    const bool full = index_full || (!roomy && little_room >> 3 == 0 && ap_uint<3>(room) < kShortestRecord);
     const bool new_burst = head.epoch != epoch;
     const bool draining = phase == Phase::kDraining;
     const bool quiet = quiet_clocks == kQuietClocks && !has_head;
