@@ -44,7 +44,7 @@ def odd_trial(rng, lowest=-4096):
         positions.update(zip(shapes[-1], np.clip(points, lowest, 4095).tolist(), strict=True))
     events = []
     for _ in range(30):
-        hits = [hit for shape in rng.choices(shapes, k=rng.randint(1, 4)) for hit in shape]
+        hits = [hit for shape in rng.choices(shapes, k=rng.randint(1, 7)) for hit in shape]
         hits += rng.choices([*positions, 2047, 2048, 65535], k=rng.randrange(4))
         events.append(rng.sample(hits, min(len(hits), 255)))
     return settings, {channel: tuple(point) for channel, point in positions.items()}, events
