@@ -34,6 +34,12 @@ def odd_trial(rng, lowest=-4096):
         grid_y=rng.randrange(-4096, 4096),
         grid_pitch=rng.randrange(512),
         grid_band=rng.choice([127, rng.randrange(128)]),
+        effort=rng.randrange(8),
+        ring_cost=rng.choice([0, 26, 127, rng.randrange(40)]),
+        likely_min_radius=rng.choice([0, 1023, rng.randrange(1024)]),
+        likely_max_radius=rng.choice([0, 1, rng.randrange(1024)]),
+        small_cost=rng.choice([1023, rng.randrange(40)]),
+        large_cost=rng.choice([1023, rng.randrange(100)]),
     )
     positions, shapes = {}, []
     for _ in range(16):
@@ -63,7 +69,7 @@ def perfect_trials(rng, steps, rings=12):
     """
     radii = accepted("max_radius_mm")
     for name in RINGS:
-        values, field = accepted(name), name.removesuffix("_mm")
+        values, field = accepted(name), QUANTITIES[name].register.removeprefix("ring_reco.")
         for place in np.unique(np.linspace(0, len(values) - 1, steps).round().astype(int)):
             settings = Settings(min_radius=0, max_radius=radii[-1])
             settings = dataclasses.replace(settings, **{field: values[place]})

@@ -40,9 +40,6 @@ constexpr int kFitBlur = 1 * kUnitsPerMm;
 constexpr int kTripletBlur = 8 * kUnitsPerMm;
 constexpr int kPeakBlur = 16 * kUnitsPerMm;
 
-/// A vote rounds three areas down to 256 mm², so it must let a hit miss by three of those.
-constexpr int kLeastReach = 3;
-
 /// 2^kBits / n. Zero for too few hits, which then have no spread.
 struct Reciprocals {
   static constexpr int kBits = 18;
@@ -54,9 +51,44 @@ struct Reciprocals {
 };
 constexpr Reciprocals kReciprocals;
 
-/// The search knows a hit only by the 4 mm square that it lies in, and takes it to be in the middle. That is
-/// fine beside tubes of 18 mm, and the fits use the exact positions.
-constexpr int kTileMm = 4;
+// The triplet search
+
+/// It knows a hit only by the 2 mm square that it lies in, and takes it to be in the middle. The fit uses the
+/// exact positions.
+constexpr int kTileMm = 2;
+
+/// By how much a triplet's circle may miss the accepted radii.
+constexpr int kTripletSlack = 4 * kUnitsPerMm;
+
+/// A hit at d from a circle has a distance² of about r² ± 2 r d, so votes compare areas. They count 64 mm².
+constexpr int kAreaShift = 6;
+
+/// A circle's reach is 2 r × band. The least allows for the rounding of three areas; the most keeps the widest
+/// limit within a byte.
+constexpr int kLeastReach = 8, kMostReach = 170;
+
+/// A hit weighs one for each of these sixteenths of the reach that it lies within. That is nearly a parabola,
+/// with a tail that lets a ring's stragglers into its fit.
+constexpr int kFullWeight = 7;
+constexpr int kWeightLimits[kFullWeight] = {5, 8, 11, 13, 15, 16, 24};
+
+/// The cost of an unlikely radius stops here.
+constexpr int kMostPenalty = 63;
+
+/// What a perfect ring of min_hits hits may lose to rounding. No cost is so high that it would be refused.
+constexpr int kRoundingLoss = 3;
+
+/// A circle must add this share of its weight. Less is what a second circle gains from a bright ring's spread.
+constexpr int kOwnShareBits = 2;
+
+/// The first rings are chosen blind to the others, and so are chosen again at the end.
+constexpr int kRechosenRings = 2;
+
+/// NA62's accepted radii, and those of most of its rings. No ring is larger than an electron's, of 190.6 mm.
+constexpr int kNa62MinRadius = 90 * kUnitsPerMm, kNa62MaxRadius = 205 * kUnitsPerMm;
+constexpr int kNa62LikelyMinRadius = 170 * kUnitsPerMm, kNa62LikelyMaxRadius = 193 * kUnitsPerMm;
+
+// The histogram search
 
 /// Distances are histogrammed by their squares, in cells of 4096 mm². That needs no square root, and gives
 /// each cell the same area and so the same share of stray hits. At 180 mm a cell is 11 mm wide.

@@ -1,4 +1,7 @@
-// Which triplets of its hits a pass tries. The choice depends on the number of hits alone.
+// Which triplets of its hits an event tries. That depends on the number of hits and the effort alone.
+//
+// The triplets come in heats. Those of a heat share their first hit, the anchor, and only the heat's best
+// circle goes on. The hits take turns as anchors, so a faint ring is not crowded out by a bright one.
 #pragma once
 
 #include <cstdint>
@@ -8,88 +11,96 @@
 namespace nanet {
 namespace ring {
 
-constexpr int kMaxTriplets = 64;
+constexpr int kEfforts = 8;
+constexpr int kHeatsInGroup = 16;
+constexpr int kMaxHeats = 2 * kMaxRingHits;
+constexpr int kMinTries = 2, kMaxTries = 12;  ///< triplets in a heat
 
-/// More hits mean more rings, and so fewer triplets that lie on one: 20 tries up to 16 hits, and 12 more for
-/// each further beat.
-constexpr int triplets_for_beats(int beats) {
-  const int wanted = beats <= 2 ? 20 : 20 + 12 * (beats - 2);
-  return wanted < kMaxTriplets ? wanted : kMaxTriplets;
+/// Whole groups, with a heat for every hit; from half the efforts on, with two.
+constexpr int heats_for(int hits, int effort) {
+  const int wanted = (hits > 0 ? hits : 1) * (effort < kEfforts / 2 ? 1 : 2);
+  return (wanted + kHeatsInGroup - 1) / kHeatsInGroup * kHeatsInGroup;
 }
 
-/// Places in a train. All zero, it names one hit three times, which gives no circle.
-struct TripletPlaces {
-  std::uint8_t a = 0;
+/// With twice the hits there are twice the rings, and a quarter as many triplets lie on the anchor's.
+constexpr int tries_for(int hits, int effort) {
+  const int heats = heats_for(hits, effort), tries = ((effort + 3) * hits * hits + 8 * heats) / (16 * heats);
+  return tries < kMinTries ? kMinTries : tries > kMaxTries ? kMaxTries : tries;
+}
+
+/// How many places a triplet's other hits come after its anchor, going round the event.
+struct Strides {
   std::uint8_t b = 0;
   std::uint8_t c = 0;
 };
 
-/// Draws triplets of n hits at random, but avoids pairs that it has used: if a pair lies on two different
-/// rings, every triplet that holds it is wasted.
-class TripletDraw {
- public:
-  constexpr explicit TripletDraw(unsigned hits) : hits_(hits), random_(hits) {}
+/// Heat h of an event of n hits has the anchor h % n. Its try t has strides (h / n × tries + t) % kStrides.
+constexpr int kStrides = 32;
 
-  constexpr TripletPlaces next() {
+/// Draws strides at random, but avoids pairs of hits that it has used: if a pair lies on two different rings,
+/// every triplet that holds it is wasted.
+class StrideDraw {
+ public:
+  constexpr explicit StrideDraw(int hits) : hits_(hits), random_(hits) {}
+
+  constexpr Strides next() {
     constexpr int kAttempts = 16;
-    TripletPlaces best = any();
-    for (int attempt = 1; attempt < kAttempts && repeats(best) > 0; ++attempt) {
-      const TripletPlaces other = any();
-      if (repeats(other) < repeats(best)) best = other;
+    Gaps best = any();
+    int fewest = flaws(best);
+    for (int attempt = 1; attempt < kAttempts; ++attempt) {
+      const Gaps other = any();
+      const int found = flaws(other);
+      if (found < fewest) best = other, fewest = found;
     }
-    uses_[best.b][best.a] = ++uses_[best.a][best.b];
-    uses_[best.c][best.a] = ++uses_[best.a][best.c];
-    uses_[best.c][best.b] = ++uses_[best.b][best.c];
-    return best;
+    ++uses_[apart(best.ab)], ++uses_[apart(best.bc)], ++uses_[apart(best.ca)];
+    drawn_[best.ab] |= 1ULL << best.bc;
+    drawn_[best.bc] |= 1ULL << best.ca;
+    drawn_[best.ca] |= 1ULL << best.ab;
+    return {static_cast<std::uint8_t>(best.ab), static_cast<std::uint8_t>(best.ab + best.bc)};
   }
 
  private:
-  constexpr int repeats(TripletPlaces t) const { return uses_[t.a][t.b] + uses_[t.a][t.c] + uses_[t.b][t.c]; }
-
-  /// Three different places: b and c lie at two different distances after a, going round.
-  constexpr TripletPlaces any() {
-    const unsigned a = below(hits_);
-    const unsigned to_b = below(hits_ - 1);
-    const unsigned to_c = (to_b + 1 + below(hits_ - 2)) % (hits_ - 1);
-    return {place(a), place(a + 1 + to_b), place(a + 1 + to_c)};
-  }
-
-  constexpr std::uint8_t place(unsigned index) const { return static_cast<std::uint8_t>(index % hits_); }
-
-  constexpr unsigned below(unsigned limit) {
-    random_ = random_ * 1664525U + 1013904223U;
-    return (random_ >> 16) * limit >> 16;
-  }
-
-  unsigned hits_;
-  std::uint32_t random_;
-  std::uint8_t uses_[kMaxRingHits][kMaxRingHits] = {};
-};
-
-/// A ROM that gives every engine a triplet in each round. Row n - 1 is for n hits.
-template <int Engines>
-struct TripletTable {
-  static_assert(Engines > 0 && kMaxTriplets % Engines == 0, "the number of engines is a power of two");
-  static constexpr int kRounds = kMaxTriplets / Engines;
-
-  struct Round {
-    TripletPlaces of[Engines] = {};
+  struct Gaps {
+    int ab, bc, ca;
   };
 
-  Round rounds[kMaxRingHits * kRounds] = {};
+  constexpr int apart(int gap) const { return 2 * gap < hits_ ? gap : hits_ - gap; }
 
-  constexpr TripletTable() {
-    for (int hits = 3; hits <= static_cast<int>(kMaxRingHits); ++hits) {
-      TripletDraw draw(hits);
-      const int count = triplets_for_beats((hits + kLanes - 1) / kLanes);
-      for (int i = 0; i < count; ++i)
-        rounds[(hits - 1) * kRounds + i / Engines].of[i % Engines] = draw.next();
-    }
+  /// Neighbours in an event are often neighbouring tubes, which fix a circle poorly.
+  constexpr int flaws(Gaps gaps) const {
+    const int a = apart(gaps.ab), b = apart(gaps.bc), c = apart(gaps.ca);
+    const int pairs_again = uses_[a] + uses_[b] + uses_[c] + (a == b) + (b == c) + (a == c);
+    const int neighbours = (gaps.ab == 1) + (gaps.bc == 1) + (gaps.ca == 1);
+    return pairs_again + 3 * neighbours + 100 * static_cast<int>(drawn_[gaps.ab] >> gaps.bc & 1);
   }
+
+  constexpr Gaps any() {
+    const int one = below(hits_ - 1) + 1, other = (one + below(hits_ - 2)) % (hits_ - 1) + 1;
+    const int b = one < other ? one : other, c = one < other ? other : one;
+    return {b, c - b, hits_ - c};
+  }
+
+  constexpr int below(int limit) {
+    random_ = random_ * 1664525U + 1013904223U;
+    return static_cast<int>(random_ >> 16) * limit >> 16;
+  }
+
+  int hits_;
+  std::uint32_t random_;
+  int uses_[kMaxRingHits / 2 + 1] = {};     ///< of pairs so far apart
+  std::uint64_t drawn_[kMaxRingHits] = {};  ///< by one gap, a bit for the next
 };
 
-template <int Engines>
-constexpr TripletTable<Engines> kTripletTable{};
+/// The strides for n hits. Those for fewer than three are zero, which gives no circle.
+struct StrideRow {
+  Strides of[kStrides] = {};
+
+  constexpr explicit StrideRow(int hits) {
+    if (hits < static_cast<int>(kMinFitHits)) return;
+    StrideDraw draw(hits);
+    for (Strides& strides : of) strides = draw.next();
+  }
+};
 
 }  // namespace ring
 }  // namespace nanet

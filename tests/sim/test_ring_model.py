@@ -16,7 +16,10 @@ from nanet import geometry
 from nanet.formats.events import read_events
 from nanet_sim import ring_model
 from nanet_sim.building.register_headers import write_register_headers
-from nanet_sim.ring_model import Circle, Settings, crawford_fit, find_rings, fixed_point_fit, thin, to_units
+from nanet_sim.ring_model import Settings, crawford_fit, find_rings, thin, to_units
+from nanet_sim.ring_model.fit import fixed_point_fit
+from nanet_sim.ring_model.triplets import triplets
+from nanet_sim.ring_model.values import Circle
 from nanet_sim.traffic import toy
 from nanet_tools.analysis import scoring
 from ring_trials import FIT_ERROR, arc, odd_trial, perfect_trials

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from nanet import registers
 from nanet.errors import NanetError
-from nanet.units import CYCLE_NS, FINE_NS, MAX_RING_HITS, SMALLEST_RING_MM, UNITS_PER_MM
+from nanet.units import CYCLE_NS, FINE_NS, FULL_WEIGHT, MAX_RING_HITS, SMALLEST_RING_MM, UNITS_PER_MM
 
 DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+\s*")
 
@@ -84,6 +84,10 @@ def _length(register: str, purpose: str) -> Quantity:
     return Quantity(register, purpose, "mm", 1 / UNITS_PER_MM)
 
 
+def _slope(register: str, purpose: str) -> Quantity:
+    return Quantity(register, purpose, "hits", 1 / (64 * FULL_WEIGHT))
+
+
 QUANTITIES = {
     "window_ns": Quantity("event_merger.window", "fragments this close are one event", "ns", FINE_NS),
     "timeout_us": Quantity("event_merger.timeout", "the longest wait for a board", "us", CYCLE_NS / 1000),
@@ -99,6 +103,18 @@ QUANTITIES = {
     ),
     "band_mm": _length("ring_reco.band", "hits this close to a fitted circle belong to it"),
     "seed_band_mm": _length("ring_reco.seed_band", "hits this close to a triplet's circle support it"),
+    "effort": Quantity("ring_reco.effort", "more tries more triplets: more rings, at a lower rate"),
+    "ring_cost_hits": Quantity(
+        "ring_reco.ring_cost", "what a triplet's circle must explain to be chosen", "hits", 1 / FULL_WEIGHT
+    ),
+    "likely_min_radius_mm": _length(
+        "ring_reco.likely_min_radius", "smaller circles cost more; 0: 170 with NA62's radii, else no limit"
+    ),
+    "likely_max_radius_mm": _length(
+        "ring_reco.likely_max_radius", "larger circles cost more; 0: 193 with NA62's radii, else no limit"
+    ),
+    "small_cost_per_mm": _slope("ring_reco.small_cost", "for each mm below the likely radii"),
+    "large_cost_per_mm": _slope("ring_reco.large_cost", "for each mm above them"),
     "grid_x_mm": _length("ring_reco.grid_x", "x of the centre of the histogram search's grid"),
     "grid_y_mm": _length("ring_reco.grid_y", "and its y"),
     "grid_pitch_mm": _length("ring_reco.grid_pitch", "between that grid's points"),
