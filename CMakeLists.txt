@@ -5,7 +5,7 @@ option(NANET_BENCHES "Build the C++ testbenches (needs doctest)" OFF)
 option(NANET_RTL "Generate and simulate RTL (needs clang, XLS and Verilator)" OFF)
 option(NANET_GPU "Build libnanet_gpu (needs NVIDIA's nvcc)" OFF)
 option(NANET_HISTOGRAM_SEARCH "Find rings with the histogram search instead of triplets" OFF)
-set(NANET_TRIPLET_ENGINES "" CACHE STRING "Triplets tried a clock, a power of two; 4 if empty")
+set(NANET_TRIPLET_ENGINES "" CACHE STRING "Triplets tried a clock: 1, 2, 4, 8 or 16; 16 if empty")
 
 # What the compiler and synthesis are both told.
 set(KERNEL_MACROS "")

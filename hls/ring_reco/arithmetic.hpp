@@ -59,6 +59,26 @@ ap_uint<Bits> fraction(ap_uint<Width> part, ap_uint<Width> whole) {
   return digits;
 }
 
+template <int Bits, int Width>
+struct Division {
+  ap_uint<Bits> quotient;
+  ap_uint<Width> rest;
+};
+
+/// Long division, for a quotient that fits Bits.
+template <int Bits, int Width>
+Division<Bits, Width> divide(ap_uint<Bits + Width> dividend, ap_uint<Width> divisor) {
+  Division<Bits, Width> result = {0, dividend >> Bits};
+  for (int bit = Bits - 1; bit >= 0; --bit) {
+    const ap_uint<Width + 1> grown = (ap_uint<Width + 1>(result.rest) << 1) | ap_uint<1>(dividend >> bit);
+    const ap_int<Width + 2> reduced = grown - divisor;
+    const bool fits = reduced >= 0;
+    result.quotient[bit] = fits;
+    result.rest = fits ? ap_uint<Width>(reduced) : ap_uint<Width>(grown);
+  }
+  return result;
+}
+
 /// The square root, rounded down, a digit at a time.
 template <int Bits>
 ap_uint<Bits> square_root(ap_uint<2 * Bits> square) {

@@ -54,7 +54,7 @@ struct Collector {
     RingEvent event = {label.timestamp, label.fine, label.flags, label.cut, found_count[slot], {}};
     for (unsigned ring = 0; ring < kMaxRings; ++ring) {
       const Ring kept = found[ring][slot];
-      event.rings[ring] = ring < event.count ? kept : Ring{0, 0, 0, 0, 0};
+      event.rings[ring] = ring < event.count ? kept : Ring();
     }
     return event;
   }

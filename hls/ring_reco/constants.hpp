@@ -63,8 +63,8 @@ constexpr int kTripletSlack = 4 * kUnitsPerMm;
 /// A hit at d from a circle has a distance² of about r² ± 2 r d, so votes compare areas. They count 64 mm².
 constexpr int kAreaShift = 6;
 
-/// A circle's reach is 2 r × band. The least allows for the rounding of three areas; the most keeps the widest
-/// limit within a byte.
+/// A circle's reach is 2 r × band. The least allows for the rounding of three areas; the most keeps the
+/// widest limit within a byte.
 constexpr int kLeastReach = 8, kMostReach = 170;
 
 /// A hit weighs one for each of these sixteenths of the reach that it lies within. That is nearly a parabola,
@@ -78,7 +78,8 @@ constexpr int kMostPenalty = 63;
 /// What a perfect ring of min_hits hits may lose to rounding. No cost is so high that it would be refused.
 constexpr int kRoundingLoss = 3;
 
-/// A circle must add this share of its weight. Less is what a second circle gains from a bright ring's spread.
+/// A circle must add this share of its weight. Less is what a second circle gains from a bright ring's
+/// spread.
 constexpr int kOwnShareBits = 2;
 
 /// The first rings are chosen blind to the others, and so are chosen again at the end.

@@ -32,23 +32,19 @@ struct KeptShares {
 };
 constexpr KeptShares kKeptShares;
 
-/// Gives each event a slot, or waits for one, and thins it: of n > 64 hits it keeps hit i when
-/// 64 (i + 1) / n and 64 i / n differ in their whole parts.
+/// Sets each event's label aside, and thins its hits: of n > 64 it keeps hit i when 64 (i + 1) / n and
+/// 64 i / n differ in their whole parts.
 struct Admitter {
   bool in_event = false;
-  EventNumber admitted = 0;
-  Slot slot = 0;
   ap_uint<8> hits = 0;
   ap_uint<8> hits_read = 0;
   ap_uint<8> hits_left = 0;
   RingInputCounters counts = {};
 
   void step(hls::stream<EventWord>& events, hls::stream<EventLabel>& labels, hls::stream<ChannelBeat>& out,
-            const EventNumber& finished, RingInputCounters& counters) {
+            RingInputCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
-    const bool slots_taken = EventNumber(admitted ^ finished) == kSlots;
-    if (!in_event && slots_taken) return;
     EventWord word;
     if (!events.read_nb(word)) return;
 
@@ -61,13 +57,11 @@ struct Admitter {
       const EventHeader header = m2egp::unpack(word.data);
       const bool cut = header.hits > kMaxRingHits;
       labels.write({header.timestamp, header.fine, header.flags, cut});
-      slot = admitted++;
       hits = hits_left = header.hits;
       hits_read = 0;
       ++counts.events;
       if (cut) ++counts.cut_events;
     }
-    beat.pass.slot = slot;
     beat.last = word.last;
     if (in_event || word.last) out.write(beat);
     in_event = !word.last;
@@ -172,7 +166,6 @@ struct Locator {
   HitBeat locate() {
     const ChannelBeat& channels = compared.channels;
     HitBeat hits;
-    hits.pass = channels.pass;
     hits.last = channels.last;
     bool kept[kLanes];
     LaneCount unmapped[kLanes];
@@ -192,6 +185,25 @@ struct Locator {
     counts.unmapped_hits += sum(unmapped);
     counts.repeated_hits += sum(repeated);
     return keep_lanes(hits, kept);
+  }
+};
+
+/// Gives a label and a train, with gaps, for each event.
+struct Intake {
+  /// The labels wait for their rings, so this is also the most events that a finder holds.
+  static constexpr int kLabels = 128;
+
+  Admitter admitter;
+  Packer<Channel> packer;
+  Locator locator;
+  hls::stream<ChannelBeat> thinned, channels;
+
+  void step(hls::stream<EventWord>& events, hls::stream<Tube>& geometry, hls::stream<EventLabel>& labels,
+            hls::stream<HitBeat>& hits, RingInputCounters& input, RingTableCounters& table) {
+#pragma HLS DATAFLOW
+    admitter.step(events, labels, thinned, input);
+    packer.step(thinned, channels);
+    locator.step(channels, geometry, hits, table);
   }
 };
 

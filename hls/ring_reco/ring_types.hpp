@@ -30,7 +30,7 @@ struct Ring {
   Coordinate x = 0;
   Coordinate y = 0;
   Radius r = 0;
-  HitCount hits = 0;    ///< hits within the band of this circle that no earlier ring took
+  HitCount hits = 0;    ///< hits within the band of this circle that belong to no other ring
   Quality quality = 0;  ///< their mean distance from the circle: lower is better
 };
 

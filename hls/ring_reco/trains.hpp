@@ -10,7 +10,7 @@ namespace ring {
 
 constexpr int kMaxBeats = kMaxRingHits / kLanes;
 
-/// Events in flight. Enough to cover four passes through the search and the fits.
+/// Events that are being peeled at once.
 constexpr int kSlotBits = 6;
 constexpr int kSlots = 1 << kSlotBits;
 
@@ -24,10 +24,11 @@ using LaneCount = ap_uint<4>;
 /// Events admitted or finished. It wraps at twice kSlots, so that all slots taken differs from none.
 using EventNumber = ap_uint<kSlotBits + 1>;
 
-/// Which ring of which event a train is searched for.
+/// Which ring of which event a train is for.
 struct Pass {
-  Slot slot = 0;
+  Slot slot = 0;  ///< only while peeling, since events then overtake each other
   ap_uint<3> ring = 0;
+  bool final = false;  ///< it is known that the event has no further ring
 };
 
 struct Hit {
@@ -54,6 +55,10 @@ struct Circle {
   Band blur = 0;       ///< how well it is known: no band round it is narrower
   bool found = false;  ///< false: the rest means nothing
 };
+
+inline HitCount needed_hits(const RingSettings& settings) {
+  return settings.min_hits > kMinFitHits ? settings.min_hits : HitCount(kMinFitHits);
+}
 
 /// Keeps the chosen lanes of a beat, in order, and closes the gaps.
 template <class Item>

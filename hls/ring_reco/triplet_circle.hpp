@@ -1,4 +1,4 @@
-// The circle through three hits, and how well another hit supports it.
+// The circle through three hits, what it costs, and what another hit weighs for it.
 //
 // Almagest asks whether a fourth hit is concyclic with a triplet. Ptolemy's theorem answers with three square
 // roots and three products a hit; once the triplet's circle is known, two small squares do.
@@ -10,13 +10,18 @@
 namespace nanet {
 namespace ring {
 
+using Weight = ap_uint<3>;
+using Penalty = ap_uint<6>;  ///< for an unlikely radius, in the unit of a weight
+static_assert(kFullWeight == (1 << Weight::width) - 1 && kMostPenalty == (1 << Penalty::width) - 1,
+              "each fills its word");
+
 struct Tile {
-  ap_int<9> x = 0;
-  ap_int<9> y = 0;
+  ap_int<10> x = 0;
+  ap_int<10> y = 0;
 
   static Tile of(const Hit& hit) {
-    static_assert(kTileMm * kUnitsPerMm == 1 << 4, "the shift to tiles");
-    return {hit.x >> 4, hit.y >> 4};
+    static_assert(kTileMm * kUnitsPerMm == 1 << 3, "the shift to tiles");
+    return {hit.x >> 3, hit.y >> 3};
   }
 };
 
@@ -33,54 +38,62 @@ struct TripletCircle {
   ap_uint<8> r = 0;
 };
 
-/// A circle, ready for testing hits. Areas count 256 mm².
-struct Probe {
-  ap_int<10> x = 0;  ///< the corner of a tile that is nearest to the centre
-  ap_int<10> y = 0;
-  ap_uint<8> r2 = 0;
-  ap_uint<6> reach = 0;  ///< 2 r × band: how far a supporter's distance² may be from r². Zero for no circle
-};
-
 struct Trial {
   TripletCircle circle = {};
-  Probe probe = {};
+  ap_uint<10> r2 = 0;    ///< an area
+  ap_uint<8> reach = 0;  ///< 2 r × band, as an area. Zero for no circle
+  Penalty penalty = kMostPenalty;
 };
 
 /// From a triplet's first hit to another, in tiles.
 struct Chord {
-  ap_int<8> x;
-  ap_int<8> y;
-  ap_uint<16> length2;
+  ap_int<9> x;
+  ap_int<9> y;
+  ap_uint<17> length2;
   bool fits;  ///< false: longer than any ring is wide
 
   static Chord between(Tile from, Tile to) {
-    const ap_int<10> wide_x = to.x - from.x, wide_y = to.y - from.y;
-    const ap_int<8> x = wide_x, y = wide_y;
-    return {x, y, x * x + y * y, x == wide_x && y == wide_y};
+    const ap_int<11> wide_x = to.x - from.x, wide_y = to.y - from.y;
+    const ap_int<9> x = wide_x, y = wide_y;
+    const ap_uint<18> length2 = x * x + y * y;
+    return {x, y, length2, x == wide_x && y == wide_y && !length2[17]};
   }
 };
 
-/// From a triplet's first hit to its centre, along one axis: 2 numerator / cross, in mm, rounded towards
-/// zero.
+/// From a triplet's first hit to its centre, along one axis: numerator / cross, in mm, rounded towards zero.
 struct CentreOffset {
   ap_uint<8> size;
   ap_int<9> mm;
-  bool fits;  ///< false: 256 mm or more, as for collinear and coincident hits, whose cross product is zero
+  bool fits;  ///< false: no ring is so large. Nor is there one through collinear or coincident hits
 
-  static CentreOffset of(ap_int<25> numerator, ap_int<17> cross) {
-    const ap_uint<25> part = magnitude(numerator);
-    const ap_uint<23> part_for_256_mm = ap_uint<23>(magnitude(cross)) << 7;
-    const ap_uint<8> size = fraction<8, 23>(part, part_for_256_mm);
+  static CentreOffset of(ap_int<28> numerator, ap_int<19> cross) {
+    static_assert(kTileMm == 2, "half a tile is a millimetre");
+    const ap_uint<28> dividend = magnitude(numerator);
+    const ap_uint<19> divisor = magnitude(cross);
+    const ap_uint<8> size = divide<8, 16>(dividend, divisor).quotient;
     return {size, (numerator < 0) != (cross < 0) ? ap_int<9>(-size) : ap_int<9>(size),
-            part < part_for_256_mm};
+            (dividend >> 8) < divisor && (divisor >> 16) == 0};
   }
 };
 
-/// The circle through a triplet. No hit supports it if it does not fit a Circle, or if its radius misses the
-/// accepted range by more than a tile.
+/// A likely radius of zero stands for NA62's if the accepted radii are NA62's, and otherwise for no limit. So
+/// whoever sets their own radii is not held to another detector's.
+inline Penalty penalty_for(Radius r, const RingSettings& settings) {
+  const bool as_na62 = settings.min_radius == kNa62MinRadius && settings.max_radius == kNa62MaxRadius;
+  Radius low = settings.likely_min_radius, high = settings.likely_max_radius;
+  if (low == 0 && as_na62) low = kNa62LikelyMinRadius;
+  if (high == 0) high = as_na62 ? Radius(kNa62LikelyMaxRadius) : Radius(-1);
+
+  const Radius beyond = r > high ? Radius(r - high) : r < low ? Radius(low - r) : Radius(0);
+  const ap_uint<12> penalty = (beyond * (r > high ? settings.large_cost : settings.small_cost)) >> 8;
+  return penalty < kMostPenalty ? Penalty(penalty) : Penalty(kMostPenalty);
+}
+
+/// The circle through a triplet. There is none if it does not fit a Circle, or if its radius is well outside
+/// the accepted range.
 inline Trial circumscribe(const Triplet& triplet, const RingSettings& settings) {
   const Chord u = Chord::between(triplet.a, triplet.b), v = Chord::between(triplet.a, triplet.c);
-  const ap_int<17> cross = u.x * v.y - u.y * v.x;
+  const ap_int<19> cross = u.x * v.y - u.y * v.x;
   const CentreOffset dx = CentreOffset::of(u.length2 * v.y - v.length2 * u.y, cross);
   const CentreOffset dy = CentreOffset::of(v.length2 * u.x - u.length2 * v.x, cross);
   const ap_int<12> x = triplet.a.x * kTileMm + kTileMm / 2 + dx.mm;
@@ -88,43 +101,70 @@ inline Trial circumscribe(const Triplet& triplet, const RingSettings& settings) 
   const ap_uint<17> r2 = dx.size * dx.size + dy.size * dy.size;
   const TripletCircle circle = {x, y, square_root<8>(r2)};
 
-  constexpr int kSlack = kTileMm * kUnitsPerMm;
   const Radius r = circle.r * kUnitsPerMm;
   const bool fits = u.fits && v.fits && dx.fits && dy.fits && circle.x == x && circle.y == y && !r2[16];
-  const bool wanted = r + kSlack >= settings.min_radius && r <= settings.max_radius + kSlack;
-  const Band band = at_least(settings.seed_band, Band(kTripletBlur));
-  const ap_uint<6> reach = at_least<6>((circle.r * band) >> 9, kLeastReach);
-  const Probe probe = {(x + kTileMm / 2) >> 2, (y + kTileMm / 2) >> 2, r2 >> 8,
-                       fits && wanted ? reach : ap_uint<6>(0)};
-  return {circle, probe};
+  const bool wanted = r + kTripletSlack >= settings.min_radius && r <= settings.max_radius + kTripletSlack;
+  const ap_uint<8> reach = (circle.r * at_least(settings.seed_band, Band(kTripletBlur))) >> (kAreaShift + 1);
+  Trial trial = {circle, r2 >> kAreaShift, 0, kMostPenalty};
+  if (fits && wanted) {
+    trial.reach = reach > kMostReach ? ap_uint<8>(kMostReach) : at_least<8>(reach, kLeastReach);
+    trial.penalty = penalty_for(r, settings);
+  }
+  return trial;
 }
 
-/// (i + ½)² tiles², in 256 mm². With six bits in, each bit out is one look-up table of an FPGA.
+/// (i + ½)² tiles², as an area. From 288 mm on it is beyond every circle's reach, and need not be exact.
 struct TileSquares {
-  static constexpr int kCount = 64;
-  unsigned char of[kCount] = {};
+  static constexpr int kCount = 256, kExact = 144;
+  unsigned short of[kCount] = {};
 
   constexpr TileSquares() {
-    for (int i = 0; i < kCount; ++i) of[i] = i * (i + 1) * kTileMm * kTileMm / 256;
+    for (int i = 0; i < kCount; ++i)
+      of[i] = i < kExact ? i * (i + 1) * kTileMm * kTileMm >> kAreaShift : 2047;
   }
 };
 constexpr TileSquares kTileSquares;
 
 /// |value + ½| - ½, which needs no adder.
-inline ap_uint<9> folded(ap_int<10> value) {
-  const ap_uint<9> low = value;
-  return value[9] ? ap_uint<9>(~low) : low;
+template <int Width>
+ap_uint<Width - 1> folded(ap_int<Width> value) {
+  const ap_uint<Width - 1> low = value;
+  return value[Width - 1] ? ap_uint<Width - 1>(~low) : low;
 }
 
-/// A hit gives a point for each that it lies within: the band, three quarters of it, and half of it.
-inline ap_uint<2> support(Tile hit, const Probe& probe) {
-  const ap_uint<9> dx = folded(hit.x - probe.x), dy = folded(hit.y - probe.y);
-  const ap_uint<8> dx2 = kTileSquares.of[ap_uint<6>(dx)], dy2 = kTileSquares.of[ap_uint<6>(dy)];
-  const ap_uint<9> miss = folded(dx2 + dy2 - probe.r2);
-  const ap_uint<6> half = probe.reach >> 1, three_quarters = probe.reach - (probe.reach >> 2);
-  if ((dx | dy) >= TileSquares::kCount || miss >= probe.reach) return 0;
-  return miss < half ? 3 : miss < three_quarters ? 2 : 1;
-}
+/// A trial circle, ready for weighing hits.
+struct Scales {
+  ap_int<11> x;  ///< the corner of a tile that is nearest to the centre
+  ap_int<11> y;
+  ap_uint<10> r2;
+  ap_uint<8> limits[kFullWeight];
+
+  explicit Scales(const Trial& trial)
+      : x((trial.circle.x + kTileMm / 2) >> 1), y((trial.circle.y + kTileMm / 2) >> 1), r2(trial.r2) {
+    for (int i = 0; i < kFullWeight; ++i) limits[i] = sixteenths(trial.reach, kWeightLimits[i]);
+  }
+
+  /// The number of limits that the hit lies within, found by bisection.
+  Weight weigh(Tile hit) const {
+    const ap_uint<10> dx = folded<11>(hit.x - x), dy = folded<11>(hit.y - y);
+    const ap_uint<11> dx2 = kTileSquares.of[ap_uint<8>(dx)], dy2 = kTileSquares.of[ap_uint<8>(dy)];
+    const ap_uint<12> wide_miss = folded<13>(dx2 + dy2 - r2);
+    const ap_uint<8> miss = ((dx | dy | wide_miss) >> 8) == 0 ? ap_uint<8>(wide_miss) : ap_uint<8>(-1);
+    const bool four = miss < limits[3];
+    const bool two = miss < (four ? limits[1] : limits[5]);
+    const bool one = miss < (four ? (two ? limits[0] : limits[2]) : (two ? limits[4] : limits[6]));
+    return (Weight(four) << 2) | (Weight(two) << 1) | Weight(one);
+  }
+
+  /// By shifts and additions, which spares a multiplier.
+  static ap_uint<8> sixteenths(ap_uint<8> whole, int count) {
+    ap_uint<12> product = 0;
+    for (int bit = 0; (count >> bit) != 0; ++bit) {
+      if ((count >> bit & 1) != 0) product += ap_uint<12>(whole) << bit;
+    }
+    return product >> 4;
+  }
+};
 
 }  // namespace ring
 }  // namespace nanet

@@ -46,8 +46,10 @@ void serve() {
     }
     finish();
     if (kind == "tube") geometry.write({n.at(0), n.at(1), n.at(2), true});
-    if (kind == "settings")
-      settings = {n.at(0), n.at(1), n.at(2), n.at(3), n.at(4), n.at(5), n.at(6), n.at(7), n.at(8)};
+    if (kind == "settings") {
+      settings = {n.at(0), n.at(1), n.at(2),  n.at(3),  n.at(4),  n.at(5),  n.at(6), n.at(7),
+                  n.at(8), n.at(9), n.at(10), n.at(11), n.at(12), n.at(13), n.at(14)};
+    }
     finish();
   }
   finish();
@@ -63,12 +65,12 @@ int main(int argc, char** argv) {
   const std::string build = argc == 2 ? argv[1] : "";
   if (build == "histogram") {
     serve<nanet::HistogramRingReco>();
-  } else if (build == "1") {
-    serve<nanet::TripletRingReco<1>>();
-  } else if (build == "4") {
-    serve<nanet::TripletRingReco<4>>();
+  } else if (build == "2") {
+    serve<nanet::TripletRingReco<2>>();
+  } else if (build == "16") {
+    serve<nanet::TripletRingReco<16>>();
   } else {
-    std::cerr << "usage: ring_driver histogram|1|4\n";
+    std::cerr << "usage: ring_driver histogram|2|16\n";
     return 2;
   }
 }

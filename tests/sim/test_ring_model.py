@@ -170,7 +170,7 @@ def test_the_kernels_equal_the_model(tmp_path):
         [os.environ.get("CXX", "c++"), *flags, Path(__file__).with_name("ring_driver.cpp")], check=True
     )
     text = "\n".join(" ".join(map(str, line)) for line in lines)
-    for search, build in [("histogram", "histogram"), ("triplets", "1"), ("triplets", "4")]:
+    for search, build in [("histogram", "histogram"), ("triplets", "2"), ("triplets", "16")]:
         run = subprocess.run(
             [driver, build], input=text, stdout=subprocess.PIPE, text=True, check=True, timeout=300
         )
