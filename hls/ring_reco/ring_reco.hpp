@@ -44,6 +44,8 @@ struct TripletRingReco {
 #pragma HLS STREAM variable = choices depth = 32
 #pragma HLS STREAM variable = fitted depth = kWaitingBeats
 #pragma HLS STREAM variable = circles depth = 16
+    // A seed may leave the sharer's pipeline before its hits do.
+#pragma HLS STREAM variable = seeds depth = 16
 #pragma HLS STABLE variable = settings
     intake.step(events, geometry, labels, located, counters.input, counters.table);
     packer.step(located, packed);

@@ -44,14 +44,8 @@ class StrideDraw {
   constexpr explicit StrideDraw(int hits) : hits_(hits), random_(hits) {}
 
   constexpr Strides next() {
-    constexpr int kAttempts = 16;
-    Gaps best = any();
-    int fewest = flaws(best);
-    for (int attempt = 1; attempt < kAttempts; ++attempt) {
-      const Gaps other = any();
-      const int found = flaws(other);
-      if (found < fewest) best = other, fewest = found;
-    }
+    const Gaps best = hits_ >= kFewestForShort && count_ % 4 == 2 ? short_one() : least_flawed();
+    ++count_;
     ++uses_[apart(best.ab)], ++uses_[apart(best.bc)], ++uses_[apart(best.ca)];
     drawn_[best.ab] |= 1ULL << best.bc;
     drawn_[best.bc] |= 1ULL << best.ca;
@@ -63,6 +57,29 @@ class StrideDraw {
   struct Gaps {
     int ab, bc, ca;
   };
+
+  static constexpr int kFewestForShort = 12;
+
+  /// Where rings lie apart and channels are numbered by position, a ring's hits come together in the event.
+  /// Only short strides stay on it, and chance would give too few of those.
+  constexpr Gaps short_one() const {
+    constexpr Strides kShort[kStrides / 4] = {{2, 5}, {4, 7}, {3, 4}, {1, 6},
+                                              {5, 9}, {2, 8}, {6, 8}, {3, 10}};
+    const Strides strides = kShort[count_ / 4];
+    return {strides.b, strides.c - strides.b, hits_ - strides.c};
+  }
+
+  constexpr Gaps least_flawed() {
+    constexpr int kAttempts = 16;
+    Gaps best = any();
+    int fewest = flaws(best);
+    for (int attempt = 1; attempt < kAttempts; ++attempt) {
+      const Gaps other = any();
+      const int found = flaws(other);
+      if (found < fewest) best = other, fewest = found;
+    }
+    return best;
+  }
 
   constexpr int apart(int gap) const { return 2 * gap < hits_ ? gap : hits_ - gap; }
 
@@ -86,6 +103,7 @@ class StrideDraw {
   }
 
   int hits_;
+  int count_ = 0;
   std::uint32_t random_;
   int uses_[kMaxRingHits / 2 + 1] = {};     ///< of pairs so far apart
   std::uint64_t drawn_[kMaxRingHits] = {};  ///< by one gap, a bit for the next

@@ -14,9 +14,22 @@ namespace {
 constexpr bool kHistogram = std::is_same<RingReco, HistogramRingReco>::value;
 constexpr CircleMm kRing = {-90.5, 31.25, 180};
 
-/// The rates in the tests' names are those of four triplet engines. The histogram must reach 2 MHz.
-double clocks_allowed(double with_four_engines) {
-  return kHistogram ? 80 : with_four_engines * std::max(1., 4. / NANET_TRIPLET_ENGINES);
+/// The rates in the tests' names are those of 16 triplet engines. The histogram must reach 2 MHz.
+double clocks_allowed(double with_16_engines) {
+  return kHistogram ? 80 : with_16_engines * 16 / NANET_TRIPLET_ENGINES;
+}
+
+double apart(const Ring& ring, CircleMm circle) {
+  return std::hypot(ring.x.to_double() / kUnitsPerMm - circle.x, ring.y.to_double() / kUnitsPerMm - circle.y);
+}
+
+/// Any radius, and the same width for every band.
+RingSettings open_settings(int band) {
+  RingSettings settings = RingSettings::after_reset();
+  settings.min_radius = 0;
+  settings.max_radius = 1023;
+  settings.seed_band = settings.band = settings.grid_band = band;
+  return settings;
 }
 
 double mean_hits(const std::vector<Channels>& burst) {
@@ -53,24 +66,69 @@ TEST_CASE_FIXTURE(Bench, "the quality is the mean distance of the hits from the 
   CHECK(std::abs(event.rings[0].quality.to_int() - 5 * kQualityUnitsPerMm) <= 2);
 }
 
-TEST_CASE_FIXTURE(Bench, "rings are peeled off from the brightest, and the fifth is left") {
+TEST_CASE_FIXTURE(Bench, "seven rings are found, and the eighth is left") {
   settings.grid_x = 0;
-  settings.grid_pitch = 400;
-  const CircleMm circles[] = {
-      {-255, -245, 120}, {245, 255, 130}, {-245, 255, 125}, {255, -245, 130}, {50, 50, 110}};
-  const int counts[] = {20, 15, 11, 8, 6};
-  Channels hits;
+  settings.grid_pitch = 500;
   settings.grid_band = 127;
-  for (int i = 0; i < 5; ++i) {
+  settings.effort = 7;
+  const CircleMm circles[] = {{-437, -437, 120}, {437, 437, 130}, {-437, 437, 125}, {437, -437, 130},
+                              {62, 62, 110},     {-437, 62, 115}, {437, -62, 120},  {-62, -437, 110}};
+  const int counts[] = {12, 9, 8, 8, 7, 7, 7, 6};
+  Channels hits;
+  for (int i = 0; i < 8; ++i) {
     CAPTURE(i);
     hits = arc(circles[i], counts[i]) + hits;
-    RingEvent event = find(hits);
-    REQUIRE(event.count == std::min(i + 1, 4));
-    // In a crowd no triplet may lie on the brightest ring until another has been peeled off.
-    const auto brighter = [](const Ring& a, const Ring& b) { return a.hits > b.hits; };
-    if (!kHistogram && i == 4) std::stable_sort(std::begin(event.rings), std::end(event.rings), brighter);
-    for (unsigned k = 0; k < event.count; ++k) check_ring(event.rings[k], circles[k], counts[k]);
+    const RingEvent event = find(hits);
+    REQUIRE(event.count == std::min(i + 1, 7));
+    for (unsigned k = 0; k < event.count; ++k) {
+      const auto nearer = [&](const Ring& a, const Ring& b) {
+        return apart(a, circles[k]) < apart(b, circles[k]);
+      };
+      check_ring(*std::min_element(event.rings, event.rings + event.count.to_int(), nearer), circles[k],
+                 counts[k]);
+    }
+    check_ring(event.rings[0], circles[0], counts[0]);
   }
+}
+
+TEST_CASE_FIXTURE(Bench, "a hit where two rings cross goes to the nearer, though that is the fainter" *
+                             doctest::skip(kHistogram)) {
+  const CircleMm bright = {-200, 0, 180}, faint = {168, 0, 180};
+  const Channels between = {tube(-12, 0)};  // 8 mm outside the bright ring
+  const RingEvent event = find(arc(bright, 12) + arc(faint, 6, 0.9) + between);
+  REQUIRE(event.count == 2);
+  check_ring(event.rings[0], bright, 12);
+  check_ring(event.rings[1], faint, 7);
+}
+
+TEST_CASE_FIXTURE(Bench, "a bright ring with a wide spread stays one ring") {
+  const RingEvent event = find(arc(kRing, 48) + arc({kRing.x, kRing.y, kRing.r + 8}, 8, 0.97) +
+                               arc({kRing.x, kRing.y, kRing.r - 8}, 8, 0.94));
+  REQUIRE(event.count == 1);
+  check_ring(event.rings[0], kRing, 64, 0.6);
+}
+
+TEST_CASE_FIXTURE(Bench, "an unlikely radius costs hits, but NA62's radii bind only NA62" *
+                             doctest::skip(kHistogram)) {
+  settings.min_hits = 6;
+  const CircleMm small = {-90, 30, 100}, large = {-90, 30, 200};
+  // The best circle through these gains about five hits.
+  const Channels on_small = arc(small, 6, 1, 7), on_large = arc(large, 6, 1, 7);
+  const auto rings_in_each = [&] {
+    return std::vector<int>{find(on_small).count.to_int(), find(on_large).count.to_int()};
+  };
+  CHECK(rings_in_each() == std::vector<int>{0, 0});
+  CHECK(find(arc(small, 6)).count == 1);
+  settings.max_radius = 210 * kUnitsPerMm;
+  CHECK(rings_in_each() == std::vector<int>{1, 1});
+  settings.likely_max_radius = 150 * kUnitsPerMm;
+  CHECK(rings_in_each() == std::vector<int>{1, 0});
+  settings.likely_min_radius = 140 * kUnitsPerMm;
+  settings.small_cost = 100;
+  settings.large_cost = 0;
+  CHECK(rings_in_each() == std::vector<int>{0, 1});
+  settings.ring_cost = 6 * kFullWeight;
+  CHECK(rings_in_each() == std::vector<int>{0, 0});
 }
 
 TEST_CASE_FIXTURE(Bench, "every event gives one result with its header's fields, and unused rings are zero") {
@@ -162,14 +220,18 @@ TEST_CASE_FIXTURE(Bench, "lines and spots are not rings, whatever the settings")
   burst.push_back(arc({-100, 100, 0}, 64));
   burst.push_back(arc({-100, 100, 2}, 30) + arc({-100, -100, 2}, 30));
   for (const RingEvent& event : find_all(burst)) CHECK(event.count == 0);
-  settings = {0, 0, 1023, 127, 127, -440, 0, 200, 127};
+  settings = open_settings(127);
+  settings.min_hits = 0;
+  settings.ring_cost = 0;
   for (const RingEvent& event : find_all(burst)) CHECK(event.count == 0);
 }
 
 TEST_CASE_FIXTURE(Bench, "the largest sums, in the corners of the plane, do not overflow") {
   for (int side : {-1, 1}) {
     const CircleMm circle = {745. * side, -745. * side, 245};
-    settings = {5, 0, 1023, 127, 127, 3000 * side, -3000 * side, 200, 127};
+    settings = open_settings(127);
+    settings.grid_x = 3000 * side;
+    settings.grid_y = -3000 * side;
     const RingEvent event = find(arc(circle, 64, 1, 10));
     REQUIRE(event.count == 1);
     check_ring(event.rings[0], circle, 64, 0.5);
@@ -195,9 +257,12 @@ TEST_CASE_FIXTURE(Bench, "the thresholds include their limits") {
 
 TEST_CASE_FIXTURE(Bench, "the band decides which hits a ring takes") {
   const Channels hits = arc(kRing, 24) + arc({kRing.x, kRing.y, kRing.r + 18}, 2);
-  check_ring(find(hits).rings[0], kRing, 24);
+  // Hits within one and a half seed bands enter the triplet search's fit, and two of 26 move it by 1.4 mm.
+  check_ring(find(hits).rings[0], kRing, 24, kHistogram ? 0.3 : 1.5);
   settings.band = 20 * kUnitsPerMm;
   CHECK(find(hits).rings[0].hits == 26);
+  settings.band = settings.seed_band = 10 * kUnitsPerMm;
+  check_ring(find(hits).rings[0], kRing, 24);
 }
 
 TEST_CASE_FIXTURE(Bench, "perfect rings of every size are found with the narrowest bands, and the widest") {
@@ -206,7 +271,7 @@ TEST_CASE_FIXTURE(Bench, "perfect rings of every size are found with the narrowe
   burst.reserve(radii.size());
   for (const double r : radii) burst.push_back(arc({-93, 41, r}, 12));
   for (const int band : {0, 16, 127}) {
-    settings = {5, 0, 1023, band, band, -440, 0, 200, band};
+    settings = open_settings(band);
     const std::vector<RingEvent> found = find_all(burst);
     for (size_t i = 0; i < radii.size(); ++i) {
       REQUIRE(found[i].count == 1);
@@ -293,7 +358,7 @@ TEST_CASE_FIXTURE(Bench, "events like NA62's, of 20 hits, pass at 12 MHz") {
 }
 
 TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind takes over 10 microseconds" *
-                             doctest::skip(kHistogram || NANET_TRIPLET_ENGINES < 4)) {
+                             doctest::skip(kHistogram || NANET_TRIPLET_ENGINES < 16)) {
   constexpr double kClocksApart = 15.625;
   dut.set_stalls(0, 0);
   const auto burst = toy_events(4000);

@@ -15,12 +15,15 @@ from nanet_sim.ring_model.values import MAX_RINGS, WIDEST_BAND, Circle, Point, R
 Integers = NDArray[np.int64]
 
 _STRIDES = 32
+_SHORT_STRIDES = (2, 5), (4, 7), (3, 4), (1, 6), (5, 9), (2, 8), (6, 8), (3, 10)
 _TILE_MM = 2
 _AREA_MM2 = 64
 _SLACK = 4 * UNITS_PER_MM  # by which a trial circle may miss the accepted radii
 _TRIPLET_BLUR = 8 * UNITS_PER_MM  # the narrowest band round one
 _LEAST_REACH, _MOST_REACH = 8, 170
 _SIXTEENTHS = np.array([5, 8, 11, 13, 15, 16, 24])  # of the band: a hit weighs one for each that it is within
+_LIMITS = np.arange(_MOST_REACH + 1)[:, None] * _SIXTEENTHS // 16
+_WEIGHTS = (np.arange(256)[:, None] < _LIMITS[:, None]).sum(axis=2)  # by reach and miss
 _MOST_PENALTY = 63
 _NA62_LIKELY_RADII = 170 * UNITS_PER_MM, 193 * UNITS_PER_MM
 _RECHOSEN = 2
@@ -97,7 +100,7 @@ def triplets(hits: int, effort: int) -> Integers:
 
 @functools.cache
 def strides(hits: int) -> list[tuple[int, int, int]]:
-    """How far a triplet's hits come after its first. Each is the least flawed of 16 random draws."""
+    """How far a triplet's hits come after its first. Most are the least flawed of 16 random draws."""
     state = hits
     uses: Counter[int] = Counter()
     shapes: set[tuple[int, ...]] = set()
@@ -119,8 +122,10 @@ def strides(hits: int) -> list[tuple[int, int, int]]:
         return pairs_again + 3 * gaps.count(1) + 100 * (gaps in shapes)
 
     chosen = []
-    for _ in range(_STRIDES):
-        gaps = min([draw() for _ in range(16)], key=flaws)
+    for column in range(_STRIDES):
+        b, c = _SHORT_STRIDES[column // 4]
+        is_short = hits >= 12 and column % 4 == 2
+        gaps = (b, c - b, hits - c) if is_short else min([draw() for _ in range(16)], key=flaws)
         uses.update(min(gap, hits - gap) for gap in gaps)
         shapes.update(gaps[turn:] + gaps[:turn] for turn in range(3))
         chosen.append((0, gaps[0], gaps[0] + gaps[1]))
@@ -175,5 +180,4 @@ def _weights(
     miss = _folded(dx2 + dy2 - r2[:, None] // _AREA_MM2)
     band = max(settings.seed_band, _TRIPLET_BLUR)
     reach = np.clip(2 * r * band // (_AREA_MM2 * UNITS_PER_MM), _LEAST_REACH, _MOST_REACH)
-    limits = reach[:, None] * _SIXTEENTHS // 16
-    return np.asarray((miss[..., None] < limits[:, None]).sum(axis=2))
+    return np.asarray(_WEIGHTS[reach[:, None], np.minimum(miss, 255)])
