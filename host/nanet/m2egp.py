@@ -14,6 +14,7 @@ HITS_PER_WORD = 8
 MARKER = 0xFFFF
 COUNT_BYTE = 5
 MARKER_BYTES = slice(6, 8)
+LABEL_BYTE = 14  # the number of rings, in the published events. The card writes zero
 MAX_EVENT_BYTES = 33 * WORD_BYTES
 # Fine time, timestamp, hits, marker, hits of each board, flags.
 HEADER = struct.Struct("<BIBH4sH2x")
@@ -42,6 +43,10 @@ class MergedEvent(NamedTuple):
 
 def read(stream: BinaryIO, name: str) -> Iterator[MergedEvent]:
     """The events of a file or a buffer, which errors call `name`."""
+    return (event for event, _ in read_labelled(stream, name))
+
+
+def read_labelled(stream: BinaryIO, name: str) -> Iterator[tuple[MergedEvent, int]]:
     offset = 0
     while header := stream.read(WORD_BYTES):
         if len(header) < WORD_BYTES:
@@ -53,7 +58,8 @@ def read(stream: BinaryIO, name: str) -> Iterator[MergedEvent]:
         body = stream.read(size)
         if len(body) < size:
             raise NanetError(f"{name}: the event at byte {offset} is cut short")
-        yield MergedEvent(timestamp, fine, struct.unpack_from(f"<{count}H", body), Flags(flags))
+        hits = struct.unpack_from(f"<{count}H", body)
+        yield MergedEvent(timestamp, fine, hits, Flags(flags)), header[LABEL_BYTE]
         offset += WORD_BYTES + size
 
 

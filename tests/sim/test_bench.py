@@ -10,15 +10,18 @@ from xml.etree import ElementTree
 
 import pytest
 
+from nanet import geometry
 from nanet.errors import NanetError
 from nanet.formats.events import Event
-from nanet_sim import performance_page
+from nanet.layers import M2EGP
+from nanet.settings.quantities import QUANTITIES
+from nanet_sim import performance_page, ring_model
 from nanet_sim.building import build
 from nanet_tools.analysis import scoring
-from nanet_tools.bench import benchmark, trials
-from nanet_tools.bench.rate_search import highest_rate
+from nanet_tools.bench import benchmark, effort_bench, plots, ring_labels, trials
+from nanet_tools.bench.rate_search import Limit, highest_rate
 from nanet_tools.bench.trials import Rig, Trial
-from support import nanet, read_jsonl, run
+from support import nanet, read_jsonl, run, toy_burst
 
 
 def queue(card_mhz, link_mhz, spills_mhz, tried):
@@ -112,6 +115,78 @@ def test_c_simulation_gives_the_scores_of_generate_and_run(tmp_path, capsys):
     assert {"Efficiency", "triplets", "4"} <= labels(tmp_path / "plots" / "efficiency.svg")
 
 
+def efforts():
+    least, most = QUANTITIES["effort"].limits
+    return list(range(least, most + 1))
+
+
+def test_each_effort_has_the_scores_of_a_card_that_is_set_to_it(tmp_path, capsys):
+    (tmp_path / "detector.toml").write_text("effort = 2\nmin_hits = 7\n")
+    options = ("--engine", "csim", "--events", 60, "--settings", tmp_path / "detector.toml")
+    report = report_of(capsys, "effort", *options)
+    assert [point["effort"] for point in report["efforts"]] == efforts()
+    assert (report["settings"]["min_hits"], "effort" in report["settings"]) == (7, False)
+    for point in (report["efforts"][0], report["efforts"][-1]):
+        alone = report_of(capsys, "--search", "triplets", "--effort", point["effort"], *options)
+        assert point["scores"] == alone["cards"]["triplets"]["scores"]
+
+
+def test_the_sweep_shows_each_efforts_own_rate(tmp_path, capsys, monkeypatch):
+    """The rates are made up from the register, and C simulation finds the rings."""
+    play = Rig.play
+    monkeypatch.setattr(Rig, "play", lambda rig, burst: play(rig._replace(engine="csim"), burst))
+    monkeypatch.setattr(Rig, "probe_mhz", lambda rig: 20 - rig.thresholds["ring_reco.effort"])
+    monkeypatch.setattr(benchmark, "highest_rate", lambda trial, guess, most: Limit(guess, "card"))
+    plots.effort([], tmp_path / "effort.svg")  # an earlier run's, which may be replaced
+    report = report_of(capsys, "effort", "--events", 20, "--plots", tmp_path)
+    default = QUANTITIES["effort"].default
+    assert [path.name for path in tmp_path.iterdir()] == ["effort.svg"]
+    assert {f"{n} (default)" if n == default else str(n) for n in efforts()} <= labels(
+        tmp_path / "effort.svg"
+    )
+    head, rates, _, efficiencies, *_ = (
+        line[24:].split() for line in effort_bench.table(report).splitlines()[2:]
+    )
+    assert head == [f"{n}*" if n == default else str(n) for n in efforts()]
+    assert rates == [str(20 - n) for n in efforts()]
+    assert efficiencies == [f"{point['scores']['efficiency']:.3f}" for point in report["efforts"]]
+
+
+def test_ring_counts_are_held_against_a_files_labels(tmp_path, capsys):
+    positions = ring_model.to_units(geometry.built_in())
+    with_count = {len(ring_model.find_rings(hits, positions)): hits for _, hits in toy_burst(100, 1)}
+    pairs = [(0, 0), (0, 1), (1, 1), (1, 1), (2, 3), (3, 2), (3, 3), (7, 3)]  # of label and count
+    events = (M2EGP(hits=with_count[count], flags=0x3F, reserved=0x300 | label) for label, count in pairs)
+    (tmp_path / "theirs.m2egp").write_bytes(b"".join(map(bytes, events)))
+    options = ("--engine", "csim", "--search", "triplets", "--from", tmp_path / "theirs.m2egp")
+    report = report_of(capsys, *options)
+    assert [" ".join(line.split()) for line in benchmark.table(report).splitlines()[3:]] == [
+        "count equals label 4",
+        "3 and more as one 5",
+        "",
+        "rings found: triplets 0 1 2 3",
+        "labelled 0 1 1 . .",
+        "labelled 1 . 2 . .",
+        "labelled 2 . . . 1",
+        "labelled 3 . . 1 1",
+        "labelled 7 . . . 1",
+    ]
+    assert nanet("bench", *options, "--plots", tmp_path) == 1
+    assert "--plots needs --engine verilator" in capsys.readouterr().err
+
+
+def test_an_event_that_is_played_again_is_compared_once():
+    agreed = ring_labels.agreement([1, 4], [1, 5] * 3)
+    assert (agreed["events"], agreed["equal"], agreed["same_class"]) == (2, 1, 2)
+
+
+def test_the_cards_own_events_have_no_labels_even_if_flagged(tmp_path, capsys):
+    assert nanet("generate", tmp_path / "in.pcap", "--events", 20, "--boards", "0,1") == 0
+    assert run(tmp_path / "in.pcap", tmp_path / "out", "--also", "m2egp")["flagged"]
+    assert nanet("bench", "--engine", "csim", "--from", tmp_path / "out/events.m2egp") == 1
+    assert "has no true rings" in capsys.readouterr().err
+
+
 def test_the_merger_alone_is_limited_by_the_link(tmp_path, capsys):
     """Events of 3 hits on each board are 32 bytes. Every 6.39 µs, four frames add 82 bytes each."""
     hits = [512 * board + channel for board in range(4) for channel in range(3)]
@@ -160,6 +235,12 @@ def test_the_two_searches_are_different_builds(capsys):
         ("--from hits.jsonl --photons 20", "not those of --from"),
         ("--mode events --plots here", "needs --mode rings"),
         ("--events 9 --plots hits.jsonl", "not a folder"),
+        ("effort --events 9 --plots hits.jsonl", "not a folder"),
+        ("effort --search histogram", "only the triplet search"),
+        ("effort --mode events", "only the triplet search"),
+        ("effort --effort 2", "tries every effort"),
+        ("effort --events 9 --engine csim --plots here", "needs --engine verilator and true rings"),
+        ("effort --from hits.jsonl --plots here", "needs --engine verilator and true rings"),
     ],
 )
 def test_refusals_come_before_any_simulation(tmp_path, monkeypatch, capsys, options, cause):

@@ -27,8 +27,16 @@ class Event(NamedTuple):
 
 def read_events(path: Path) -> Iterator[Event]:
     """Reads M2EGP, or one JSON object a line."""
+    return (event for event, _ in read_labelled(path))
+
+
+def read_labelled(path: Path) -> Iterator[tuple[Event, int]]:
+    """Each with the number of rings that its M2EGP header gives, or else zero."""
     with Input(path) as file:
-        yield from from_m2egp(file) if is_m2egp(file) else from_json(file.name, file.lines())
+        if is_m2egp(file):
+            yield from _labelled_m2egp(file)
+        else:
+            yield from ((event, 0) for event in from_json(file.name, file.lines()))
 
 
 def is_m2egp(file: Input) -> bool:
@@ -50,12 +58,15 @@ def read_truth(path: Path) -> Iterator[Event]:
 
 
 def from_m2egp(file: Input) -> Iterator[Event]:
+    return (event for event, _ in _labelled_m2egp(file))
+
+
+def _labelled_m2egp(file: Input) -> Iterator[tuple[Event, int]]:
     try:
-        for number, event in enumerate(m2egp.read(file.stream, file.name)):
+        for number, (event, label) in enumerate(m2egp.read_labelled(file.stream, file.name)):
+            time = event.timestamp * FINE_PER_CLOCK + event.fine
             try:
-                yield Event(
-                    number, _channels(list(event.hits)), None, event.timestamp * FINE_PER_CLOCK + event.fine
-                )
+                yield Event(number, _channels(list(event.hits)), None, time), label
             except ValueError as error:
                 raise NanetError(f"{file.name}: event {number}: {error}") from error
     except GZIP_ERRORS as error:

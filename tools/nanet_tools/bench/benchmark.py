@@ -1,11 +1,11 @@
 """The card's rate, latency and scores on one sample, as numbers and as tables for people."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from nanet.errors import NanetError
 from nanet.results.summary import SCORE_NAMES, spell_losses
-from nanet_tools.bench import trials
+from nanet_tools.bench import ring_labels, trials
 from nanet_tools.bench.rate_search import highest_rate
 from nanet_tools.bench.trials import Played, Rig, Trial
 
@@ -22,11 +22,15 @@ def has_truth(rig: Rig) -> bool:
     return all(event.rings is not None for event in rig.sample)
 
 
-def measure(rig: Rig, progress: Progress) -> Figures:
+def can_judge(rig: Rig) -> bool:
+    """Whether there is anything to hold the rings against."""
+    return has_truth(rig) or any(rig.labels)
+
+
+def measure(rig: Rig, progress: Progress, latency: bool = True) -> Figures:
     """The rate and the latency need RTL; the latency and the scores need rings, and the scores truth."""
     if rig.engine == "csim":
-        progress(f"scoring {len(rig.sample)} events")
-        return _scores(rig, _play_whole(rig, NA62_RATE_MHZ, len(rig.sample)))
+        return _score_at(NA62_RATE_MHZ, rig, progress)
 
     tried: list[Figures] = []
 
@@ -42,6 +46,8 @@ def measure(rig: Rig, progress: Progress) -> Figures:
     figures: Figures = {"highest_rate_mhz": limit.rate_mhz, "limited_by": limit.limited_by, "trials": tried}
     if rig.mode != "rings":
         return figures
+    if not latency:
+        return figures | _score_at(min(limit.rate_mhz, NA62_RATE_MHZ), rig, progress)
 
     figures["latency_ns"] = []
     for rate in latency_rates(limit.rate_mhz):
@@ -81,7 +87,16 @@ def _play_whole(rig: Rig, rate_mhz: float, count: int) -> Played:
     return played
 
 
+def _score_at(rate_mhz: float, rig: Rig, progress: Progress) -> Figures:
+    if not can_judge(rig):
+        return {}
+    progress(f"scoring {len(rig.sample)} events")
+    return _scores(rig, _play_whole(rig, rate_mhz, len(rig.sample)))
+
+
 def _scores(rig: Rig, played: Played) -> Figures:
+    if any(rig.labels):
+        return {"labels": ring_labels.agreement(rig.labels, [len(event.rings) for event in played.rings])}
     if not has_truth(rig):
         return {}
     scorer = played.scorer(rig.sample)
@@ -90,30 +105,45 @@ def _scores(rig: Rig, played: Played) -> Figures:
 
 def table(report: Mapping[str, Any]) -> str:
     """`report["cards"]` has the figures of each search, or of the merger alone."""
-    sample, cards = report["sample"], report["cards"]
-    engine = "C simulation" if report["engine"] == "csim" else "the RTL, with one 10GbE link"
-    lines = [f"{sample['events']} events of {sample['mean_hits']:.1f} hits on average, on {engine}", ""]
-
-    def row(label: str, cells: Sequence[object]) -> None:
-        shown = "".join(f"{'-' if cell is None else cell!s:>{COLUMN_WIDTH}}" for cell in cells)
-        lines.append(f"{label:<{LABEL_WIDTH}}{shown}")
-
-    each = list(cards.values())
-    row("", list(cards))
-    if "highest_rate_mhz" in each[0]:
-        row("loss-free up to, MHz", [card["highest_rate_mhz"] for card in each])
-        row("  limited by the", [card["limited_by"] for card in each])
-    if "scores" in each[0]:
-        for name, label in SCORE_NAMES.items():
-            row(label, [_fixed(card["scores"][name], 2 if name.endswith("_mm") else 3) for card in each])
-    for name, card in cards.items():
+    lines = [heading(report), "", *summary("", report["cards"])]
+    for name, card in report["cards"].items():
+        if "labels" in card:
+            lines += ["", *ring_labels.table(f"rings found: {name}", card["labels"], LABEL_WIDTH)]
+    for name, card in report["cards"].items():
         if "latency_ns" in card:
-            lines.append("")
-            row(f"latency, µs: {name}", ["events", *PERCENTILES])
+            lines += ["", _row(f"latency, µs: {name}", ["events", *PERCENTILES])]
             for point in card["latency_ns"]:
                 spread = [_fixed(point[percentile] / 1000, 1) for percentile in PERCENTILES]
-                row(f"  at {point['rate_mhz']:g} MHz", [point["events"], *spread])
+                lines.append(_row(f"  at {point['rate_mhz']:g} MHz", [point["events"], *spread]))
     return "\n".join(lines)
+
+
+def heading(report: Mapping[str, Any]) -> str:
+    sample = report["sample"]
+    engine = "C simulation" if report["engine"] == "csim" else "the RTL, with one 10GbE link"
+    return f"{sample['events']} events of {sample['mean_hits']:.1f} hits on average, on {engine}"
+
+
+def summary(title: str, columns: Mapping[str, Figures]) -> Iterator[str]:
+    """The rate and the scores, with a column for each result of `measure`."""
+    each = list(columns.values())
+    yield _row(title, list(columns))
+    if "highest_rate_mhz" in each[0]:
+        yield _row("loss-free up to, MHz", [card["highest_rate_mhz"] for card in each])
+        yield _row("  limited by the", [card["limited_by"] for card in each])
+    if "scores" in each[0]:
+        for name, label in SCORE_NAMES.items():
+            yield _row(
+                label, [_fixed(card["scores"][name], 2 if name.endswith("_mm") else 3) for card in each]
+            )
+    if "labels" in each[0]:
+        for name, label in ring_labels.AGREEMENTS.items():
+            yield _row(label, [card["labels"][name] for card in each])
+
+
+def _row(label: str, cells: Sequence[object]) -> str:
+    shown = "".join(f"{'-' if cell is None else cell!s:>{COLUMN_WIDTH}}" for cell in cells)
+    return f"{label:<{LABEL_WIDTH}}{shown}"
 
 
 def _fixed(value: float | None, decimals: int) -> str | None:

@@ -1,7 +1,7 @@
 """The pictures of `nanet bench`. The same figures give the same files."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from nanet.files.overwriting import OutputKind
-from nanet_tools.plots.style import BLUE, VERMILION, house_style, save
+from nanet_tools.bench.benchmark import NA62_RATE_MHZ
+from nanet_tools.plots.style import BLUE, GREY, VERMILION, house_style, save
 
 Cards = Mapping[str, Mapping[str, Any]]
 
@@ -19,12 +20,14 @@ COLOURS = {"triplets": BLUE, "histogram": VERMILION}
 MARKERS = {"triplets": "o", "histogram": "s"}
 RINGS_AXIS, PAYLOAD_AXIS = "True rings in the event", "UDP payload, bytes"
 RATE_AXIS = "Rate of events, MHz (dotted: the highest loss-free rate)"
+HIGHEST_RATE_AXIS = "Highest loss-free rate, MHz"
 
 
 def _is_ours(path: Path) -> bool:
     """By the label of its axis, and by having no creator, which `nanet plot` and others would name."""
     text = path.read_bytes()
-    labelled = any(f"{label}</text>".encode() in text for label in (RINGS_AXIS, RATE_AXIS, PAYLOAD_AXIS))
+    labels = RINGS_AXIS, RATE_AXIS, HIGHEST_RATE_AXIS, PAYLOAD_AXIS
+    labelled = any(f"{label}</text>".encode() in text for label in labels)
     return labelled and b"<dc:creator>" not in text
 
 
@@ -67,6 +70,22 @@ def latency(cards: Cards, path: Path) -> None:
         axes.set_xlim(left=0)
         axes.set_ylim(bottom=0)
         axes.legend()
+
+
+def effort(points: Sequence[Mapping[str, Any]], path: Path) -> None:
+    """Every point has the same events, so their differences are surer than error bars would suggest."""
+    with _plot(path, HIGHEST_RATE_AXIS, "Efficiency") as axes:
+        # A sample with no findable ring has no efficiency.
+        shown = [point for point in points if point["scores"]["efficiency"] is not None]
+        places = [(point["highest_rate_mhz"], point["scores"]["efficiency"]) for point in shown]
+        axes.plot([x for x, _ in places], [y for _, y in places], "o-", color=BLUE, label="each effort")
+        for point, place in zip(shown, places, strict=True):
+            name = f"{point['effort']}{' (default)' * point['default']}"
+            axes.annotate(name, place, xytext=(5, 5), textcoords="offset points")
+        axes.axvline(NA62_RATE_MHZ, color=GREY, linestyle=":", label="NA62's rate")
+        axes.margins(0.1)
+        axes.set_xlim(left=0)
+        axes.legend(loc="lower left")
 
 
 def _by_size(axes: Axes, sizes: list[int]) -> None:

@@ -82,6 +82,7 @@ class Rig(NamedTuple):
     search: str | None = None
     seed: int = 0
     thresholds: Mapping[str, int] = {}  # the ring finder's registers
+    labels: Sequence[int] = ()  # of the sample's events. A file without them, such as ours, gives zeros
 
     @property
     def lap_events(self) -> int:

@@ -15,7 +15,7 @@ from nanet import geometry, registers
 from nanet.errors import NanetError, tell
 from nanet.files.overwriting import refuse_overlap
 from nanet.files.whole import whole_file
-from nanet.formats.events import Event, read_events
+from nanet.formats.events import Event, read_labelled
 from nanet.settings.card_setup import Setup
 from nanet.settings.setting_keys import RINGS
 from nanet_sim.building.build import SEARCHES
@@ -32,10 +32,11 @@ TIMED_EVENTS = 20_000
 MAX_EVENTS = 200_000
 # Every idle cycle is simulated, so slower bursts and longer gathering would take hours.
 MIN_RATE_MHZ, MAX_GATHER_US = 0.1, 10_000
-EFFICIENCY_PLOT, LATENCY_PLOT = "efficiency.svg", "latency.svg"
+EFFICIENCY_PLOT, LATENCY_PLOT, EFFORT_PLOT = "efficiency.svg", "latency.svg", "effort.svg"
 EXAMPLES = (
     "nanet bench --search triplets --plots figures",
     "nanet bench --engine csim --settings detector.toml --min-hits 6",
+    "nanet bench effort --plots figures",
     "nanet bench memory --json",
     "nanet bench offload --rate-mhz 1 --threads 2",
 )
@@ -48,7 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         choices=SUBJECTS,
         default="card",
-        help="the trigger path (default); delivery to memory; the card against the CPU; the GPU's stages",
+        help="the trigger path (default); its efficiency and rate at each effort; delivery to memory; "
+        "the card against the CPU; the GPU's stages",
     )
     add("--search", choices=(*SEARCHES, "both"), default="both", help="the ring finder's (default: both)")
     add("--mode", choices=("rings", "events"), default="rings", help="events: the merger alone")
@@ -63,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=natural, default=0, metavar="S", help="for the events and their times (default: 0)")
     burst_options.add_toy_arguments(parser)
     add("--json", action="store_true", help="print JSON instead of tables")
-    add("--plots", type=Path, metavar="DIR", help="also write two plots there")
+    add("--plots", type=Path, metavar="DIR", help="also write the plots there")
     add_flags(parser.add_argument_group("the ring finder"), ["geometry", *RINGS])
     host = parser.add_argument_group("offload and gpu")
     host.add_argument("--rate-mhz", type=float, default=10.0, metavar="R", help="of the burst (default: 10)")
@@ -87,7 +89,7 @@ def _bench_card(args: argparse.Namespace) -> None:
 
     rig = _rig(args, DEFAULT_EVENTS)
     scored, timed = args.mode == "rings" and benchmark.has_truth(rig), args.engine != "csim"
-    _check(args, scored, timed)
+    _check(args, rig)
     searches = SEARCHES if args.search == "both" else (args.search,)
     rigs = {name: rig._replace(search=name) for name in searches} if args.mode == "rings" else {"merger": rig}
     wanted = [EFFICIENCY_PLOT] * scored + [LATENCY_PLOT] * timed if args.plots else []
@@ -101,6 +103,31 @@ def _bench_card(args: argparse.Namespace) -> None:
         print(json.dumps(report, indent=2) if args.json else benchmark.table(report), flush=True)
         for name, path in paths.items():
             (plots.efficiency if name == EFFICIENCY_PLOT else plots.latency)(cards, path)
+
+
+def _bench_effort(args: argparse.Namespace) -> None:
+    from nanet_tools.bench import benchmark, effort_bench, plots
+
+    if args.mode != "rings" or args.search == "histogram":
+        raise NanetError("only the triplet search has an effort; leave out --mode and --search")
+    if args.effort is not None and "effort" not in args.from_file:
+        raise NanetError("`nanet bench effort` tries every effort; for one, use `nanet bench --effort N`")
+    rig = _rig(args, DEFAULT_EVENTS)._replace(search="triplets")
+    if args.plots and (args.engine == "csim" or not benchmark.has_truth(rig)):
+        raise NanetError(
+            "--plots shows efficiency against rate, so it needs --engine verilator and true rings"
+        )
+    _check(args, rig)
+    wanted = [args.plots / EFFORT_PLOT] if args.plots else []
+    refuse_overlap([args.source, args.geometry], wanted)
+
+    with ExitStack() as files:
+        paths = [files.enter_context(whole_file(path, plots.PLOT)) for path in wanted]
+        points = effort_bench.measure(rig, _tell)
+        report = {"engine": args.engine, **_described(args, rig, varied="effort"), "efforts": points}
+        print(json.dumps(report, indent=2) if args.json else effort_bench.table(report), flush=True)
+        for path in paths:
+            plots.effort(points, path)
 
 
 def _bench_memory(args: argparse.Namespace) -> None:
@@ -140,7 +167,13 @@ def _bench_gpu(args: argparse.Namespace) -> None:
     print(json.dumps(report, indent=2) if args.json else gpu_bench.table(report), flush=True)
 
 
-SUBJECTS = {"card": _bench_card, "memory": _bench_memory, "offload": _bench_offload, "gpu": _bench_gpu}
+SUBJECTS = {
+    "card": _bench_card,
+    "effort": _bench_effort,
+    "memory": _bench_memory,
+    "offload": _bench_offload,
+    "gpu": _bench_gpu,
+}
 
 
 def _require_rtl(args: argparse.Namespace) -> None:
@@ -153,8 +186,8 @@ def _rig(args: argparse.Namespace, usual_events: int) -> Rig:
     setup.check()
     tubes = geometry.load(args.geometry, registers.coordinate_limit_mm())
     thresholds = setup.thresholds(RINGS) if args.mode == "rings" else {}
-    sample = _sample(args, tubes, usual_events)
-    return Rig(sample, tubes, args.mode, args.engine, seed=args.seed, thresholds=thresholds)
+    sample, labels = zip(*_sample(args, tubes, usual_events), strict=True)
+    return Rig(sample, tubes, args.mode, args.engine, seed=args.seed, thresholds=thresholds, labels=labels)
 
 
 def _rig_for_host(args: argparse.Namespace) -> Rig:
@@ -165,10 +198,10 @@ def _rig_for_host(args: argparse.Namespace) -> Rig:
     return _rig(args, TIMED_EVENTS)._replace(search=SEARCHES[0] if args.search == "both" else args.search)
 
 
-def _described(args: argparse.Namespace, rig: Rig) -> dict[str, Any]:
+def _described(args: argparse.Namespace, rig: Rig, varied: str | None = None) -> dict[str, Any]:
     hits = sum(len(event.hits) for event in rig.sample)
     sample = {"events": len(rig.sample), "mean_hits": round(hits / len(rig.sample), 2), "seed": args.seed}
-    settings = {name: Setup.from_values(vars(args)).quantity(name) for name in RINGS}
+    settings = {name: Setup.from_values(vars(args)).quantity(name) for name in RINGS if name != varied}
     return {"sample": sample} | ({"settings": settings} if rig.thresholds else {})
 
 
@@ -176,15 +209,15 @@ def _tell(card: str, step: str) -> None:
     tell(f"{card}: {step}")
 
 
-def _sample(args: argparse.Namespace, tubes: geometry.Geometry, usual_events: int) -> list[Event]:
-    """The events that `nanet generate` takes from the same options."""
+def _sample(args: argparse.Namespace, tubes: geometry.Geometry, usual_events: int) -> list[tuple[Event, int]]:
+    """The events that `nanet generate` takes from the same options, each with its ring label."""
     if args.events is not None and not 1 <= args.events <= MAX_EVENTS:
         raise NanetError(f"--events must be from 1 to {MAX_EVENTS}")
     light = burst_options.light(args)
     if not args.source:
         events = toy.events(tubes, np.random.default_rng(args.seed).spawn(1)[0], light)
-        return list(itertools.islice(events, args.events or usual_events))
-    sample = list(itertools.islice(read_events(args.source), args.events or MAX_EVENTS + 1))
+        return [(event, 0) for event in itertools.islice(events, args.events or usual_events)]
+    sample = list(itertools.islice(read_labelled(args.source), args.events or MAX_EVENTS + 1))
     if not sample:
         raise NanetError(f"{args.source} holds no events")
     if len(sample) > MAX_EVENTS:
@@ -194,15 +227,20 @@ def _sample(args: argparse.Namespace, tubes: geometry.Geometry, usual_events: in
     return sample
 
 
-def _check(args: argparse.Namespace, scored: bool, timed: bool) -> None:
-    if not timed and not scored:
+def _check(args: argparse.Namespace, rig: Rig) -> None:
+    from nanet_tools.bench import benchmark
+
+    judged, timed = args.mode == "rings" and benchmark.can_judge(rig), args.engine != "csim"
+    if not timed and not judged:
         lack = "--mode events finds no rings" if args.mode == "events" else f"{args.source} has no true rings"
         raise NanetError(f"C simulation gives only scores, and {lack}; rates need --engine verilator")
     if args.plots and args.mode != "rings":
         raise NanetError("--plots shows the ring finder, so it needs --mode rings")
+    if args.plots and not timed and not benchmark.has_truth(rig):
+        raise NanetError(f"{args.source} has no true rings, so --plots needs --engine verilator")
     if timed and not shutil.which("verilator"):
         raise NanetError(
             "rates and latencies need Verilator (see `nanet doctor`); --engine csim gives the scores"
         )
-    if args.mode == "rings" and not scored:
+    if args.mode == "rings" and not judged:
         tell(f"warning: {args.source} lacks true rings, so there will be no scores")
