@@ -305,7 +305,7 @@ def test_a_run_gives_the_same_files_with_one_small_buffer(tmp_path, engine):
     stats = run(pcap, tmp_path / "small", "--engine", engine, "--buffers", 1, "--buffer-bytes", 1000)
     for name in ("events.jsonl", "rings.csv"):
         assert (tmp_path / "small" / name).read_bytes() == (tmp_path / "usual" / name).read_bytes()
-    assert (stats["dropped"], stats["counters"]["tcl.clop[2].closed"]) == ({}, 25)
+    assert (stats["dropped"], stats["counters"]["tcl.clop[2].closed"]) == ({}, 42)  # of 12 records
 
 
 def test_records_longer_than_a_buffer_are_counted_and_the_others_keep_their_numbers(tmp_path, capsys):

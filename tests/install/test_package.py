@@ -42,7 +42,7 @@ def test_a_wheel_from_git_reaches_the_picture_outside_the_checkout(install, whee
     (hidden := tmp_path / "hidden").mkdir()
     for package in ABOVE_THE_HOST:
         (hidden / f"{package}.py").write_text("raise SystemExit(f'the host imported {__name__}')")
-    program = "from nanet.device import clop_bytes; print(clop_bytes('rings', buffers=1, buffer_bytes=64))"
+    program = "from nanet.device import clop_bytes; print(clop_bytes('rings', buffers=1, buffer_bytes=96))"
     alone = installed.run("python", "-c", program, PYTHONPATH=str(hidden))
     assert "building nanet in" in alone.stderr and alone.stdout == "4096\n"
 
