@@ -131,15 +131,16 @@ struct Picker {
   static ap_uint<5> address(ap_uint<2> page, ap_uint<3> index) { return (ap_uint<5>(page) << 3) | index; }
 };
 
-/// A triplet with no circle goes on only to mark the end of its heat.
+/// A triplet with no circle goes on only to mark the end of its heat, and has no hits to weigh.
 struct Circumscriber {
   void step(hls::stream<Try<Triplet>>& in, hls::stream<Try<Trial>>& out, const RingSettings& settings) {
 #pragma HLS PIPELINE II = 1 style = flp
     if (in.empty()) return;
     const Try<Triplet> triplet = in.read();
     const Trial trial = circumscribe(triplet.item, settings);
-    if (trial.reach != 0 || triplet.ends_heat)
-      out.write({trial, triplet.hits, triplet.ends_heat, triplet.ends_event});
+    const bool drawn = trial.reach != 0;
+    if (!drawn && !triplet.ends_heat) return;
+    out.write({trial, drawn ? triplet.hits : HitCount(0), triplet.ends_heat, triplet.ends_event});
   }
 };
 
