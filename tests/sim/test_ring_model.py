@@ -22,6 +22,7 @@ from nanet_sim.ring_model.triplets import triplets
 from nanet_sim.ring_model.values import Circle
 from nanet_sim.traffic import toy
 from nanet_tools.analysis import scoring
+from pages import page_text
 from ring_trials import FIT_ERROR, arc, odd_trial, perfect_trials
 
 ROOT = Path(__file__).parents[2]
@@ -32,10 +33,10 @@ def toy_events(count, seed):
     return list(itertools.islice(toy.events(geometry.built_in(), np.random.default_rng(seed)), count))
 
 
-def scores(events, positions_mm, search):
+def scores(events, positions_mm, search="triplets", settings=None):
     positions, scorer = to_units(positions_mm), scoring.Scorer()
     for event in events:
-        rings = find_rings(event.hits, positions, search=search)
+        rings = find_rings(event.hits, positions, settings, search)
         scorer.add(event.rings, [scoring.Circle(*ring.mm) for ring in rings])
     return scorer.scores()
 
@@ -77,14 +78,30 @@ def test_thinning_keeps_64_hits_at_even_steps():
         assert {b - a for a, b in itertools.pairwise([-1, *kept])} <= {max(n // 64, 1), math.ceil(n / 64)}
 
 
-def test_triplets_are_distinct_hits_and_seldom_share_a_pair():
-    tries = {2: 0, 3: 20, 16: 20, 17: 32, 32: 44, 33: 56, 41: 64, 64: 64}
-    assert {n: len(ring_model.triplets(n)) for n in tries} == tries
-    for n in range(3, 65):
-        triplets = ring_model.triplets(n)
-        assert all(len(set(triplet) & set(range(n))) == 3 for triplet in triplets)
-        pairs = {pair for triplet in triplets for pair in itertools.combinations(sorted(triplet), 2)}
-        assert len(pairs) >= 0.8 * min(3 * len(triplets), math.comb(n, 2))
+def test_every_hit_anchors_a_heat_of_distinct_hits():
+    for n, effort in itertools.product(range(3, 65), range(8)):
+        places = triplets(n, effort)
+        assert set(places[:, :, 0].flat) == set(places.flat) == set(range(n))
+        assert (places[:, :, 0] == places[:, :1, 0]).all()
+        assert (places != np.roll(places, 1, axis=2)).all()
+
+
+def test_the_number_of_triplets_is_as_the_manual_says():
+    rows = [
+        line.split("|")[2:-1]
+        for line in page_text("ring_reco").splitlines()
+        if line.startswith("| Triplets at")
+    ]
+    stated = [[int(cell) for cell in row] for row in rows]
+    assert stated == [
+        [triplets(n, effort).size // 3 for n in (8, 16, 24, 32, 48, 64)] for effort in (0, 1, 7)
+    ]
+
+
+def test_few_triplets_are_tried_twice():
+    for n in range(12, 65):
+        tried = triplets(n, Settings().effort).reshape(-1, 3).tolist()
+        assert len(set(map(frozenset, tried))) >= 0.9 * len(tried)
 
 
 def test_an_unknown_search_is_refused():
@@ -93,7 +110,7 @@ def test_an_unknown_search_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("search", "efficiency", "fakes"), [("triplets", 0.89, 0.06), ("histogram", 0.79, 0.12)]
+    ("search", "efficiency", "fakes"), [("triplets", 0.94, 0.035), ("histogram", 0.79, 0.12)]
 )
 def test_efficiency_on_the_toy(search, efficiency, fakes):
     result = scores(toy_events(2000, seed=1), geometry.built_in(), search)
@@ -107,16 +124,71 @@ def test_triplets_on_brighter_and_noisier_events(monkeypatch, real_map):
     monkeypatch.setattr(toy, "NOISE_HITS", 2.0)
     monkeypatch.setattr(toy, "CENTRE_MM", (-60.0, 40.0))
     events = itertools.islice(toy.events(real_map, np.random.default_rng(1)), 3000)
-    assert scores(events, real_map, "triplets")["efficiency"] >= 0.87
+    assert scores(events, real_map, "triplets")["efficiency"] >= 0.925
 
 
 def test_triplets_on_the_scoring_sample(real_map):
     result = scores(read_events(RICH / "scoring_sample.jsonl"), real_map, "triplets")
-    assert result["efficiency"] >= 0.89
-    assert result["efficiency_single"] >= 0.975
-    assert result["fake_rate"] <= 0.06
-    assert result["count_accuracy"] >= 0.97
-    assert result["radius_rms_mm"] <= 3.0
+    assert result["efficiency"] >= 0.935
+    assert result["efficiency_single"] >= 0.985
+    assert result["fake_rate"] <= 0.035
+    assert result["count_accuracy"] >= 0.98
+    assert result["radius_rms_mm"] <= 2.7
+
+
+def test_the_highest_effort_on_the_scoring_sample(real_map):
+    events = read_events(RICH / "scoring_sample.jsonl")
+    assert scores(events, real_map, settings=Settings(effort=7))["efficiency"] >= 0.95
+
+
+def other_detector(radii_mm, spread_mm, order, photons=10, most_rings=5, count=400):
+    """Events on pixels of 12 mm, each with its positions. `order` sorts an event's pixels into channels."""
+    rng = np.random.default_rng(4)
+    for _ in range(count):
+        rings, pixels = [], set()
+        for _ in range(rng.integers(1, most_rings + 1)):
+            (x, y), r = rng.uniform(-spread_mm, spread_mm, 2), rng.uniform(*radii_mm)
+            angles = rng.uniform(0, math.tau, rng.poisson(photons))
+            points = np.column_stack((x + r * np.cos(angles), y + r * np.sin(angles)))
+            own = set(map(tuple, np.rint(rng.normal(points, 2.5) / 12).astype(int).tolist()))
+            rings.append({"x": x, "y": y, "r": r, "hits": list(own)})
+            pixels |= own
+        yield rings, {channel: (48 * x, 48 * y) for channel, (x, y) in enumerate(order(sorted(pixels)))}
+
+
+def other_scores(events, settings):
+    scorer = scoring.Scorer()
+    for truth, positions in events:
+        scorer.add(
+            truth, [scoring.Circle(*ring.mm) for ring in find_rings(list(positions), positions, settings)]
+        )
+    return scorer.scores()
+
+
+@pytest.mark.parametrize(("radii_mm", "accepted"), [((40, 60), (120, 280)), ((220, 245), (360, 1023))])
+def test_na62s_likely_radii_do_not_bind_a_detector_with_its_own(radii_mm, accepted):
+    events = list(other_detector(radii_mm, 200, list, most_rings=3, count=150))
+    own = Settings(min_radius=accepted[0], max_radius=accepted[1])
+    result = other_scores(events, own)
+    assert result == other_scores(events, dataclasses.replace(own, small_cost=0, large_cost=0))
+    assert result["efficiency"] >= 0.95
+
+
+def test_rings_that_lie_apart_are_found_whatever_the_order_of_the_channels():
+    shuffled = lambda pixels: random.Random(1).sample(pixels, len(pixels))  # noqa: E731
+    for order in (list, shuffled):
+        assert (
+            other_scores(other_detector((95, 125), 450, order), Settings(max_radius=600))["efficiency"]
+            >= 0.92
+        )
+
+
+def test_a_bright_ring_is_not_split_in_two():
+    result = other_scores(
+        other_detector((170, 190), 100, list, photons=70, most_rings=1, count=200), Settings()
+    )
+    assert result["efficiency"] == 1
+    assert result["fake_rate"] <= 0.01
 
 
 def test_the_histogram_on_the_scoring_sample(real_map):
