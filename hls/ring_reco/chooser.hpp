@@ -66,7 +66,7 @@ template <int Width>
 struct Chooser {
   struct Rated {
     Merit score = 0;  ///< zero if it gains too little
-    ap_uint<2> lane = 0;
+    ap_uint<3> lane = 0;
   };
 
   TrainReader<Choice> so_far;
@@ -83,9 +83,7 @@ struct Chooser {
     const Rated leader = lead(beat, so_far.word.cover_without(task));
     const bool better = leader.score > best_merit;
     const bool found = better || best_merit != 0;
-    for (int lane = 0; lane < Width; ++lane) {
-      if (better && leader.lane == lane) best = beat.of[lane];
-    }
+    if (better) best = beat.of[leader.lane % Width];
     best_merit = beat.last ? Merit(0) : better ? leader.score : best_merit;
     if (!beat.last) return;
 

@@ -1,7 +1,7 @@
 // Small numbers, one a lane, kept as one word for each binary digit.
 //
 // As hardware this is the same gates as an array of numbers. But a simulator does all the lanes in one
-// instruction, and the choosers have 2304 lanes.
+// instruction, and the choosers have thousands.
 #pragma once
 
 #include <ap_int.h>

@@ -119,8 +119,8 @@ struct Picker {
   }
 
   static Place after(Place anchor, Place stride, HitCount hits) {
-    const ap_uint<7> place = anchor + stride;
-    return place < hits ? Place(place) : Place(place - hits);
+    const ap_int<8> wrapped = stride - HitCount(hits - anchor);
+    return wrapped < 0 ? Place(anchor + stride) : Place(wrapped);
   }
 
   Tile hit(Place place) const {

@@ -62,7 +62,7 @@ template <int Engines, int Width>
 struct Joiner {
   static constexpr int kParts = Engines / Width;
 
-  ap_uint<2> part = 0;  ///< which engines are next
+  ap_uint<1> part = 0;  ///< which engines are next
   bool in_event = false;
 
   void step(hls::stream<Nomination> (&engines)[Engines],
@@ -83,7 +83,7 @@ struct Joiner {
     for (auto& chooser : choosers) chooser.write(beat);
     if (!in_event) first_choice.write(Choice());
     in_event = !beat.last;
-    part = part == kParts - 1 ? ap_uint<2>(0) : ap_uint<2>(part + 1);
+    part = part == kParts - 1 ? ap_uint<1>(0) : ap_uint<1>(part + 1);
   }
 };
 
@@ -93,8 +93,8 @@ template <int Engines>
 struct TripletSearch {
   static_assert(Engines > 0 && kHeatsInGroup % Engines == 0, "there are 1, 2, 4, 8 or 16 engines");
 
-  /// Nominees that a chooser looks at in a clock. A heat takes an engine about four.
-  static constexpr int kWidth = Engines < 4 ? 1 : Engines / 4;
+  /// Nominees that a chooser looks at in a clock. A heat takes an engine two or more, so they keep up.
+  static constexpr int kWidth = Engines < 2 ? 1 : Engines / 2;
   /// The last chooser's nominees wait for all the others, of which each must first see a whole train.
   static constexpr int kWaitingNominees = 512;
 
@@ -111,7 +111,7 @@ struct TripletSearch {
   void step(hls::stream<HitBeat>& in, hls::stream<Choice>& chosen, hls::stream<HitBeat>& out,
             const RingSettings& settings) {
 #pragma HLS DATAFLOW
-    // Small events keep the choosers busier than the engines, and large ones the other way round.
+    // An engine that drops many circles runs ahead of the others.
 #pragma HLS STREAM variable = nominations depth = 32
 #pragma HLS STREAM variable = nominees depth = kWaitingNominees
     planner.step(in, out, to_pick, to_weigh, settings);
