@@ -23,7 +23,7 @@ def arc(rng, x, y, r, count, turns=1.0, blur=0.0):
 
 
 def odd_trial(rng, lowest=-4096):
-    """Any settings that the registers can hold, with arcs and stray hits near the grid."""
+    """Any settings that the registers can hold, with arcs, crowds of rings and stray hits near the grid."""
     settings = Settings(
         min_hits=rng.choice([0, 3, 5, 9]),
         min_radius=rng.choice([0, rng.randrange(600)]),
@@ -41,19 +41,37 @@ def odd_trial(rng, lowest=-4096):
         small_cost=rng.choice([1023, rng.randrange(40)]),
         large_cost=rng.choice([1023, rng.randrange(100)]),
     )
-    positions, shapes = {}, []
-    for _ in range(16):
-        x, y = (centre + rng.randint(-800, 800) for centre in (settings.grid_x, settings.grid_y))
-        turns, blur = rng.choice([0.02, 0.2, 0.5, 1, 1]), rng.choice([0, 30, 127])
-        points = arc(rng, x, y, rng.randint(0, 1150), rng.choice([3, 6, 12, 20, 64]), turns, blur)
-        shapes.append(range(len(positions), len(positions) + len(points)))
-        positions.update(zip(shapes[-1], np.clip(points, lowest, 4095).tolist(), strict=True))
+    positions = {}
+
+    def channels_of(points):
+        channels = range(len(positions), len(positions) + len(points))
+        positions.update(zip(channels, np.clip(points, lowest, 4095).tolist(), strict=True))
+        return channels
+
+    shapes = [channels_of(_odd_arc(rng, settings)) for _ in range(16)]
+    shapes.append(channels_of([np.negative(positions[hit]) for hit in shapes[0]]))  # across the detector
+    crowd = [channels_of(_sparse_ring(rng, settings)) for _ in range(12)]
+    chosen = [rng.choices(shapes, k=rng.randint(1, 7)) for _ in range(24)]
+    chosen += [rng.sample(crowd, count) for count in (4, 5, 6, 7, 7, 8)]
     events = []
-    for _ in range(30):
-        hits = [hit for shape in rng.choices(shapes, k=rng.randint(1, 7)) for hit in shape]
+    for parts in chosen:
+        hits = [hit for shape in parts for hit in shape]
         hits += rng.choices([*positions, 2047, 2048, 65535], k=rng.randrange(4))
         events.append(rng.sample(hits, min(len(hits), 255)))
     return settings, {channel: tuple(point) for channel, point in positions.items()}, events
+
+
+def _odd_arc(rng, settings):
+    x, y = (centre + rng.randint(-800, 800) for centre in (settings.grid_x, settings.grid_y))
+    turns, blur = rng.choice([0.02, 0.2, 0.5, 1, 1]), rng.choice([0, 30, 127])
+    return arc(rng, x, y, rng.randint(0, 1150), rng.choice([3, 6, 12, 20, 64]), turns, blur)
+
+
+def _sparse_ring(rng, settings):
+    """One that the settings accept, with so few hits that seven fit in an event."""
+    reach = max(settings.grid_pitch * 7 // 2, 400)
+    x, y = (centre + rng.randint(-reach, reach) for centre in (settings.grid_x, settings.grid_y))
+    return arc(rng, x, y, rng.randint(*sorted((settings.min_radius, settings.max_radius))), 9)
 
 
 def accepted(name):
