@@ -11,8 +11,9 @@ target_include_directories(offload_headers INTERFACE include src ../libnanet/inc
   ${PROJECT_BINARY_DIR}/host/libnanet ${PROJECT_SOURCE_DIR}/hls ${PROJECT_SOURCE_DIR}/hls/common)
 target_link_libraries(offload_headers INTERFACE Iconv::Iconv Threads::Threads)
 # Neither -fno changes a result. They let square roots and quotients into vector loops.
+# Vectors are passed only to functions that are always inlined, so their ABI does not matter.
 target_compile_options(offload_headers INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fopenmp-simd;-fno-math-errno;-fno-trapping-math>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-psabi;-fopenmp-simd;-fno-math-errno;-fno-trapping-math>")
 
 add_library(nanet_offload SHARED src/nanet_offload.cpp)
 target_compile_options(nanet_offload PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)

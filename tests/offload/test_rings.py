@@ -30,6 +30,29 @@ def test_every_instruction_set_finds_the_models_rings(search, count):
     assert counts == set(range(MAX_RINGS + 1))
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"effort": 7},
+        {"ring_cost": 0},
+        {"likely_min_radius": 800},
+        {"likely_max_radius": 600},
+        {"small_cost": 1023},
+        {"large_cost": 0},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_setting_of_the_triplet_search_is_followed_and_changes_the_rings(change):
+    events = [event.hits for event in toy_burst(100, 10)]
+    settings = Settings(**change)
+    offload = ring_finder_for(Settings(), POSITIONS)
+    before = rings_in(offload.find_rings(event_buffer(events)))
+    offload.follow(ring_finder_for(settings, {}))
+    assert {name: offload[f"ring_reco.{name}"] for name in change} == change
+    after = rings_in(offload.find_rings(event_buffer(events)))
+    assert after == [find_rings(hits, POSITIONS, settings) for hits in events] != before
+
+
 @pytest.mark.parametrize("threads", [2, 7])
 def test_threads_change_no_record_and_no_count(threads):
     events = [event.hits for event in toy_burst(1000, 10)]

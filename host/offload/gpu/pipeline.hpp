@@ -28,6 +28,7 @@ class Pipeline {
       : results_(options.results),
         room_{options.buffer_bytes},
         settings_(settings),
+        find_rings_(tables.settings.histogram ? find_rings_of_events<true> : find_rings_of_events<false>),
         slots_{Slot(room_), Slot(room_)} {
     bool masked[kChannels];
     for (unsigned board = 0; board < kBoards; ++board)
@@ -55,7 +56,7 @@ class Pipeline {
     if (results_ & NANET_GPU_RINGS) {
       const RingJob job = {tables_.get(),        slot.events.get(), slot.index.get(), slot.source.first,
                            given.stamps.arrived, slot.rings.get(),  slot.tally.get()};
-      launch(find_rings_of_events, size_t{kWarp} * least(most_events, kMostWarps), work_, job);
+      launch(find_rings_, size_t{kWarp} * least(most_events, kMostWarps), work_, job);
     }
     copy(slot.report.get(), slot.tally.get(), 1, work_);
     check(cudaEventRecord(slot.done.get(), work_.get()), "mark the end of its work");
@@ -206,6 +207,7 @@ class Pipeline {
   unsigned results_;
   Capacities room_;
   MergerSettings settings_;
+  void (*find_rings_)(RingJob);
   MergerCounters merger_counters_ = {};
   RingCounters ring_counters_ = {};
   Drafter drafter_{settings_, merger_counters_};

@@ -1,4 +1,4 @@
-// The hot loops are plain C++, compiled once for each width of vector. The processor chooses when it runs.
+// The hot loops are compiled once for each width of vector. The processor chooses when it runs.
 #pragma once
 
 #include <string_view>

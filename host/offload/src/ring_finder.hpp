@@ -4,9 +4,10 @@
 #include <atomic>
 
 #include "buffers.hpp"
-#include "event_hits.hpp"
+#include "histogram_search.hpp"
 #include "instruction_set.hpp"
 #include "stopwatch.hpp"
+#include "triplet_search.hpp"
 #include "workers.hpp"
 
 namespace offload {
@@ -75,9 +76,11 @@ class RingFinder {
         const auto header = load<EventHeader>(event);
         EventHits<VectorBytes> hits(event + kEventWordBytes, header.hits(), tables, bench.sightings,
                                     bench.counters);
-        nanet_ring_event& record = records[place] =
-            ring_record(header, events.first + place, events.stamps.arrived);
-        const unsigned found = find_rings(hits, tables, record.rings);
+        nanet_ring_event& record = records[place];
+        start_record(record, header, events.first + place, events.stamps.arrived);
+        const unsigned found = tables.settings.histogram
+                                   ? peel_rings<HistogramSearch<VectorBytes>>(hits, tables, record.rings)
+                                   : choose_rings<TripletSearch<VectorBytes>>(hits, tables, record.rings);
         record.count = found;
         bench.counters += {1, header.hits() > kMaxRingHits, 0, 0, found};
       }

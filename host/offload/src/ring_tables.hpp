@@ -1,10 +1,13 @@
 // All that the ring finder looks up, in one block that can be copied to a GPU.
 #pragma once
 
+#include <algorithm>
+
 #include "fields.hpp"
 #include "formats.hpp"
 #include "nanet_offload.h"
 #include "ring_reco/triplet_table.hpp"
+#include "triplet_limits.hpp"
 
 namespace offload {
 
@@ -30,30 +33,38 @@ constexpr int16_t kNowhere = 16000;
 /// sight.
 using Votes = int16_t[ring::kCells + 1][ring::kCells];
 
+/// Which triplets an event of some number of hits tries.
+struct TripletPlan {
+  int heats, tries;
+  ring::Strides strides[ring::kStrides];
+
+  /// A lap is a round of heats in which each hit is the anchor once.
+  NANET_SHARED ring::Strides strides_of(int lap, int attempt) const {
+    return strides[static_cast<unsigned>(lap * tries + attempt) % ring::kStrides];
+  }
+};
+
 struct RingTables {
   RingSettings settings;
+  TripletLimits triplet_limits;
   Point positions[kChannels];
-  ring::TripletPlaces triplets[kMaxRingHits + 1]
-                              [ring::kMaxTriplets];  ///< by hits; the spare ones give no circle
-  uint8_t triplet_count[kMaxRingHits + 1];
+  TripletPlan plans[kMaxRingHits + 1];  ///< by hits
   int32_t per_hit[kMaxRingHits + 1];
   alignas(32) Votes coarse_votes, fine_votes;
   int16_t edge_radius[ring::kCells], edge_blur[ring::kCells];
 
   RingTables()
       : settings(),
+        triplet_limits(),
         positions(),
-        triplet_count(),
+        plans(),
         per_hit(),
         coarse_votes(),
         fine_votes(),
         edge_radius(),
         edge_blur() {
     for (unsigned hits = ring::kMinFitHits; hits <= kMaxRingHits; ++hits) {
-      ring::TripletDraw draw(hits);
-      triplet_count[hits] =
-          ring::triplets_for_beats(static_cast<int>(hits + ring::kLanes - 1) / ring::kLanes);
-      for (int tried = 0; tried < triplet_count[hits]; ++tried) triplets[hits][tried] = draw.next();
+      std::copy_n(ring::StrideRow(static_cast<int>(hits)).of, ring::kStrides, plans[hits].strides);
       per_hit[hits] = static_cast<int32_t>(ring::kReciprocals.of[hits]);
     }
     for (size_t edge = 0; edge < ring::kCells; ++edge) {
@@ -64,9 +75,14 @@ struct RingTables {
 
   void load(const RingSettings& chosen, const nanet_channel (&channels)[kChannels]) {
     settings = chosen;
+    triplet_limits = TripletLimits::of(settings, settings.needed_hits);
     for (unsigned number = 0; number < kChannels; ++number) {
       const nanet_channel& channel = channels[number];
       positions[number] = channel.mapped ? Point{channel.x, channel.y} : Point{kNowhere, kNowhere};
+    }
+    for (int hits = 0; hits <= static_cast<int>(kMaxRingHits); ++hits) {
+      plans[hits].heats = ring::heats_for(hits, settings.effort);
+      plans[hits].tries = ring::tries_for(hits, settings.effort);
     }
     weigh(coarse_votes, ring::kCoarseBinCells);
     weigh(fine_votes, ring::kFineBinCells);
