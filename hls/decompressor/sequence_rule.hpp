@@ -14,6 +14,7 @@ struct Heading {
   uint16_t predecessor;
   uint32_t base;
   uint32_t horizon;
+  uint32_t length;       ///< from its base to its horizon
   uint32_t far_later;    ///< than its horizon
   uint32_t first_clock;  ///< of its first fragment
   uint16_t print;        ///< tells most packets of one number apart
@@ -45,6 +46,7 @@ inline Heading heading(const Outline& packet, uint16_t last, bool after_pause) {
           predecessor,
           packet.base,
           horizon,
+          horizon - packet.base,
           horizon + kFarClocks,
           packet.base + (packet.first_word >> kClocksBit),
           uint16_t((mixed >> 16 ^ mixed) + (packet.fragments << 6)),
@@ -107,6 +109,8 @@ class SequenceRule {
               clock_before(packet.horizon, horizon_),
               clock_before(packet.far_later, horizon_),
               clock_before(horizon_, packet.base),
+              clock_before(packet.base, horizon_),
+              packet.length > length_,
               clock_before(packet.first_clock, horizon_)};
   }
 
@@ -123,7 +127,7 @@ class SequenceRule {
                           : packet.is_zero || packet.after_pause || packet.follows;
     const bool is_new = !old || resumes || is_another || begins_again;
     if (is_new || straggler) prints_[packet.sequence % kMemory] = packet.print;
-    if (is_new) return take(packet, !started_ || old || found_.moved_back);
+    if (is_new) return take(packet, !started_ || old || found_.moved_back || overlaps(packet));
 
     if (found_.remembered) seen_ |= uint32_t{1} << found_.age;
     const uint8_t flags = (straggler ? m2egp::kReorderedPacket : m2egp::kRepeatedPacket) | doubt();
@@ -145,10 +149,17 @@ class SequenceRule {
     bool is_next;
     bool follows_former;  ///< on from the packet before the newest
     // Its times, against the last horizon.
-    bool moved_on, moved_back, far_back, base_is_later, starts_earlier;
+    bool moved_on, moved_back, far_back, base_is_later, base_is_earlier, longer, starts_earlier;
   };
 
   uint8_t doubt() const { return in_doubt_ ? m2egp::kLateFragment : 0; }
+
+  /// Whether the clock has stepped back by no more than a packet's length, so that only the base shows it. A
+  /// packet that is longer for its early base has not moved, nor has one that only adds to the last horizon.
+  bool overlaps(const Heading& packet) const {
+    const bool adds = !found_.moved_on && packet.has_body && !found_.starts_earlier;
+    return abuts_ && found_.base_is_earlier && !found_.longer && !adds;
+  }
 
   Finding take(const Heading& packet, bool restarts) {
     const bool undoes_restart = restarted_ && found_.follows_former && !restarts;
@@ -174,6 +185,8 @@ class SequenceRule {
     restarted_ = started_ && restarts;
     before_restart_ = newest_;
     newest_ = packet.sequence;
+    abuts_ = started_ && (jumps ? abuts_ : !found_.base_is_earlier);
+    length_ = packet.length;
     horizon_ = packet.horizon;
     started_ = true;
     return finding;
@@ -184,6 +197,8 @@ class SequenceRule {
   bool started_ = false;
   uint16_t newest_ = 0;
   uint32_t horizon_ = 0;    ///< the last that was passed on
+  uint32_t length_ = 0;     ///< of the newest packet
+  bool abuts_ = false;      ///< the board begins each packet at its last horizon
   bool in_doubt_ = false;   ///< the newest packet's fragments were out of order
   bool lone_ = false;       ///< the newest did not follow on from the one before
   bool restarted_ = false;  ///< it was taken for a restart

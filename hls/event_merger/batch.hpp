@@ -17,6 +17,7 @@ struct Batch {
   bool steps_back;
   bool leaps;
   bool far;
+  bool exact;
   bool ends_packet;
 
   bool jumps() const { return steps_back || leaps; }

@@ -11,9 +11,9 @@ struct Dating {
   uint32_t clock;
   uint8_t fine;
   bool horizon;
-  bool restart;    ///< the decoder says that time has jumped
-  bool straggler;  ///< of a packet that was overtaken
-  bool checked;    ///< the decoder would have said so, if a fragment lay far past its packet's horizon
+  bool restart;  ///< the decoder says that time has jumped
+  uint8_t flags;
+  bool checked;  ///< the decoder would have said so, if a fragment lay far past its packet's horizon
 };
 
 struct Judgement {
@@ -21,6 +21,7 @@ struct Judgement {
   bool steps_back;  ///< the board's time goes on from this word, which is earlier than the last
   bool leaps;       ///< it goes on from this word, after a stretch that the board has said nothing of
   bool far;         ///< with leaps: the stretch is over kFarClocks long
+  bool exact;       ///< with leaps: a horizon ends the stretch, and no packet is missing from it
 };
 
 /// It believes every jump. Whether a jump was true is for the planner, which sees the other boards too.
@@ -52,18 +53,21 @@ class BoardClock {
     // A horizon that trails the fragments is only cautious, unless it takes back the horizon before it.
     const bool cautious =
         word.horizon && (has_horizon_ ? !clock_before(word.clock, horizon_) : !word.restart);
+    const bool straggler = (word.flags & m2egp::kReorderedPacket) != 0;
     const bool steps_back =
-        earlier && !word.straggler && (new_burst_ || (!cautious && (word.restart || far_back)));
+        earlier && !straggler && (new_burst_ || (!cautious && (word.restart || far_back)));
     const bool leaps =
         !started_ || (!earlier && time != mark &&
                       (word.restart || far_ahead || (long_after && !word.horizon && !word.checked)));
+    const bool exact = leaps && word.horizon && started_ && !in_hole_;
 
     if (!earlier || steps_back) pass(word.clock, word.fine);
     if (word.horizon) horizon_ = word.clock;
     has_horizon_ |= word.horizon;
+    in_hole_ = (word.flags & (m2egp::kLostPacket | m2egp::kMissingBoard)) != 0;
     started_ = true;
     new_burst_ = false;
-    return {earlier && !steps_back && !word.horizon, steps_back, leaps, leaps && far_ahead};
+    return {earlier && !steps_back && !word.horizon, steps_back, leaps, leaps && far_ahead, exact};
   }
 
  private:
@@ -71,6 +75,7 @@ class BoardClock {
   uint8_t fine_ = 0;
   bool started_ = false;
   bool new_burst_ = false;
+  bool in_hole_ = false;  ///< packets are missing after the last word
   bool has_horizon_ = false;
   uint32_t horizon_ = 0;  ///< the last one
 };

@@ -22,5 +22,15 @@ constexpr Boards kAllBoards = (1U << kBoards) - 1;
 
 constexpr bool has(Boards boards, unsigned board) { return (boards >> board & 1) != 0; }
 
+inline void set(Boards& boards, Boards which, bool value) {
+  boards = value ? boards | which : boards & ~which;
+}
+
+/// Of a difference between two times, which may be negative.
+constexpr int32_t leaps_in(uint32_t clocks) {
+  static_assert(kLeapClocks == 1U << 10, "the shift rounds down");
+  return static_cast<int32_t>(clocks) >> 10;
+}
+
 }  // namespace merger
 }  // namespace nanet

@@ -106,9 +106,8 @@ struct Intake {
       clock.forget();
       return {};
     }
-    const Judgement judged =
-        clock.judge({uint32_t(word.timestamp), uint8_t(word.fine), word.horizon, word.restart,
-                     (word.flags & m2egp::kReorderedPacket) != 0, stamped});
+    const Judgement judged = clock.judge({uint32_t(word.timestamp), uint8_t(word.fine), word.horizon,
+                                          word.restart, uint8_t(word.flags), stamped});
     if (judged.steps_back) ++counts.steps_back;
 
     // A fragment that is dropped leaves a note at the board's own time.
@@ -137,6 +136,7 @@ struct Intake {
             judged.steps_back,
             judged.leaps,
             judged.far,
+            judged.exact,
             false};
   }
 };

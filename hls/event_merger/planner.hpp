@@ -148,6 +148,7 @@ class Planner {
   Action act(Step step) {
     Action action = {};
     const Boards parked = standings_.parked(), ahead = standings_.ahead();
+    const Boards dated = standings_.known() | standings_.slipped();
     Boards blamed = 0;
     switch (step) {
       case Step::kSettled:
@@ -172,16 +173,19 @@ class Planner {
         action.order.barrier = asked_exactly_;
         break;
       case Step::kFollowParked:
-        prepare_restart(kAllBoards, standings_.known() & ~parked);
+        prepare_restart(kAllBoards, dated & ~parked);
         break;
       case Step::kFollowLateParked:
         blamed = awaited_ & ~parked;
-        prepare_restart(parked, standings_.known() & ~parked);
+        prepare_restart(parked, dated & ~parked);
         break;
       case Step::kFollowAstray:
+        // After a slip the others' times would look right, and be wrong.
+        prepare_restart(kAllBoards, standings_.slipped() != 0 ? dated & ~standings_.astray() : 0);
+        break;
       case Step::kEndBurst:
         prepare_restart(kAllBoards, 0);
-        ends_burst_ = step == Step::kEndBurst;
+        ends_burst_ = true;
         break;
       case Step::kRestart:
         restart(action);

@@ -2,7 +2,7 @@
 // docs/reference/blocks/event_merger.md has the rules, under "Recovery".
 #pragma once
 
-#include "event_merger/batch.hpp"
+#include "event_merger/slips.hpp"
 
 namespace nanet {
 namespace merger {
@@ -12,7 +12,8 @@ namespace merger {
 ///   steady  in step with the merge. Its words are passed on at once
 ///   ahead   it has leapt forward. Its words are held until another board has come as far
 ///   parked  it has stepped back. Its words are held until the other boards have done the same
-///   astray  the others did not follow it. Its words are dropped until it is in step with them again
+///   astray  the others did not follow it. Its words are dropped until it is in step with them again,
+///           and has undone any slip
 class Standings {
  public:
   struct Board {
@@ -35,6 +36,7 @@ class Standings {
   Boards talking() const { return talking_; }                ///< are astray, and have sent words since
   Boards with_fragments() const { return with_fragments_; }  ///< among the words held
   Boards lone() const { return lone_; }  ///< have taken the merge to a time that no other has come to
+  Boards slipped() const { return slips_.slipped(); }  ///< are all parked or astray
   Boards to_pass_on() const { return holding_ & steady(); }
   Boards to_drop() const { return dooming_; }
   /// A steady board has gone on over a leap past the last word that this one passed on.
@@ -53,6 +55,7 @@ class Standings {
       past_leap_ |= !clock_before(batch.clock, other.leap) << number;
       past_left_ |= (gone > 0) << number;
       near_left_ |= (gone >= -1) << number;
+      slips_.compare(number, other.clock, batch);
     }
   }
 
@@ -60,15 +63,20 @@ class Standings {
   /// whose last words are recent enough to go by.
   void weigh(Boards own, const Batch& batch, Boards timed) {
     const auto is = [&](Boards boards) { return (boards & own) != 0; };
-    const bool in_step = (in_step_ & steady() & known_ & ~own) != 0;
-    const bool is_first = !is(known_ | ahead_ | parked_ | astray_);
+    const Boards beside = in_step_ & steady() & known_ & ~own;
+    const bool in_step = beside != 0, in_step_now = (beside & timed) != 0;
+    is_first_ = !is(known_ | ahead_ | parked_ | astray_);
+    const bool returns = (!is(known_) || is(ahead_ & near_left_) || (is(astray_) && in_step)) &&
+                         slips_.may_return(own, batch, in_step_now || !is(known_));
+    const bool may_be_right = slips_.may_be_right(own, batch, in_step_now);
     const bool comes_back =
-        batch.steps_back ? !is(known_) || is(stale_) || is(ahead_ & near_left_) || (is(astray_) && in_step)
-                         : batch.leaps && is(parked_ & near_left_) && (batch.far || in_step);
+        batch.steps_back ? is_first_ || is(stale_) || returns
+                         : batch.leaps && is(parked_ & near_left_) && (batch.far || in_step) && may_be_right;
+    slipped_ = batch.steps_back ? !comes_back && slips_.slips(own, batch) : !may_be_right;
     starts_over_ = batch.steps_back || comes_back;
     parks_ = batch.steps_back && !comes_back;
-    leaps_ = comes_back || is_first || (batch.leaps && (is(steady()) || (is(ahead_) && batch.far)));
-    stays_astray_ = is(astray_) && !batch.steps_back && !in_step;
+    leaps_ = comes_back || is_first_ || (batch.leaps && (is(steady()) || (is(ahead_) && batch.far)));
+    stays_astray_ = is(astray_) && !batch.steps_back && !(in_step && may_be_right);
     // Fragments of one event may be dated a little apart, by the boards' offsets and the window.
     seconded_ = ((batch.fragments ? within_leap_ : as_far_) & ((timed & steady()) | ahead_) & ~own) != 0;
   }
@@ -79,6 +87,7 @@ class Standings {
     for (unsigned number = 0; number < kBoards; ++number) {
       if (!has(own, number)) continue;
       Board& board = boards_[number];
+      slips_.take(number, board.clock, batch, slipped_, is_first_ || has(stale_, number));
       board.held = stays_astray_ ? 0 : starts_over_ ? batch.words : grown_[number];
       if (stays_astray_) board.doomed = batch.words;
       board.clock = batch.clock;
@@ -136,24 +145,16 @@ class Standings {
     astray_ |= boards;
   }
 
-  /// Time begins again, with the parked boards. Those of `stale` have yet to step back, and until they do
-  /// their words belong to the time before.
+  /// Time begins again, with the parked boards or those that have slipped. Those of `stale` have yet to step
+  /// back, and until they do their words belong to the time before.
   void begin_again(Boards stale) {
     astray_ = stale_ = stale;
-    known_ = parked_ | stale;
+    known_ = parked_ | stale | (stale != 0 ? slipped() : 0);
+    slips_.begin_again(stale);
     parked_ = talking_ = contradicted_ = lone_ = 0;
   }
 
  private:
-  static int32_t leaps_in(uint32_t clocks) {
-    static_assert(kLeapClocks == 1U << 10, "the shift rounds down");
-    return static_cast<int32_t>(clocks) >> 10;
-  }
-
-  static void set(Boards& boards, Boards which, bool value) {
-    boards = value ? boards | which : boards & ~which;
-  }
-
   /// Nothing is doomed yet: such words are dropped before anything else is done.
   void doom(Boards boards) {
     for (unsigned number = 0; number < kBoards; ++number) {
@@ -165,6 +166,7 @@ class Standings {
   }
 
   Board boards_[kBoards] = {};
+  Slips slips_;
   Boards ahead_ = 0, parked_ = 0, astray_ = 0;
   Boards stale_ = 0;  ///< astray, because time began again without them
   Boards known_ = 0, talking_ = 0, contradicted_ = 0, lone_ = 0;
@@ -180,6 +182,8 @@ class Standings {
   Boards near_left_ = 0;          ///< or at most a leap earlier
 
   // What it means for its own board.
+  bool is_first_ = false;
+  bool slipped_ = false;
   bool starts_over_ = false;  ///< the words held before it were misdated
   bool parks_ = false;
   bool leaps_ = false;

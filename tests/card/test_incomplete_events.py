@@ -1,5 +1,8 @@
 """Faults of the boards and of captures, from the capture to the user's files."""
 
+import itertools
+from collections import Counter
+
 import pytest
 
 from nanet import capture
@@ -56,6 +59,35 @@ def test_a_board_that_starts_late_flags_just_the_events_that_lack_it(tmp_path, c
     lacking = [event["hits"] != ALL_BOARDS for event in events]
     assert missing(events) == lacking == [True] * 126 + [False] * 74
     assert f"board 3 (UDP port {FIRST_PORT + 3}): 1 wait(s) ended at the time-out" in capsys.readouterr().err
+
+
+def misdated(boards, packets, clocks, periods):
+    """Two events a period. In those packets, those boards' clocks are wrong."""
+    senders = [packer.Sender(board, addresses.default()) for board in range(4)]
+    for n, board in itertools.product(range(periods), range(4)):
+        base = 256 * n + clocks * (board in boards and n in packets)
+        fragments = [(20, 0, [7]), (150, 0, [7])]
+        packet = mgp.MGP(board=board, sequence=n, base=base, horizon=base + 256, fragments=fragments)
+        yield Frame(round(256 * n * CLOCK_NS), senders[board].frame(bytes(packet)))
+
+
+@pytest.mark.parametrize(
+    ("clocks", "end", "late"), [(-1, 70, 0), (-400, 70, 0), (-5000, 70, 0), (-400, 21, 0), (-400, 60, 1)]
+)
+def test_a_board_whose_clock_steps_back_is_left_out_until_it_is_right(tmp_path, capsys, clocks, end, late):
+    """After a time-out the others close events alone, so its first sound packet comes too late."""
+    events, stats = merged(tmp_path, misdated([3], range(20, end), clocks, 70))
+    lacking = [20 <= n // 2 < end + late for n in range(140)]
+    assert [event["hits"] for event in events] == [ALL_BOARDS[: 4 - lacks] for lacks in lacking]
+    assert missing(events) == lacking
+    assert Counter(stats["dropped"]) == Counter(misdated_fragment=2 * (end - 20), late_fragment=2 * late)
+    assert f"fragment(s) of board 3 (UDP port {FIRST_PORT + 3}) were dropped" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("clocks", [-100, -400])
+def test_clocks_that_all_step_back_together_lose_nothing(tmp_path, clocks):
+    events, stats = merged(tmp_path, misdated(range(4), range(20, 40), clocks, 40))
+    assert ([event["hits"] for event in events], stats["dropped"]) == ([ALL_BOARDS] * 80, {})
 
 
 def test_an_absent_board_flags_every_event_until_it_is_disabled(tmp_path):

@@ -100,6 +100,16 @@ def test_a_jump_in_time_is_blamed_on_the_board_that_the_merger_did_not_follow(st
     assert hint.startswith("9 fragment(s) of board 2 (UDP port 7000) were dropped")
 
 
+def test_a_board_that_leaps_ahead_for_good_is_not_told_to_raise_the_time_out():
+    outlasted = {f"event_merger.sorter.timeouts[{board}]": 1 for board in (0, 1, 3)}
+    (hint,) = hints(outlasted, ["missing_board"])
+    assert "leapt ahead" in hint and "--timeout-us" not in hint
+    (hint,) = hints(outlasted | {"decompressor[2].packets": 150}, ["missing_board"])
+    assert "for one that stops" in hint
+    (hint,) = hints({TIMEOUT: 1, "event_merger.collector.dropped.misdated_fragment": 9}, ["missing_board"])
+    assert hint.startswith("9 fragment(s) of board 2 (UDP port 7000) were dropped")
+
+
 def test_boards_with_one_fault_share_a_hint():
     (hint,) = hints({"decompressor[0].skipped": 1, "decompressor[3].skipped": 2})
     assert hint.startswith("boards 0, 3 (UDP ports 6000, 7001): 1 + 2 packet(s) were lost")

@@ -191,6 +191,45 @@ def misdates(burst):
     burst.misdates = True
 
 
+def shows_a_step(burst, board, period):
+    """Whether the packets round it all come, and in order. A step can hide in a loss."""
+    near = burst.of(board, period - 2, period + 1)
+    in_order = sorted(near, key=lambda packet: packet.time_ns)
+    numbers = [packet.sequence - packet.period for packet in near if not packet.damage]
+    return (
+        [packet.period for packet in in_order] == list(range(period - 2, period + 2))
+        and len(numbers) == 4
+        and len(set(numbers)) == 1
+    )
+
+
+def slips(burst):
+    """Up to three boards' clocks step back, and stay there."""
+    _, first, _ = burst.choose(1)
+    clocks = burst.rng.choice([1, 100, 256, 400, 512, 1024, 1500, 3000, burst.rng.randrange(1, 6000)])
+    boards = burst.rng.sample(range(4), burst.rng.choice([1, 1, 2, 3]))
+    if not all(shows_a_step(burst, board, first) for board in boards):
+        return
+    for board in boards:
+        for packet in burst.of(board, first):
+            packet.base -= clocks
+    burst.spoilt.append((first, FOREVER))
+    burst.misdates = True
+
+
+def slips_for_a_packet(burst):
+    board, first, _ = burst.choose(1)
+    if not (shows_a_step(burst, board, first) and shows_a_step(burst, board, first + 1)):
+        return
+    packet, following = burst.of(board, first, first + 1)[:2]
+    if following.sequence % 2**16 == 0:
+        return  # a leap with packet 0 is a reboot, which undoes nothing
+    packet.base -= burst.rng.choice([1, 100, 256, 400, 1500])
+    # Its return counts only if another board is there to bear it out.
+    burst.spoilt.append((first, FOREVER if burst.lag_ns or len(burst.spoilt) else first))
+    burst.misdates = True
+
+
 NETWORK_FAULTS = (
     absent,
     starts_late,
@@ -205,6 +244,7 @@ NETWORK_FAULTS = (
     reorders,
 )
 CLOCK_FAULTS = (disorders, misdates, reboots_and_resets_its_clock)
+SLIPS = (slips, slips, slips_for_a_packet)
 
 
 def payload(sent):
@@ -261,7 +301,7 @@ def safe_events(burst, truth):
 class FaultyRun:
     """One burst with up to three faults, and sometimes a sound one before it."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, last_faults=NETWORK_FAULTS + CLOCK_FAULTS):
         rng = random.Random(seed)
         timeout = round(rng.uniform(3, 8) * PERIOD_NS / CYCLE_NS)
         first_clock = rng.choice([0, 2**32 - PERIOD_CLOCKS * PERIODS // 2, rng.randrange(2**32)])
@@ -280,7 +320,7 @@ class FaultyRun:
         # Two boards whose clocks go wrong alike would bear each other out.
         self.faults = [
             *rng.choices(NETWORK_FAULTS, k=rng.randrange(3)),
-            rng.choice(NETWORK_FAULTS + CLOCK_FAULTS),
+            rng.choice(last_faults),
         ]
         for fault in self.faults:
             fault(burst)

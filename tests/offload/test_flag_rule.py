@@ -5,7 +5,7 @@ import pytest
 from nanet.gpu import Gpu
 from nanet.m2egp import Flags
 from offload import bursts
-from offload.audit import FaultyRun
+from offload.audit import SLIPS, FaultyRun
 from offload.bursts import datagrams_of, listed, offload_for, on_card, on_host, raw_buffers
 
 
@@ -25,17 +25,23 @@ def test_the_cpu_keeps_the_rule(some):
         run.audit(*on_cpu(run))
 
 
+def test_the_cpu_keeps_the_rule_when_clocks_step_back_a_little():
+    for seed in range(300):
+        run = FaultyRun(seed, SLIPS)
+        run.audit(*on_cpu(run))
+
+
 @pytest.mark.usefixtures("gpu_library")
 def test_the_gpu_keeps_the_rule():
-    for seed in range(300):
-        run = FaultyRun(seed)
+    for seed in range(350):
+        run = FaultyRun(seed) if seed < 300 else FaultyRun(seed, SLIPS)
         buffers = raw_buffers(datagrams_of(run.trial.packets), (1, 7, 30)[seed % 3])
         with offload_for(run.trial) as like, Gpu(like, 1 << 16, events=True, rings=False) as gpu:
             run.audit(listed(result.events for result in gpu.process([*buffers, None])), gpu.counters())
 
 
-def check_card_and_host(seed, engine, links=1):
-    run = FaultyRun(seed)
+def check_card_and_host(seed, engine, links=1, **faults):
+    run = FaultyRun(seed, **faults)
     card, host = on_card(run.trial, engine, links)
     run.audit(*card)
     assert host == card, seed
@@ -54,6 +60,11 @@ def test_the_card_keeps_the_rule_and_the_host_gives_the_same(engine, some):
 def test_so_they_do_with_a_link_for_each_board(engine, some):
     for seed in some:
         check_card_and_host(seed, engine, links=4)
+
+
+def test_so_they_do_when_clocks_step_back_a_little():
+    for seed in range(30):
+        check_card_and_host(seed, "csim", last_faults=SLIPS)
 
 
 @pytest.mark.soak

@@ -360,6 +360,27 @@ TEST_CASE_FIXTURE(Bench, "a gap between packets of one base lasts until the next
   check();
 }
 
+TEST_CASE("a step back by no more than a packet's length shows in the base") {
+  for (const uint32_t step : {1, 100, 256}) {
+    CAPTURE(step);
+    Bench bench;
+    for (const unsigned n : {0, 1}) bench.send_good(frame(n, n));
+    bench.send_restart({2, 512 - step, 768 - step, {fragment_of(1, 200)}});
+    bench.send_good({3, 768 - step, 1024 - step, {}});
+    bench.check();
+    CHECK(bench.counters.restarts == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(Bench, "packets that share a base, or whose bases always trail, do not step back") {
+  for (const unsigned n : {0, 1}) send_good(frame(n, n));
+  send_good({2, 512, 600, {fragment_of(1, 10)}});
+  send_good({3, 512, 600, {fragment_of(1, 88)}});
+  send_good({4, 512, 768, {}});
+  for (const unsigned n : {3, 4}) send_good({n + 2, 256 * n - 50, 256 * (n + 1), {fragment_of(1, 50)}});
+  check();
+}
+
 TEST_CASE("a board that restarts its clock too loses nothing") {
   struct Case {
     unsigned last, pause, first;

@@ -1,4 +1,4 @@
-// Part of the merger's testbench: one board's words lie in the future, and the others' do not.
+// Part of the merger's testbench: one board's words lie in the future or the past, and the others' do not.
 #pragma once
 
 #include "event_merger/tb/burst_cases.hpp"
@@ -11,6 +11,23 @@ struct MisdatedBench : BurstBench {
     const auto good = sent;
     stretch(kFar, 2, 0x8);
     sent = good;
+  }
+
+  /// All go on from `base`, but the clocks of `boards` are `error` behind, so their hits must be dropped.
+  void go_on_behind(uint64_t base, unsigned count, unsigned boards, unsigned error) {
+    for (unsigned n = 0; n < count; ++n) {
+      const auto good = sent;
+      one_packet(base + 256 * n - error, boards);
+      sent = good;
+      stretch(base + 256 * n, 1, 0xF & ~boards);
+    }
+  }
+
+  /// Which events are told of the dropped fragments depends on the stalls.
+  void check_but_for_late_flags() {
+    Events found = settle();
+    for (Event& event : found) event.flags &= ~kLate;
+    CHECK(found == expected);
   }
 };
 
@@ -66,6 +83,47 @@ TEST_CASE_FIXTURE(MisdatedBench, "events past the end of a board that waits to r
   horizon(0, 0x7, 0, true);
   stretch(0, 2);
   check_bursts();
+}
+
+TEST_CASE("a board that steps back a little stays out until the next burst, whatever packets it loses") {
+  for (const unsigned error : {1, 512, 1500}) {
+    CAPTURE(error);
+    MisdatedBench bench;
+    bench.dut.skip_comparison();
+    bench.stretch(0, 8);
+    bench.horizon(2048 - error, 0x8, 0, true);
+    bench.go_on_behind(2048, 10, 0x8, error);
+    bench.horizon(4608 - error, 0x8, kLost);
+    bench.stretch(4608, 2, 0x7);
+    bench.horizon(5120 - error, 0x8, 0, true);
+    bench.go_on_behind(5120, 2, 0x8, error);
+    bench.step_epoch();
+    bench.end_burst();
+    bench.flag(32, 88, kMissing);
+    bench.begun = 0;
+    bench.stretch(5632, 2);
+    bench.end_burst();
+    bench.check_but_for_late_flags();
+    CHECK(bench.counters.collector.dropped.misdated_fragment == 48);
+  }
+}
+
+TEST_CASE("a board that undoes its step back is merged again, before the time-out or after") {
+  for (const unsigned packets : {1, 10}) {
+    CAPTURE(packets);
+    MisdatedBench bench;
+    bench.dut.skip_comparison();
+    bench.stretch(0, 2);
+    bench.horizon(112, 0x8, 0, true);
+    bench.go_on_behind(512, packets, 0x8, 400);
+    bench.horizon(512 + 256 * packets, 0x8, 0, true);
+    bench.run(MergerBench::kMargin);
+    bench.stretch(512 + 256 * packets, 2);
+    bench.end_burst();
+    bench.flag(8, 8 + 4 * packets, kMissing);
+    bench.check_but_for_late_flags();
+    CHECK(bench.counters.collector.dropped.misdated_fragment == 4 * packets);
+  }
 }
 
 }  // namespace nanet

@@ -15,6 +15,7 @@ SIGNS_OF_LIFE = (
     *(f"multistream.link[{link}].board[{{}}]" for link in range(MAX_LINKS)),
 )
 RESTARTS = "event_merger.sorter.restarts"
+TIMEOUTS, CUT_SHORT = "event_merger.sorter.timeouts[{}]", "event_merger.cut_short[{}]"
 
 
 def named(boards: Collection[int], ports: Sequence[int]) -> str:
@@ -49,9 +50,19 @@ class BoardHints:
         return {board: n for board, n in by_board(self._counters, pattern).items() if board in self._present}
 
     def _out_of_step(self) -> list[int]:
-        """The boards whose time stepped back more often, or less often, than the merger's."""
+        """The boards that stepped back more or less often than the merger, or else those that leapt ahead."""
         steps, restarts = self._counts("event_merger.intake[{}].steps_back"), self._counters[RESTARTS]
-        return [board for board in self._present if steps.get(board, 0) != restarts]
+        if stepped := [board for board in self._present if steps.get(board, 0) != restarts]:
+            return stepped
+        given_up = by_board(self._counters, TIMEOUTS, CUT_SHORT)
+        return list(given_up) if len(given_up) == 1 and set(given_up) <= set(self._present) else []
+
+    def _outlasted(self, timeouts: Collection[int]) -> bool:
+        """Whether all boards but one timed out, or all, though they sent as much as each other."""
+        packets = self._counts("decompressor[{}].packets").values()
+        alike = len(packets) > 1 and max(packets) - min(packets) <= 1
+        enough = len(timeouts) >= max(2, len(self._present) - 1)
+        return enough and alike and not board_faults.missing(self._counters)
 
     def _malformed(self) -> Iterator[str]:
         if not (refused := board_faults.malformed(self._counters)):
@@ -76,16 +87,23 @@ class BoardHints:
     def _late(self) -> Iterator[str]:
         """A time-out that cost no event anything, as after a burst's last packet, needs no cure."""
         late = self._stats["dropped"].get("late_fragment", 0)
-        timeouts = self._counts("event_merger.sorter.timeouts[{}]")
+        timeouts = self._counts(TIMEOUTS)
         if not late:  # a longer wait does not help a board whose time is wrong
             timeouts = {board: count for board, count in timeouts.items() if board not in self._astray}
-        if cut_short := self._counts("event_merger.cut_short[{}]"):
+        if cut_short := self._counts(CUT_SHORT):
             yield (
                 f"{self._of(cut_short)} wait(s) ended before the time-out of "
                 f"{self._settings['timeout_us']:g} us, because another board's queue was full; "
                 "lessen the board's delay, or the rate of hits"
             )
-        if timeouts and (late or self._stats["flagged"].get("missing_board")):
+        flagged = self._stats["flagged"].get("missing_board")
+        if flagged and not late and self._outlasted(timeouts):
+            yield (
+                f"{self._of(timeouts)} wait(s) ended at the time-out, yet no packet was late or lost; one "
+                "board's clock has probably leapt ahead, which splits events, some with no flag; compare the "
+                "boards' bases with nanet dump"
+            )
+        elif timeouts and (late or flagged):
             then = f", and {late} fragment(s) came after their event had left" if late else ""
             yield (
                 f"{self._of(timeouts)} wait(s) ended at the time-out of {self._settings['timeout_us']:g} us"
@@ -152,6 +170,6 @@ class BoardHints:
             whose = named(self._astray, self._ports) if self._astray else "a board"
             yield (
                 f"{self._misdated} fragment(s) of {whose} were dropped for a time that the other boards did "
-                "not share; check its clock and its reset. A clock that stays wrong by under 25 us splits "
-                "later events, with no flag"
+                "not share; check its clock and its reset. A board whose clock stays wrong is left out until "
+                "the next burst"
             )

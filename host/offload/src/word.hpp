@@ -20,8 +20,7 @@ struct Word {
   uint16_t channels[nanet::kHitsPerWord] = {};  ///< the board's own
 
   merger::Dating dating() const {
-    return {
-        timestamp_of(time), fine_of(time), horizon, restart, (flags & m2egp::kReorderedPacket) != 0, true};
+    return {timestamp_of(time), fine_of(time), horizon, restart, static_cast<uint8_t>(flags), true};
   }
 };
 
@@ -46,6 +45,7 @@ inline merger::Batch batch_of(const merger::BoardClock& clock, Instant offset, I
           judged.steps_back,
           judged.leaps,
           judged.far,
+          judged.exact,
           false};
 }
 

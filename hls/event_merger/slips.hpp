@@ -1,0 +1,86 @@
+// Which boards' clocks have stepped back, and are still wrong. In plain integers, which the host's software
+// shares.
+#pragma once
+
+#include "event_merger/batch.hpp"
+
+namespace nanet {
+namespace merger {
+
+/// A board has *slipped* if it has stepped back by so little that it could pass for one that lags. Its times
+/// then say nothing of whether it is right again, so that takes a leap which undoes the step.
+///
+/// Its calls go with those of `Standings`.
+class Slips {
+ public:
+  Boards slipped() const { return slipped_; }
+
+  /// `clock` is that of the board's newest word.
+  void compare(unsigned number, uint32_t clock, const Batch& batch) {
+    const Boards own = 1U << number;
+    const int32_t back = leaps_in(clock - batch.clock);
+    const uint32_t net = batch.clock - clock + jump_[number];
+    set(long_back_, own, back >= kLongLeaps);
+    set(far_back_, own, back >= leaps_in(kFarClocks));
+    set(cancels_, own, net == 0);
+    set(makes_up_, own, leaps_in(jump_[number]) < -kLongLeaps && leaps_in(net) >= -1);
+  }
+
+  /// Whether a step back that lands near the board's old time can be taken for a return to it. `in_step` is
+  /// whether the other boards have anything to say against that.
+  bool may_return(Boards own, const Batch& batch, bool in_step) const {
+    return (own & ~slipped_ & (harmless(batch) | (in_step ? long_back_ : 0))) != 0;
+  }
+
+  /// Whether the board's clock may be right after this batch, which does not step back. A lost packet is a
+  /// leap too, so a short step must be undone exactly.
+  bool may_be_right(Boards own, const Batch& batch, bool in_step) const {
+    const Boards undone = batch.leaps && in_step ? makes_up_ | (batch.exact ? cancels_ : 0) : 0;
+    return (own & (~slipped_ | undone)) != 0;
+  }
+
+  /// Whether a step back from which the board does not return leaves it slipped.
+  bool slips(Boards own, const Batch& batch) const { return (own & (slipped_ | ~harmless(batch))) != 0; }
+
+  /// `slipped` is how the batch leaves its board, and `first` whether its time has only begun.
+  void take(unsigned number, uint32_t clock, const Batch& batch, bool slipped, bool first) {
+    const Boards own = 1U << number;
+    const bool was_slipped = has(slipped_, number);
+    if (first || (!slipped && (was_slipped || batch.steps_back))) {
+      jump_[number] = 0;
+    } else if (!was_slipped && (slipped || batch.exact)) {
+      jump_[number] = batch.clock - clock;
+    }
+    if (batch.jumps()) set(overshot_, own, batch.leaps && !batch.horizons && !first);
+    set(slipped_, own, slipped);
+  }
+
+  /// Time begins again without the `stale` boards. If it follows a slip, they are the ones that are wrong.
+  void begin_again(Boards stale) {
+    const bool follows_slip = (slipped_ & ~stale) != 0;
+    slipped_ = follows_slip ? stale : slipped_;
+    overshot_ = 0;
+    for (uint32_t& jump : jump_) jump = 0;
+  }
+
+ private:
+  /// After a step of this many leaps, a board is out of step with those that it kept pace with.
+  static constexpr int32_t kLongLeaps = 2;
+
+  /// A step back that only ends a leap, or after which the board can only be late.
+  Boards harmless(const Batch& batch) const {
+    return far_back_ | cancels_ | (batch.horizons ? 0 : overshot_);
+  }
+
+  Boards slipped_ = 0;
+  Boards overshot_ = 0;          ///< their last jump was a fragment's leap, whose length says little
+  uint32_t jump_[kBoards] = {};  ///< the slip, or else the last exact leap
+
+  // How each board stands to the next batch.
+  Boards long_back_ = 0, far_back_ = 0;
+  Boards cancels_ = 0;   ///< it undoes that jump exactly
+  Boards makes_up_ = 0;  ///< it undoes a long slip, to within a leap or with time to spare
+};
+
+}  // namespace merger
+}  // namespace nanet
