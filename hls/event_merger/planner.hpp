@@ -148,7 +148,6 @@ class Planner {
   Action act(Step step) {
     Action action = {};
     const Boards parked = standings_.parked(), ahead = standings_.ahead();
-    const Boards dated = standings_.known() | standings_.slipped();
     Boards blamed = 0;
     switch (step) {
       case Step::kSettled:
@@ -173,15 +172,14 @@ class Planner {
         action.order.barrier = asked_exactly_;
         break;
       case Step::kFollowParked:
-        prepare_restart(kAllBoards, dated & ~parked);
+        prepare_restart(kAllBoards, left_out(parked));
         break;
       case Step::kFollowLateParked:
         blamed = awaited_ & ~parked;
-        prepare_restart(parked, dated & ~parked);
+        prepare_restart(parked, left_out(parked));
         break;
       case Step::kFollowAstray:
-        // After a slip the others' times would look right, and be wrong.
-        prepare_restart(kAllBoards, standings_.slipped() != 0 ? dated & ~standings_.astray() : 0);
+        prepare_restart(kAllBoards, standings_.slipped() != 0 ? left_out(standings_.astray()) : 0);
         break;
       case Step::kEndBurst:
         prepare_restart(kAllBoards, 0);
@@ -340,6 +338,12 @@ class Planner {
   void dismiss(Boards boards) {
     standings_.dismiss(boards);
     give_up(boards);
+  }
+
+  /// If the merge follows a slip, even a board that has yet to begin will look right, and be wrong.
+  Boards left_out(Boards followed) const {
+    const Boards slipped = standings_.slipped();
+    return (standings_.known() | slipped | ((slipped & followed) != 0 ? enabled_ : 0)) & ~followed;
   }
 
   /// The queues are emptied first. The `stale` boards must step back too before their words count.

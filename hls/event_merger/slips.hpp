@@ -27,7 +27,7 @@ class Slips {
   }
 
   /// Whether a step back that lands near the board's old time can be taken for a return to it. `in_step` is
-  /// whether the other boards have anything to say against that.
+  /// whether the other boards bear that out.
   bool may_return(Boards own, const Batch& batch, bool in_step) const {
     return (own & ~slipped_ & (harmless(batch) | (in_step ? long_back_ : 0))) != 0;
   }
@@ -39,8 +39,8 @@ class Slips {
     return (own & (~slipped_ | undone)) != 0;
   }
 
-  /// Whether a step back from which the board does not return leaves it slipped.
-  bool slips(Boards own, const Batch& batch) const { return (own & (slipped_ | ~harmless(batch))) != 0; }
+  /// Whether a step back is a slip, unless the board returns with it.
+  bool slips(Boards own, const Batch& batch) const { return (own & ~harmless(batch)) != 0; }
 
   /// `slipped` is how the batch leaves its board, and `first` whether its time has only begun.
   void take(unsigned number, uint32_t clock, const Batch& batch, bool slipped, bool first) {

@@ -72,11 +72,13 @@ class Standings {
     const bool comes_back =
         batch.steps_back ? is_first_ || is(stale_) || returns
                          : batch.leaps && is(parked_ & near_left_) && (batch.far || in_step) && may_be_right;
-    slipped_ = batch.steps_back ? !comes_back && slips_.slips(own, batch) : !may_be_right;
+    slipped_ = batch.steps_back ? !comes_back && (is(slipped()) || slips_.slips(own, batch)) : !may_be_right;
     starts_over_ = batch.steps_back || comes_back;
-    parks_ = batch.steps_back && !comes_back;
+    // The others may follow a parked board's step, but not a slip on top of it.
+    const bool strays = is(parked_) && slips_.slips(own, batch);
+    parks_ = batch.steps_back && !comes_back && !strays;
     leaps_ = comes_back || is_first_ || (batch.leaps && (is(steady()) || (is(ahead_) && batch.far)));
-    stays_astray_ = is(astray_) && !batch.steps_back && !(in_step && may_be_right);
+    stays_astray_ = batch.steps_back ? !comes_back && strays : is(astray_) && !(in_step && may_be_right);
     // Fragments of one event may be dated a little apart, by the boards' offsets and the window.
     seconded_ = ((batch.fragments ? within_leap_ : as_far_) & ((timed & steady()) | ahead_) & ~own) != 0;
   }
@@ -89,7 +91,7 @@ class Standings {
       Board& board = boards_[number];
       slips_.take(number, board.clock, batch, slipped_, is_first_ || has(stale_, number));
       board.held = stays_astray_ ? 0 : starts_over_ ? batch.words : grown_[number];
-      if (stays_astray_) board.doomed = batch.words;
+      if (stays_astray_) board.doomed = grown_[number];
       board.clock = batch.clock;
       board.reach = batch.reach;
       if (batch.fragments) board.need = batch.need;
@@ -99,7 +101,7 @@ class Standings {
     if (batch.fragments && !stays_astray_) with_fragments_ |= own;
     if (batch.steps_back) known_ &= ~(stale_ & own);
 
-    if (parks_ || leaps_) {
+    if (starts_over_ || leaps_) {
       set(ahead_, own, leaps_ && !seconded_);
       set(parked_, own, parks_);
     }

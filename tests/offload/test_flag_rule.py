@@ -26,7 +26,8 @@ def test_the_cpu_keeps_the_rule(some):
 
 
 def test_the_cpu_keeps_the_rule_when_clocks_step_back_a_little():
-    for seed in range(300):
+    # In the last ones a board slips while it waits to restart, or three slip before the fourth has begun.
+    for seed in (*range(300), 1644, 2099, 2732, 2547, 2601, 2702, 3166):
         run = FaultyRun(seed, SLIPS)
         run.audit(*on_cpu(run))
 
