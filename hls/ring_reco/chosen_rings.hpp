@@ -1,7 +1,7 @@
 // From the chosen circles to an event's result. Each circle is fitted to its own hits, and judged alone.
 #pragma once
 
-#include "ring_reco/chooser.hpp"
+#include "ring_reco/choice.hpp"
 #include "ring_reco/intake.hpp"
 #include "ring_reco/verdict.hpp"
 
@@ -14,19 +14,19 @@ struct Sharer {
   using Index = ap_uint<3>;
 
   HitBeat train[kMaxBeats] = {};
-  TrainReader<Choice> choice;
+  TrainReader<Shares> shares;
   RingPlace ring = 0;
   Index index = 0;
   Index last_index = 0;
 
-  void step(hls::stream<Choice>& choices, hls::stream<HitBeat>& in, hls::stream<Circle>& seeds,
+  void step(hls::stream<Shares>& chosen, hls::stream<HitBeat>& in, hls::stream<Circle>& seeds,
             hls::stream<HitBeat>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS BIND_STORAGE variable = train type = ram_2p
     HitBeat beat;
     bool ends_ring = false;
     if (ring == 0) {
-      if (!choice.read(choices, in, beat)) return;
+      if (!shares.read(chosen, in, beat)) return;
       train[index] = beat;
       last_index = index;
       ends_ring = beat.last;
@@ -34,7 +34,7 @@ struct Sharer {
       beat = train[index];
       ends_ring = index == last_index;
     }
-    const bool final = ring + 1 >= choice.word.count;
+    const bool final = ring + 1 >= shares.word.count;
     beat.pass = {0, ring, final};
     if (index == 0) seeds.write(seed());
     out.write(own_hits(beat));
@@ -46,13 +46,13 @@ struct Sharer {
   Circle seed() const {
     TripletCircle mm;
     for (unsigned place = 0; place < kMaxRings; ++place) {
-      if (ring == place) mm = choice.word.circles[place];
+      if (ring == place) mm = shares.word.circles[place];
     }
-    return {mm.x * kUnitsPerMm, mm.y * kUnitsPerMm, mm.r * kUnitsPerMm, Band(-1), choice.word.count != 0};
+    return {mm.x * kUnitsPerMm, mm.y * kUnitsPerMm, mm.r * kUnitsPerMm, Band(-1), shares.word.count != 0};
   }
 
   HitBeat own_hits(const HitBeat& beat) const {
-    const ap_uint<kLanes> own = choice.word.hits_of(ring) >> (index * kLanes);
+    const ap_uint<kLanes> own = shares.word.owners.equals(Choice::Places(ring)) >> (index * kLanes);
     bool kept[kLanes];
     for (int lane = 0; lane < kLanes; ++lane) kept[lane] = own[lane];
     return keep_lanes(beat, kept);

@@ -57,6 +57,9 @@ constexpr Reciprocals kReciprocals;
 /// exact positions.
 constexpr int kTileMm = 2;
 
+/// A vote knows a hit and a centre only to 4 mm, so that its squares fit an FPGA's look-up tables.
+constexpr int kVoteTileMm = 2 * kTileMm;
+
 /// By how much a triplet's circle may miss the accepted radii.
 constexpr int kTripletSlack = 4 * kUnitsPerMm;
 

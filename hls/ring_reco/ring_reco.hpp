@@ -32,7 +32,7 @@ struct TripletRingReco {
 
   hls::stream<ring::EventLabel> labels;
   hls::stream<ring::HitBeat> located, packed, searched, shared, fitted;
-  hls::stream<ring::Choice> choices;
+  hls::stream<ring::Shares> chosen;
   hls::stream<ring::Circle> seeds, circles;
   hls::stream<ring::Outcome> outcomes;
 
@@ -41,7 +41,7 @@ struct TripletRingReco {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = labels depth = kLabels
 #pragma HLS STREAM variable = searched depth = kSearchedBeats
-#pragma HLS STREAM variable = choices depth = 32
+#pragma HLS STREAM variable = chosen depth = 32
 #pragma HLS STREAM variable = fitted depth = kWaitingBeats
 #pragma HLS STREAM variable = circles depth = 16
     // A seed may leave the sharer's pipeline before its hits do.
@@ -49,8 +49,8 @@ struct TripletRingReco {
 #pragma HLS STABLE variable = settings
     intake.step(events, geometry, labels, located, counters.input, counters.table);
     packer.step(located, packed);
-    search.step(packed, choices, searched, settings);
-    sharer.step(choices, searched, seeds, shared);
+    search.step(packed, chosen, searched, settings);
+    sharer.step(chosen, searched, seeds, shared);
     fit.step(seeds, shared, circles, fitted, settings.band);
     assessor.step(circles, fitted, outcomes, settings);
     assembler.step(labels, outcomes, rings, counters.output);

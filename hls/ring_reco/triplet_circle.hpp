@@ -113,17 +113,27 @@ inline Trial circumscribe(const Triplet& triplet, const RingSettings& settings) 
   return trial;
 }
 
-/// (i + ½)² tiles², as an area. From 288 mm on it is beyond every circle's reach, and need not be exact.
+/// (i + ½)² of a vote's tiles², as an area. With six bits in, each bit out is one look-up table of an FPGA.
 struct TileSquares {
-  static constexpr int kCount = 256, kExact = 144;
+  static constexpr int kCount = 64;
   unsigned short of[kCount] = {};
 
   constexpr TileSquares() {
-    for (int i = 0; i < kCount; ++i)
-      of[i] = i < kExact ? i * (i + 1) * kTileMm * kTileMm >> kAreaShift : 2047;
+    for (int i = 0; i < kCount; ++i) of[i] = i * (i + 1) * kVoteTileMm * kVoteTileMm >> kAreaShift;
   }
 };
 constexpr TileSquares kTileSquares;
+
+/// From 64 + i, for i below 8, that area is larger by 1040 + 32 i, with no carry. Any further hit is out of
+/// reach.
+inline ap_uint<11> tile_square(ap_uint<7> tiles) {
+  const ap_uint<11> beyond = (ap_uint<11>(ap_uint<3>(tiles)) << 5) | ap_uint<11>(1040);
+  return ap_uint<11>(kTileSquares.of[ap_uint<6>(tiles)]) | (tiles[6] ? beyond : ap_uint<11>(0));
+}
+
+inline bool in_sight(ap_uint<9> tiles) {
+  return (tiles >> 7) == 0 && !(tiles[6] && ap_uint<3>(tiles >> 3) != 0);
+}
 
 /// |value + ½| - ½, which needs no adder.
 template <int Width>
@@ -134,25 +144,25 @@ ap_uint<Width - 1> folded(ap_int<Width> value) {
 
 /// A trial circle, ready for weighing hits.
 struct Scales {
-  ap_int<11> x;  ///< the corner of a tile that is nearest to the centre
-  ap_int<11> y;
+  ap_int<10> x;  ///< the corner of a vote's tile that is nearest to the centre
+  ap_int<10> y;
   ap_uint<10> r2;
   ap_uint<8> limits[kFullWeight];
 
   explicit Scales(const Trial& trial)
-      : x((trial.circle.x + kTileMm / 2) >> 1), y((trial.circle.y + kTileMm / 2) >> 1), r2(trial.r2) {
+      : x((trial.circle.x + kVoteTileMm / 2) >> 2), y((trial.circle.y + kVoteTileMm / 2) >> 2), r2(trial.r2) {
     for (int i = 0; i < kFullWeight; ++i) limits[i] = sixteenths(trial.reach, kWeightLimits[i]);
   }
 
   /// The number of limits that the hit lies within, found by bisection.
   Weight weigh(Tile hit) const {
-    const ap_uint<10> dx = folded<11>(hit.x - x), dy = folded<11>(hit.y - y);
-    const ap_uint<11> dx2 = kTileSquares.of[ap_uint<8>(dx)], dy2 = kTileSquares.of[ap_uint<8>(dy)];
-    const ap_uint<12> wide_miss = folded<13>(dx2 + dy2 - r2);
-    const ap_uint<8> miss = ((dx | dy | wide_miss) >> 8) == 0 ? ap_uint<8>(wide_miss) : ap_uint<8>(-1);
+    const ap_uint<9> dx = folded<10>((hit.x >> 1) - x), dy = folded<10>((hit.y >> 1) - y);
+    const ap_uint<12> wide_miss = folded<13>(tile_square(dx) + tile_square(dy) - r2);
+    const ap_uint<8> miss = wide_miss;
     const bool four = miss < limits[3];
     const bool two = miss < (four ? limits[1] : limits[5]);
     const bool one = miss < (four ? (two ? limits[0] : limits[2]) : (two ? limits[4] : limits[6]));
+    if (!in_sight(dx) || !in_sight(dy) || (wide_miss >> 8) != 0) return 0;
     return (Weight(four) << 2) | (Weight(two) << 1) | Weight(one);
   }
 

@@ -1,9 +1,9 @@
 // The Almagest method (JINST 11 C03030): triplets of hits seed circles, and the other hits vote on them.
 //
-//   planner ─ engine ×Engines ─ joiner
+//   planner ─ engine ×Engines ─ joiner ─ choosers
 #pragma once
 
-#include "ring_reco/chooser.hpp"
+#include "ring_reco/choice.hpp"
 #include "ring_reco/triplet_engine.hpp"
 
 namespace nanet {
@@ -66,7 +66,7 @@ struct Joiner {
   bool in_event = false;
 
   void step(hls::stream<Nomination> (&engines)[Engines],
-            hls::stream<NomineeBeat<Width>> (&choosers)[kChoosers], hls::stream<Choice>& first_choice) {
+            hls::stream<NomineeBeat<Width>> (&choosers)[kChoosers], hls::stream<Weights>& empty_cover) {
 #pragma HLS PIPELINE II = 1 style = flp
     bool waiting = false;
     for (int engine = 0; engine < Engines; ++engine)
@@ -81,14 +81,14 @@ struct Joiner {
       if (engine == Engines - 1) beat.last = nomination.ends_event;
     }
     for (auto& chooser : choosers) chooser.write(beat);
-    if (!in_event) first_choice.write(Choice());
+    if (!in_event) empty_cover.write(Weights());
     in_event = !beat.last;
     part = part == kParts - 1 ? ap_uint<1>(0) : ap_uint<1>(part + 1);
   }
 };
 
-/// Writes a Choice for each packed train, in order, and the train itself to `out`. It draws `Engines` circles
-/// a clock; no result depends on that.
+/// Writes the Shares for each packed train, in order, and the train itself to `out`. It draws `Engines`
+/// circles a clock; no result depends on that.
 template <int Engines>
 struct TripletSearch {
   static_assert(Engines > 0 && kHeatsInGroup % Engines == 0, "there are 1, 2, 4, 8 or 16 engines");
@@ -101,25 +101,24 @@ struct TripletSearch {
   HeatPlanner<Engines> planner;
   TripletEngine<Engines> engines[Engines];
   Joiner<Engines, kWidth> joiner;
-  Chooser<kWidth> choosers[kChoosers];
+  Choosers<kWidth> choosers;
 
   hls::stream<TileBeat> to_pick[Engines], to_weigh[Engines];
   hls::stream<Nomination> nominations[Engines];
   hls::stream<NomineeBeat<kWidth>> nominees[kChoosers];
-  hls::stream<Choice> choices[kChoosers];
+  hls::stream<Weights> empty_covers;
 
-  void step(hls::stream<HitBeat>& in, hls::stream<Choice>& chosen, hls::stream<HitBeat>& out,
+  void step(hls::stream<HitBeat>& in, hls::stream<Shares>& chosen, hls::stream<HitBeat>& out,
             const RingSettings& settings) {
 #pragma HLS DATAFLOW
     // An engine that drops many circles runs ahead of the others.
 #pragma HLS STREAM variable = nominations depth = 32
+#pragma HLS STREAM variable = empty_covers depth = 16
 #pragma HLS STREAM variable = nominees depth = kWaitingNominees
     planner.step(in, out, to_pick, to_weigh, settings);
     for (int i = 0; i < Engines; ++i) engines[i].step(to_pick[i], to_weigh[i], nominations[i], i, settings);
-    joiner.step(nominations, nominees, choices[0]);
-    for (int i = 0; i < kChoosers; ++i) {
-      choosers[i].step(choices[i], nominees[i], i + 1 < kChoosers ? choices[i + 1] : chosen, task_of(i));
-    }
+    joiner.step(nominations, nominees, empty_covers);
+    choosers.step(empty_covers, nominees, chosen);
   }
 };
 

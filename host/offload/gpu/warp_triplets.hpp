@@ -46,7 +46,7 @@ class Ballot {
   }
 
   __device__ unsigned weight(Point hit) const {
-    const int miss = folded(area_to(tile_of(hit.x) - x_) + area_to(tile_of(hit.y) - y_) - area_);
+    const int miss = folded(area_to(vote_tile_of(hit.x) - x_) + area_to(vote_tile_of(hit.y) - y_) - area_);
     unsigned weight = 0;
     for (const int limit : limits_) weight += miss < limit;
     return weight;
@@ -54,7 +54,7 @@ class Ballot {
 
  private:
   __device__ static int area_to(int tiles) {
-    return tiles * (tiles + 1) * ring::kTileMm * ring::kTileMm >> ring::kAreaShift;
+    return tiles * (tiles + 1) * ring::kVoteTileMm * ring::kVoteTileMm >> ring::kAreaShift;
   }
 
   int x_, y_, area_;

@@ -72,6 +72,11 @@ NANET_SHARED Circumcircle<Whole> circle_about(Whole dx, Whole dy) {
           Numbers::whole(square) >> ring::kAreaShift};
 }
 
+NANET_SHARED int vote_tile_of(int position) {
+  static_assert(ring::kVoteTileMm * kUnitsPerMm == 1 << 4, "the shift to a vote's tiles");
+  return position >> 4;
+}
+
 /// ring::kWeightLimits in one word, because a GPU cannot read the host's array.
 constexpr uint64_t kWeightLimitBytes = [] {
   uint64_t bytes = 0;
@@ -88,9 +93,9 @@ struct Trial {
   Short reach;  ///< 2 r × band, as an area
   Short penalty;
 
-  /// The corner of a tile that is nearest to the centre.
-  NANET_SHARED Short corner_x() const { return (x + 1) >> 1; }
-  NANET_SHARED Short corner_y() const { return (y + 1) >> 1; }
+  /// The corner of a vote's tile that is nearest to the centre.
+  NANET_SHARED Short corner_x() const { return (x + 2) >> 2; }
+  NANET_SHARED Short corner_y() const { return (y + 2) >> 2; }
 
   /// A hit weighs one for each step whose limit is above its miss.
   NANET_SHARED Short limit(int step) const {

@@ -63,14 +63,15 @@ class TripletVoters {
   using UnsignedShorts = typename Vectors<VectorBytes>::UnsignedShorts;
   using Bytes = typename Vectors<VectorBytes>::Bytes;
 
-  /// Of a tile. A hit's middle is d + ½ tiles from a corner, and the card's area for that is d (d + 1) / 16.
-  /// That rounds down to the same as (2 × 32 (d + ½))² / 2^16, because no odd square is a multiple of 64.
-  static constexpr int16_t kParts = 32;
+  /// Of a vote's tile. A hit's middle is d + ½ tiles from a corner, and the card's area for that is d (d + 1)
+  /// / 4. That rounds down to the same as (2 × 64 (d + ½))² / 2^16, because no odd square is a multiple
+  /// of 16.
+  static constexpr int16_t kParts = 64;
   static_assert(ring::kAreaShift == 6);
 
   /// In both halves of a word, which a load can spread over a vector with no shuffle.
   NANET_SHARED static uint32_t middle(int position) {
-    const uint32_t parts = (tile_of(position) * kParts + kParts / 2) & UINT16_MAX;
+    const uint32_t parts = (vote_tile_of(position) * kParts + kParts / 2) & UINT16_MAX;
     return parts | parts << 16;
   }
 

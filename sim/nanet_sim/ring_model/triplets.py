@@ -16,7 +16,7 @@ Integers = NDArray[np.int64]
 
 _STRIDES = 32
 _SHORT_STRIDES = (2, 5), (4, 7), (3, 4), (1, 6), (5, 9), (2, 8), (6, 8), (3, 10)
-_TILE_MM = 2
+_TILE_MM, _VOTE_TILE_MM = 2, 4
 _AREA_MM2 = 64
 _SLACK = 4 * UNITS_PER_MM  # by which a trial circle may miss the accepted radii
 _TRIPLET_BLUR = 8 * UNITS_PER_MM  # the narrowest band round one
@@ -173,10 +173,10 @@ def _weights(
     tiles: Integers, x: Integers, y: Integers, r: Integers, r2: Integers, settings: Settings
 ) -> Integers:
     """By circle and hit. They compare areas: a hit at d from the circle has a distance² of about r² ± 2 r d."""
-    dx, dy = (
-        _folded(tiles[:, axis] - (centre[:, None] + 1) // _TILE_MM) for axis, centre in enumerate((x, y))
-    )
-    dx2, dy2 = (d * (d + 1) * _TILE_MM**2 // _AREA_MM2 for d in (dx, dy))
+    coarse = tiles * _TILE_MM // _VOTE_TILE_MM
+    corners = ((centre[:, None] + _VOTE_TILE_MM // 2) // _VOTE_TILE_MM for centre in (x, y))
+    dx, dy = (coarse[:, axis] - corner for axis, corner in enumerate(corners))
+    dx2, dy2 = (d * (d + 1) * _VOTE_TILE_MM**2 // _AREA_MM2 for d in (dx, dy))
     miss = _folded(dx2 + dy2 - r2[:, None] // _AREA_MM2)
     band = max(settings.seed_band, _TRIPLET_BLUR)
     reach = np.clip(2 * r * band // (_AREA_MM2 * UNITS_PER_MM), _LEAST_REACH, _MOST_REACH)
