@@ -35,6 +35,19 @@ T highest(const T (&values)[Count]) {
   return Tree<Count>::fold(values, [](T a, T b) { return b.score > a.score ? b : a; });
 }
 
+/// values[index], as a tree of multiplexers. An index alone would give a chain of them.
+template <class T, int Count, int Bits>
+T one_of(const T (&values)[Count], ap_uint<Bits> index) {
+  T left[Count];
+  for (int i = 0; i < Count; ++i) left[i] = values[i];
+  for (int bit = 0; (1 << bit) < Count; ++bit) {
+    for (int i = 0; i + (1 << bit) < Count; i += 2 << bit) {
+      if (index[bit]) left[i] = left[i + (1 << bit)];
+    }
+  }
+  return left[0];
+}
+
 template <int Width>
 ap_uint<Width> at_least(ap_uint<Width> value, ap_uint<Width> least) {
   return value < least ? least : value;

@@ -28,22 +28,23 @@ struct Choice {
   Places giver;   ///< the first of them that gives it
 
   void put(int place, const Pick& pick) {
-    circles[place] = pick.circle;
+    if (pick.found) circles[place] = pick.circle;
     if (place < kRechosenRings) {
-      early[place] = pick.weights;
+      if (pick.found) early[place] = pick.weights;
       return;
     }
-    const Weights::Mask raised = pick.weights.exceeds(later);
+    const Weights::Mask raised = pick.found ? pick.weights.exceeds(later) : Weights::Mask(0);
     later = later.with(pick.weights, raised);
     giver = giver.with(Places(place), raised);
   }
 
-  Weights cover_without(int left_out) const {
+  /// A lone ring would only be chosen as before.
+  Cover cover_without(int left_out) const {
     Weights cover = later;
     for (int place = 0; place < kRechosenRings; ++place) {
       if (place != left_out) cover = cover.at_least(early[place]);
     }
-    return cover;
+    return {cover, count > 1};
   }
 
   /// A hit belongs to the first circle that gives it the highest weight. With no weight, it belongs to none:
@@ -69,8 +70,8 @@ struct Shares {
 
 /// Joins the first seven picks, and starts the second choice of the first ring.
 struct Keeper {
-  void step(hls::stream<Pick> (&picks)[kAdders], hls::stream<Weights>& spent, hls::stream<Choice>& out,
-            hls::stream<Weights>& cover) {
+  void step(hls::stream<Pick> (&picks)[kAdders], hls::stream<Cover>& spent, hls::stream<Choice>& out,
+            hls::stream<Cover>& cover) {
 #pragma HLS PIPELINE II = 1 style = flp
     bool waiting = spent.empty();
     for (auto& pick : picks) waiting |= pick.empty();
@@ -89,19 +90,19 @@ struct Keeper {
 };
 
 /// Gives a ring its second choice. False if a word has yet to come. A part of a kernel.
-inline bool revise(hls::stream<Choice>& in, hls::stream<Pick>& picks, hls::stream<Weights>& spent, int place,
+inline bool revise(hls::stream<Choice>& in, hls::stream<Pick>& picks, hls::stream<Cover>& spent, int place,
                    Choice& choice) {
   if (in.empty() || picks.empty() || spent.empty()) return false;
   spent.read();
   choice = in.read();
   const Pick pick = picks.read();
-  if (pick.found && place < choice.count) choice.put(place, pick);
+  choice.put(place, pick);
   return true;
 }
 
 struct FirstReviser {
-  void step(hls::stream<Choice>& in, hls::stream<Pick>& picks, hls::stream<Weights>& spent,
-            hls::stream<Choice>& out, hls::stream<Weights>& cover) {
+  void step(hls::stream<Choice>& in, hls::stream<Pick>& picks, hls::stream<Cover>& spent,
+            hls::stream<Choice>& out, hls::stream<Cover>& cover) {
 #pragma HLS PIPELINE II = 1 style = flp
     Choice choice;
     if (!revise(in, picks, spent, 0, choice)) return;
@@ -111,7 +112,7 @@ struct FirstReviser {
 };
 
 struct SecondReviser {
-  void step(hls::stream<Choice>& in, hls::stream<Pick>& picks, hls::stream<Weights>& spent,
+  void step(hls::stream<Choice>& in, hls::stream<Pick>& picks, hls::stream<Cover>& spent,
             hls::stream<Shares>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
     Choice choice;
@@ -127,24 +128,32 @@ template <int Width>
 struct Choosers {
   static_assert(kRechosenRings == 2, "a reviser for each");
 
-  Chooser<Width> adders[kAdders];
-  Chooser<Width> rechoosers[kRechosenRings];
+  /// Nearly every event needs the first two choosers, and under half need the others.
+  static constexpr int kWide = 2, kFewRaters = (Width + 1) / 2;
+
+  Chooser<Width, Width> wide_adders[kWide];
+  Chooser<Width, kFewRaters> narrow_adders[kAdders - kWide], rechoosers[kRechosenRings];
   Keeper keeper;
   FirstReviser first_reviser;
   SecondReviser second_reviser;
 
   hls::stream<Pick> picks[kAdders], second_picks[kRechosenRings];
-  hls::stream<Weights> covers[kAdders], second_covers[kRechosenRings], spent[kRechosenRings];
+  hls::stream<Cover> covers[kAdders], second_covers[kRechosenRings], spent[kRechosenRings];
   hls::stream<Choice> choices[kRechosenRings];
 
-  void step(hls::stream<Weights>& empty, hls::stream<NomineeBeat<Width>> (&nominees)[kChoosers],
+  void step(hls::stream<Cover>& empty, hls::stream<NomineeBeat<Width>> (&nominees)[kChoosers],
             hls::stream<Shares>& out) {
 #pragma HLS DATAFLOW
     // Each of these goes round some choosers.
-#pragma HLS STREAM variable = picks depth = 32
-#pragma HLS STREAM variable = choices depth = 64
-    for (int i = 0; i < kAdders; ++i)
-      adders[i].step(i == 0 ? empty : covers[i - 1], nominees[i], picks[i], covers[i]);
+#pragma HLS STREAM variable = picks depth = 256
+    // A chooser may be much longer over an event than the one before.
+#pragma HLS STREAM variable = covers depth = 16
+#pragma HLS STREAM variable = second_covers depth = 16
+#pragma HLS STREAM variable = choices depth = 256
+    wide_adders[0].step(empty, nominees[0], picks[0], covers[0]);
+    for (int i = 1; i < kWide; ++i) wide_adders[i].step(covers[i - 1], nominees[i], picks[i], covers[i]);
+    for (int i = kWide; i < kAdders; ++i)
+      narrow_adders[i - kWide].step(covers[i - 1], nominees[i], picks[i], covers[i]);
     keeper.step(picks, covers[kAdders - 1], choices[0], second_covers[0]);
     rechoosers[0].step(second_covers[0], nominees[kAdders], second_picks[0], spent[0]);
     first_reviser.step(choices[0], second_picks[0], spent[0], choices[1], second_covers[1]);

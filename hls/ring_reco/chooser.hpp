@@ -6,50 +6,74 @@
 namespace nanet {
 namespace ring {
 
-/// If none was found, the weights are zero.
 struct Pick {
   TripletCircle circle = {};
   Weights weights;
-  bool found = false;
+  bool found = false;  ///< false: the rest means nothing
 };
 
-/// Gets a cover: for each hit, the highest weight that the circles so far give it. A nominee gains what it
-/// weighs beyond that. This picks the first nominee of the highest merit among those that gain enough, and
-/// raises the cover by it.
-template <int Width>
+struct Cover {
+  Weights weights;   ///< for each hit, the highest that the other circles give it
+  bool open = true;  ///< false: it is known that there is nothing to pick
+};
+
+/// A nominee gains what it weighs beyond the cover. This picks the first nominee of the highest merit among
+/// those that gain enough, and raises the cover by it.
+///
+/// It rates `Raters` nominees a clock, which is a whole beat or half of one. A closed cover needs no rating.
+template <int Width, int Raters>
 struct Chooser {
+  static_assert(Width == Raters || Width == 2 * Raters, "a beat takes one clock or two");
+
   struct Rated {
     Merit score = 0;  ///< zero if it gains too little
     ap_uint<3> lane = 0;
   };
 
-  TrainReader<Weights> cover;
+  using Part = NomineeBeat<Raters>;
+
+  TrainReader<Cover> cover;
+  Part rest = {};
+  bool has_rest = false;
   Nominee best = {};
   Merit best_merit = 0;
 
-  void step(hls::stream<Weights>& covers, hls::stream<NomineeBeat<Width>>& nominees, hls::stream<Pick>& picks,
-            hls::stream<Weights>& raised) {
+  void step(hls::stream<Cover>& covers, hls::stream<NomineeBeat<Width>>& nominees, hls::stream<Pick>& picks,
+            hls::stream<Cover>& raised) {
 #pragma HLS PIPELINE II = 1 style = flp
-    NomineeBeat<Width> beat;
-    if (!cover.read(covers, nominees, beat)) return;
+    const bool takes = Raters == Width || !has_rest, first = !cover.in_train;
+    if (takes && !cover.ready(covers, nominees)) return;
+    const Part part = takes ? split(cover.take(covers, nominees)) : rest;
+    const bool open = cover.word.open;
+    const bool halfway = Raters < Width && takes && open;
+    has_rest = halfway;
+    const bool ends = open ? part.last && !halfway : first;
 
-    const Rated leader = lead(beat);
-    const bool better = leader.score > best_merit;
+    const Rated leader = lead(part);
+    const bool better = open && leader.score > best_merit;
     const bool found = better || best_merit != 0;
-    if (better) best = beat.of[leader.lane % Width];
-    best_merit = beat.last ? Merit(0) : better ? leader.score : best_merit;
-    if (!beat.last) return;
-
-    const Weights weights = found ? best.weights : Weights();
-    picks.write({best.circle, weights, found});
-    raised.write(cover.word.at_least(weights));
+    if (better) best = one_of(part.of, leader.lane);
+    best_merit = ends ? Merit(0) : better ? leader.score : best_merit;
+    if (!ends) return;
+    picks.write({best.circle, best.weights, found});
+    raised.write({cover.word.weights.at_least(best.weights), found});
   }
 
-  Rated lead(const NomineeBeat<Width>& beat) const {
-    Rated rated[Width];
-    for (int lane = 0; lane < Width; ++lane) {
-      const Nominee& nominee = beat.of[lane];
-      const Gain gain = total(nominee.weights.beyond(cover.word));
+  Part split(const NomineeBeat<Width>& beat) {
+    Part part;
+    for (int lane = 0; lane < Raters; ++lane) {
+      part.of[lane] = beat.of[lane];
+      rest.of[lane] = beat.of[Width - Raters + lane];
+    }
+    part.last = rest.last = beat.last;
+    return part;
+  }
+
+  Rated lead(const Part& part) const {
+    Rated rated[Raters];
+    for (int lane = 0; lane < Raters; ++lane) {
+      const Nominee& nominee = part.of[lane];
+      const Gain gain = total(nominee.weights.beyond(cover.word.weights));
       rated[lane] = {gain >= nominee.least_gain ? merit_of(gain, nominee.penalty) : Merit(0), lane};
     }
     return highest(rated);

@@ -26,7 +26,8 @@ struct Sharer {
     HitBeat beat;
     bool ends_ring = false;
     if (ring == 0) {
-      if (!shares.read(chosen, in, beat)) return;
+      if (!shares.ready(chosen, in)) return;
+      beat = shares.take(chosen, in);
       train[index] = beat;
       last_index = index;
       ends_ring = beat.last;
@@ -66,8 +67,8 @@ struct Assessor {
   void step(hls::stream<Circle>& circles, hls::stream<HitBeat>& in, hls::stream<Outcome>& outcomes,
             const RingSettings& settings) {
 #pragma HLS PIPELINE II = 1 style = flp
-    HitBeat beat;
-    if (!tallier.fitted.read(circles, in, beat)) return;
+    if (!tallier.fitted.ready(circles, in)) return;
+    const HitBeat beat = tallier.fitted.take(circles, in);
     bool stays[kLanes];
     const Tally total = tallier.add(beat, settings.band, stays);
     if (beat.last) outcomes.write(judge(total, settings));
@@ -85,8 +86,8 @@ struct Assembler {
             RingOutputCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
-    Outcome outcome;
-    if (!label.read(labels, outcomes, outcome)) return;
+    if (!label.ready(labels, outcomes)) return;
+    const Outcome outcome = label.take(labels, outcomes);
     for (unsigned place = 0; place < kMaxRings; ++place) {
       if (count == place) found[place] = outcome.ring;
     }

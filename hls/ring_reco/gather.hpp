@@ -74,8 +74,8 @@ struct Gatherer {
   void step(hls::stream<Circle>& seeds, hls::stream<HitBeat>& in, hls::stream<Gathered>& gathered,
             hls::stream<HitBeat>& out, const Band& band) {
 #pragma HLS PIPELINE II = 1 style = flp
-    HitBeat beat;
-    if (!seed.read(seeds, in, beat)) return;
+    if (!seed.ready(seeds, in)) return;
+    const HitBeat beat = seed.take(seeds, in);
     out.write(beat);
 
     Offset offsets[kLanes];

@@ -126,8 +126,8 @@ struct FineSurveyor {
   void step(hls::stream<Circle>& squares, hls::stream<RowBeat>& rows, hls::stream<View> (&columns)[kSide],
             const RingSettings& settings) {
 #pragma HLS PIPELINE II = 1 style = flp
-    RowBeat beat;
-    if (!coarse.read(squares, rows, beat)) return;
+    if (!coarse.ready(squares, rows)) return;
+    const RowBeat beat = coarse.take(squares, rows);
     survey(beat, {coarse.word.x, coarse.word.y}, settings.grid_pitch >> 2, columns);
   }
 };

@@ -13,8 +13,8 @@ struct Peeler {
   void step(hls::stream<Circle>& circles, hls::stream<HitBeat>& in, hls::stream<Tally>& tallies,
             hls::stream<HitBeat>& out, const Band& band) {
 #pragma HLS PIPELINE II = 1 style = flp
-    HitBeat beat;
-    if (!tallier.fitted.read(circles, in, beat)) return;
+    if (!tallier.fitted.ready(circles, in)) return;
+    const HitBeat beat = tallier.fitted.take(circles, in);
     bool stays[kLanes];
     const Tally total = tallier.add(beat, band, stays);
     out.write(keep_lanes(beat, stays));
@@ -44,8 +44,8 @@ struct Returner {
 
   void step(hls::stream<bool>& verdicts, hls::stream<HitBeat>& in, hls::stream<HitBeat>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
-    HitBeat beat;
-    if (!again.read(verdicts, in, beat)) return;
+    if (!again.ready(verdicts, in)) return;
+    HitBeat beat = again.take(verdicts, in);
     ++beat.pass.ring;
     if (again.word) out.write(beat);
   }

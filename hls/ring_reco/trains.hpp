@@ -77,19 +77,22 @@ TrainBeat<Item> keep_lanes(const TrainBeat<Item>& beat, const bool (&chosen)[kLa
 /// Reads trains beside a stream that has one word for each. A part of a kernel.
 template <class Word>
 struct TrainReader {
-  Word word = {};  ///< belongs to the beat that `read` last gave
-  bool has_word = false;
+  Word word = {};  ///< belongs to the beat that `take` last gave
+  bool in_train = false;
 
   template <class Beat>
-  bool read(hls::stream<Word>& words, hls::stream<Beat>& beats, Beat& beat) {
-    if (!has_word) {
-      Word next;
-      if (!words.read_nb(next)) return false;
-      word = next;
-    }
-    const bool got = beats.read_nb(beat);
-    has_word = !(got && beat.last);
-    return got;
+  bool ready(hls::stream<Word>& words, hls::stream<Beat>& beats) const {
+    const bool has_word = in_train | !words.empty();
+    return has_word & !beats.empty();
+  }
+
+  /// Apart from `ready`, because a beat that might not have come would cost a gate for each of its bits.
+  template <class Beat>
+  Beat take(hls::stream<Word>& words, hls::stream<Beat>& beats) {
+    if (!in_train) word = words.read();
+    const Beat beat = beats.read();
+    in_train = !beat.last;
+    return beat;
   }
 };
 

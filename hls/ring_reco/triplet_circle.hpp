@@ -113,22 +113,29 @@ inline Trial circumscribe(const Triplet& triplet, const RingSettings& settings) 
   return trial;
 }
 
-/// (i + ½)² of a vote's tiles², as an area. With six bits in, each bit out is one look-up table of an FPGA.
+/// (i + ½)² of a vote's tiles², as an area, for i below 64. Each of its binary digits is a word with a bit
+/// for every i: one look-up table of an FPGA. Yosys makes a table of numbers several times as large.
 struct TileSquares {
-  static constexpr int kCount = 64;
-  unsigned short of[kCount] = {};
+  static constexpr int kDigits = 10;
+  unsigned long long digits[kDigits] = {};
 
   constexpr TileSquares() {
-    for (int i = 0; i < kCount; ++i) of[i] = i * (i + 1) * kVoteTileMm * kVoteTileMm >> kAreaShift;
+    for (unsigned long long i = 0; i < 64; ++i) {
+      const unsigned long long area = i * (i + 1) * kVoteTileMm * kVoteTileMm >> kAreaShift;
+      for (int digit = 0; digit < kDigits; ++digit) digits[digit] |= (area >> digit & 1) << i;
+    }
   }
 };
 constexpr TileSquares kTileSquares;
 
-/// From 64 + i, for i below 8, that area is larger by 1040 + 32 i, with no carry. Any further hit is out of
+/// For 64 + i, with i below 8, the area is larger by 1040 + 32 i, with no carry. Further hits are out of
 /// reach.
 inline ap_uint<11> tile_square(ap_uint<7> tiles) {
-  const ap_uint<11> beyond = (ap_uint<11>(ap_uint<3>(tiles)) << 5) | ap_uint<11>(1040);
-  return ap_uint<11>(kTileSquares.of[ap_uint<6>(tiles)]) | (tiles[6] ? beyond : ap_uint<11>(0));
+  const unsigned i = tiles.to_uint() % 64;
+  unsigned area = tiles[6] ? 1040 | i % 8 << 5 : 0;
+  for (int digit = 0; digit < TileSquares::kDigits; ++digit)
+    area |= (kTileSquares.digits[digit] >> i & 1) << digit;
+  return area;
 }
 
 inline bool in_sight(ap_uint<9> tiles) {

@@ -125,7 +125,7 @@ struct Picker {
 
   Tile hit(Place place) const {
     const Tiles tiles = beats[address(pages.in_use(), place >> 3)];
-    return tiles.lanes[ap_uint<3>(place)];
+    return one_of(tiles.lanes, ap_uint<3>(place));
   }
 
   static ap_uint<5> address(ap_uint<2> page, ap_uint<3> index) { return (ap_uint<5>(page) << 3) | index; }
@@ -163,8 +163,10 @@ struct Vote {
 struct Voter {
   static constexpr int kBanks = kVoterLanes / kLanes;
 
-  Pages<4> pages;  ///< enough for the events in the picker and the circumscriber
-  Tiles banks[kBanks][2 * Pages<4>::kCount] = {};
+  using Book = Pages<7>;  ///< more than is needed, but block RAM is that deep anyway
+
+  Book pages;
+  Tiles banks[kBanks][2 * Book::kCount] = {};
   Try<Trial> trial = {};
   bool upper = false;
 
@@ -209,7 +211,7 @@ struct Voter {
     return weights.with(Vote::Half(), upper ? ap_uint<kMaxRingHits>(unused >> kVoterLanes) : unused);
   }
 
-  static ap_uint<5> address(ap_uint<4> page, bool half) { return (ap_uint<5>(page) << 1) | ap_uint<1>(half); }
+  static ap_uint<8> address(Book::Page page, bool half) { return (ap_uint<8>(page) << 1) | ap_uint<1>(half); }
 };
 
 /// A heat's nominee, and whether it was this engine's last for the event.

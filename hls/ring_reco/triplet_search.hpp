@@ -66,7 +66,7 @@ struct Joiner {
   bool in_event = false;
 
   void step(hls::stream<Nomination> (&engines)[Engines],
-            hls::stream<NomineeBeat<Width>> (&choosers)[kChoosers], hls::stream<Weights>& empty_cover) {
+            hls::stream<NomineeBeat<Width>> (&choosers)[kChoosers], hls::stream<Cover>& empty_cover) {
 #pragma HLS PIPELINE II = 1 style = flp
     bool waiting = false;
     for (int engine = 0; engine < Engines; ++engine)
@@ -81,7 +81,7 @@ struct Joiner {
       if (engine == Engines - 1) beat.last = nomination.ends_event;
     }
     for (auto& chooser : choosers) chooser.write(beat);
-    if (!in_event) empty_cover.write(Weights());
+    if (!in_event) empty_cover.write(Cover());
     in_event = !beat.last;
     part = part == kParts - 1 ? ap_uint<1>(0) : ap_uint<1>(part + 1);
   }
@@ -106,13 +106,13 @@ struct TripletSearch {
   hls::stream<TileBeat> to_pick[Engines], to_weigh[Engines];
   hls::stream<Nomination> nominations[Engines];
   hls::stream<NomineeBeat<kWidth>> nominees[kChoosers];
-  hls::stream<Weights> empty_covers;
+  hls::stream<Cover> empty_covers;
 
   void step(hls::stream<HitBeat>& in, hls::stream<Shares>& chosen, hls::stream<HitBeat>& out,
             const RingSettings& settings) {
 #pragma HLS DATAFLOW
     // An engine that drops many circles runs ahead of the others.
-#pragma HLS STREAM variable = nominations depth = 32
+#pragma HLS STREAM variable = nominations depth = 256
 #pragma HLS STREAM variable = empty_covers depth = 16
 #pragma HLS STREAM variable = nominees depth = kWaitingNominees
     planner.step(in, out, to_pick, to_weigh, settings);

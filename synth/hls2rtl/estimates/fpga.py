@@ -25,6 +25,9 @@ YOSYS_VERSION = "0.69"
 _AREA_SCRIPT = (
     "synth_intel_alm -family cyclonev -top {top} -noiopad -noclkbuf; tee -q -o stat.json stat -json"
 )
+# With so many copies of a kernel, Yosys would take most of an hour. It then maps each module once, and the
+# count can only lose what would be optimised across modules.
+_MANY_COPIES = 16
 _ECP5_SCRIPT = "synth_ecp5 -top registered_ports -json netlist.json"
 _ROUTE_OPTIONS = "--85k --speed 8 --package CABGA381 --out-of-context --freq 156.25 --timing-allow-fail"
 _NOTABLE_NS = 0.1  # leaves the links of a carry chain out of a path
@@ -55,7 +58,10 @@ class Design:
         self._text = "\n".join(self._modules.values())
 
     def area(self) -> Area:
-        cells = self._cached(_AREA_SCRIPT, self._count_cells)
+        script = _AREA_SCRIPT
+        if self._most_copies() >= _MANY_COPIES:
+            script = script.replace("-noclkbuf;", "-noclkbuf -noflatten; flatten;")
+        cells = self._cached(script, lambda folder: self._count_cells(folder, script))
         return Area(cells["aluts"], cells["registers"], *self.rams(), cells["multipliers"])
 
     def rams(self) -> ram_blocks.RamBlocks:
@@ -80,8 +86,13 @@ class Design:
                 tools.write_whole(entry, json.dumps(measure(Path(folder))))
         return json.loads(entry.read_text())
 
-    def _count_cells(self, folder: Path) -> dict[str, int]:
-        _yosys(folder, self._text, _AREA_SCRIPT.format(top=self._top))
+    def _most_copies(self) -> int:
+        """Of one kernel or composite in another. A FIFO has parameters, and is not counted."""
+        instances = (re.findall(r"^  (\w+) \w+ \($", text, re.MULTILINE) for text in self._modules.values())
+        return max((names.count(name) for names in instances for name in set(names)), default=0)
+
+    def _count_cells(self, folder: Path, script: str) -> dict[str, int]:
+        _yosys(folder, self._text, script.format(top=self._top))
         cells: dict[str, int] = json.loads((folder / "stat.json").read_text())["design"]["num_cells_by_type"]
 
         def count(kind: str) -> int:
