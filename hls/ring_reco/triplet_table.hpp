@@ -25,8 +25,8 @@ constexpr int heats_for(int hits, int effort) {
 /// With twice the hits there are twice the rings, and a quarter as many triplets lie on the anchor's. The
 /// most crowded events are held back, since they would take most of the time for few of the rings.
 constexpr int tries_for(int hits, int effort) {
-  const int heats = heats_for(hits, effort), tries = ((effort + 3) * hits * hits + 8 * heats) / (16 * heats);
-  const int most = 7 + effort < kMaxTries ? 7 + effort : kMaxTries;
+  const int heats = heats_for(hits, effort), tries = (effort + 3) * hits * hits / (16 * heats);
+  const int most = 6 + effort < kMaxTries ? 6 + effort : kMaxTries;
   return tries < kMinTries ? kMinTries : tries > most ? most : tries;
 }
 
