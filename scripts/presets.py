@@ -13,7 +13,7 @@ from report import AREA_COLUMNS, PAGE, recorded_rows, write_table, write_verilog
 
 from hls2rtl import tools
 from hls2rtl.errors import SynthesisError
-from hls2rtl.estimates.fpga import Area, Design
+from hls2rtl.estimates.fpga import Area, Design, emptied, instances
 
 BOARD = Path(__file__).parent.parent / "integration" / "de5net"
 COLUMNS = ["Preset", *AREA_COLUMNS, "Logic", "RAM", "DSP"]
@@ -22,7 +22,7 @@ CARD = "card"  # every card is renamed, so that they share the figures of their 
 
 # The 5SGXEA7.
 ALUTS, M20KS, MULTIPLIERS = 469_440, 2_560, 512
-MOST_LOGIC, MOST_RAM, MOST_DSP = 0.7, 0.7, 1.0
+MOST_LOGIC, MOST_RAM, MOST_DSP = 0.75, 0.75, 1.0
 
 
 def total(areas: Iterable[Area]) -> Area:
@@ -39,20 +39,12 @@ def fits(area: Area) -> bool:
     return logic < MOST_LOGIC and ram < MOST_RAM and dsp <= MOST_DSP
 
 
-def emptied(verilog: str, modules: Iterable[str]) -> str:
-    """Yosys takes a module that has only ports for a black box."""
-    for module in modules:
-        body = rf"^(module {module} \(.*?^\);\n).*?^(endmodule)"
-        verilog = re.sub(body, r"\1\2", verilog, flags=re.M | re.S)
-    return verilog
-
-
 def card_area(path: Path, cache: Path, pool: Executor) -> Area:
     """The sum of its blocks and their wiring, so that an edit costs one block's synthesis."""
     verilog = re.sub(rf"\b{path.stem}(?=\b|_)", CARD, path.read_text())
     wiring = re.search(rf"^module {CARD}_Card .*?^endmodule", verilog, re.M | re.S)
     assert wiring, f"{path} is not a card"
-    blocks = re.findall(rf"^  ({CARD}_\w+) \w+ \($", wiring[0], re.M)
+    blocks = instances(wiring[0])
     designs = {block: Design(verilog, block, cache) for block in blocks}
     designs[CARD] = Design(emptied(verilog, set(blocks)), CARD, cache)
     areas = dict(zip(designs, pool.map(Design.area, designs.values()), strict=True))

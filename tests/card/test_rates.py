@@ -27,6 +27,8 @@ TWENTY_HITS = toy.usual_light()._replace(full_ring_photons=16.7)
 AS_BUSY_AS_THE_PUBLISHED = toy.usual_light()._replace(full_ring_photons=21.2)
 # A link carries 31 MHz of these, as it does of the scoring sample. The usual toy's fill it at 28.9.
 DIM = toy.usual_light()._replace(full_ring_photons=11.0)
+# At its default effort the ring finder is nearly as fast as a link, and could hardly be overloaded.
+SLOWER = {"ring_reco.effort": 5}
 
 
 def real_map():
@@ -72,25 +74,30 @@ def play_whole(rig, burst):
 def test_loss_latency_and_scores_at_10_mhz(make_rig):
     rig = make_rig()
     played = play_whole(rig, rig.burst(10, len(rig.sample)))
-    assert played.latency.percentile_ns(100) <= 12_000
+    assert played.latency.percentile_ns(100) <= 7_000
     scores = played.scorer(rig.sample).scores()
-    assert scores["efficiency"] >= 0.89
-    assert scores["efficiency_single"] >= 0.98
-    assert scores["fake_rate"] <= 0.06
-    assert scores["count_accuracy"] >= 0.97
-    assert scores["radius_rms_mm"] <= 3.0
+    assert scores["efficiency"] >= 0.935
+    assert scores["efficiency_single"] >= 0.985
+    assert scores["fake_rate"] <= 0.035
+    assert scores["count_accuracy"] >= 0.98
+    assert scores["radius_rms_mm"] <= 2.7
 
 
 @and_on_the_toy(scoring_rig, 5000)
-def test_the_merger_and_the_ring_finder_hold_14_mhz(make_rig):
-    assert make_rig().trial(14).sustained
+def test_the_merger_and_the_ring_finder_hold_25_mhz(make_rig):
+    assert make_rig().trial(25).sustained
 
 
 @and_on_the_toy(published_rig, 2000, AS_BUSY_AS_THE_PUBLISHED)
-def test_events_of_25_hits_hold_8_65_mhz(make_rig):
+def test_events_of_25_hits_hold_12_mhz(make_rig):
     rig = make_rig()
     assert statistics.mean(len(event.hits) for event in rig.sample) >= 24.75
-    assert rig.trial(8.65).sustained
+    assert rig.trial(12).sustained
+
+
+@and_on_the_toy(scoring_rig, 2000)
+def test_the_highest_effort_holds_10_mhz(make_rig):
+    assert make_rig()._replace(thresholds={"ring_reco.effort": 7}).trial(10, events=2000).sustained
 
 
 @each_map
@@ -107,7 +114,7 @@ def test_a_lone_single_ring_event_takes_3_us_at_most(tubes):
 def test_brighter_noisier_shifted_events_keep_their_efficiency(tubes):
     rig = toy_rig(3000, tubes(), BRIGHT)
     played = play_whole(rig, rig.burst(10, 3000))
-    assert played.scorer(rig.sample).scores()["efficiency"] >= 0.87
+    assert played.scorer(rig.sample).scores()["efficiency"] >= 0.925
 
 
 def test_the_published_events_repeated_pass_at_5_mhz():
@@ -137,14 +144,14 @@ def test_the_merger_holds_31_mhz_and_then_the_link_is_full(make_rig):
 
 
 def test_a_trial_sees_a_backlog_that_the_queues_still_hold():
-    trial = toy_rig(1500, geometry.built_in()).trial(24, events=1500)
+    trial = toy_rig(1500, geometry.built_in(), thresholds=SLOWER).trial(24, events=1500)
     assert (trial.lost, trial.sustained, trial.bottleneck) == ({}, False, "card")
     assert trial.carried_mhz == pytest.approx(24, rel=trials.TOLERANCE)
     assert 10 < trial.delivered_mhz < 20
 
 
 def test_an_overload_sheds_whole_packets_and_the_card_recovers_by_itself():
-    rig = toy_rig(2000, geometry.built_in())
+    rig = toy_rig(2000, geometry.built_in(), thresholds=SLOWER)
     flood = rig.burst(28, 28_000)
     calm = [TimedHits(flood[-1].time + 1000 + time, hits) for time, hits in rig.burst(4, 5000)]
     played = rig.play(flood + calm)
@@ -183,9 +190,12 @@ def test_an_overload_sheds_whole_packets_and_the_card_recovers_by_itself():
     later = [event for event in calm if event.time > flood[-1].time + 4 * trials.PERIOD]
     assert timed_hits(played.events[-len(later) :]) == later
     assert not any(event.flags for event in played.events[-len(later) + 200 :])
-    positions = ring_model.to_units(rig.tubes)
+    positions, settings = (
+        ring_model.to_units(rig.tubes),
+        ring_model.Settings(effort=SLOWER["ring_reco.effort"]),
+    )
     for (_, listed), result in list(zip(later, played.rings[-len(later) :], strict=True))[::10]:
-        expected = [(*ring.mm, ring.hits) for ring in ring_model.find_rings(listed, positions)]
+        expected = [(*ring.mm, ring.hits) for ring in ring_model.find_rings(listed, positions, settings)]
         assert [ring[:4] for ring in result.rings] == expected
     last = played.rings[-1]  # by which time the backlog has gone
     assert last.cycle * CYCLE_NS - last.timestamp * CLOCK_NS < WORST_LATENCY_NS

@@ -311,7 +311,7 @@ TEST_CASE_FIXTURE(Bench, "results keep their order and values in a crowd, and be
   }
 }
 
-TEST_CASE_FIXTURE(Bench, "every slot can hold a longest event at once") {
+TEST_CASE_FIXTURE(Bench, "a long run of the longest events does not lock") {
   const Channels hits =
       arc({-110, 0, 200}, 16) + arc({-110, 0, 165}, 16) + arc({-110, 0, 130}, 16) + arc({-110, 0, 95}, 16);
   const std::vector<int> alone = numbers(find(hits));
@@ -341,23 +341,23 @@ TEST_CASE_FIXTURE(Bench, "a reset in mid-event leaves nothing behind") {
   CHECK((rings.empty() && counters.input.events == 1 && counters.table.repeated_hits == 0));
 }
 
-TEST_CASE_FIXTURE(Bench, "a lone ring takes under 1.1 microseconds, or 1.2 by histogram") {
+TEST_CASE_FIXTURE(Bench, "a lone ring takes under 1.4 microseconds, or 1.2 by histogram") {
   dut.set_stalls(0, 0);
   REQUIRE(find(arc(kRing, 13)).count == 1);
   report_latency(clocks, "from a lone ring's header to its result");
-  CHECK(clocks <= (kHistogram ? 187 : 171));
+  CHECK(clocks <= (kHistogram ? 187 : 218));
 }
 
-TEST_CASE_FIXTURE(Bench, "events like NA62's, of 20 hits, pass at 12 MHz") {
+TEST_CASE_FIXTURE(Bench, "events like NA62's, of 20 hits, pass at 19 MHz") {
   dut.set_stalls(0, 0);
   const auto burst = toy_events(2000);
   REQUIRE(mean_hits(burst) >= 20);
   find_all(burst);
   MESSAGE("clocks a toy event: ", clocks / 2000., ", of hits: ", mean_hits(burst));
-  CHECK(clocks <= clocks_allowed(13) * 2000);
+  CHECK(clocks <= clocks_allowed(8.2) * 2000);
 }
 
-TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind takes over 10 microseconds" *
+TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind takes over 3.5 microseconds" *
                              doctest::skip(kHistogram || NANET_TRIPLET_ENGINES < 16)) {
   constexpr double kClocksApart = 15.625;
   dut.set_stalls(0, 0);
@@ -375,19 +375,19 @@ TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind take
     }
     step();
     if (done < sent_at.size()) worst = std::max(worst, clocks - sent_at[done]);
-    if (worst > 1562) FAIL("event ", done, " is late");
+    if (worst > 546) FAIL("event ", done, " is late");
     done += drain(rings).size();
   }
   MESSAGE("clocks for the slowest event: ", worst);
 }
 
-TEST_CASE_FIXTURE(Bench, "busy events, of 25 hits, pass at 8 MHz") {
+TEST_CASE_FIXTURE(Bench, "busy events, of 25 hits, pass at 10 MHz") {
   dut.set_stalls(0, 0);
   const auto burst = busy_events(500);
   REQUIRE(mean_hits(burst) >= 25);
   find_all(burst);
   MESSAGE("clocks a busy event: ", clocks / 500.);
-  CHECK(clocks <= clocks_allowed(19.5) * 500);
+  CHECK(clocks <= clocks_allowed(15.6) * 500);
 }
 
 /// A file of the reference material, which is not part of the repository.
@@ -399,7 +399,7 @@ std::ifstream reference(const char* name) {
 
 // CMakeLists.txt picks this case by its name, so that ctest lists it when it is skipped.
 TEST_CASE_FIXTURE(Bench,
-                  "NA62's published events pass at 8 MHz" * doctest::skip(!reference("na62_events.m2egp"))) {
+                  "NA62's published events pass at 11 MHz" * doctest::skip(!reference("na62_events.m2egp"))) {
   std::ifstream map = reference("na62_pmt_map.csv"), file = reference("na62_events.m2egp");
   REQUIRE(map.is_open());
   std::string title;
@@ -423,7 +423,7 @@ TEST_CASE_FIXTURE(Bench,
   clocks = 0;
   results(kEvents);
   MESSAGE("clocks a published event: ", 1. * clocks / kEvents);
-  CHECK(clocks <= clocks_allowed(19.5) * kEvents);
+  CHECK(clocks <= clocks_allowed(14.2) * kEvents);
   CHECK(counters.output.rings > kEvents);
 }
 

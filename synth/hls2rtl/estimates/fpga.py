@@ -11,7 +11,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -25,11 +26,10 @@ YOSYS_VERSION = "0.69"
 _AREA_SCRIPT = (
     "synth_intel_alm -family cyclonev -top {top} -noiopad -noclkbuf; tee -q -o stat.json stat -json"
 )
-# With so many copies of a kernel, Yosys would take most of an hour. It then maps each module once, and the
-# count can only lose what would be optimised across modules.
-_MANY_COPIES = 16
 _ECP5_SCRIPT = "synth_ecp5 -top registered_ports -json netlist.json"
 _ROUTE_OPTIONS = "--85k --speed 8 --package CABGA381 --out-of-context --freq 156.25 --timing-allow-fail"
+# Yosys would map every copy of a kernel, and take most of an hour. A module with so many is summed by parts.
+_MANY_COPIES = 7
 _NOTABLE_NS = 0.1  # leaves the links of a carry chain out of a path
 _PORT = re.compile(r"(input|output) (?:wire|reg) (\[\d+:0\] )?(\\?\w+)")
 
@@ -58,10 +58,7 @@ class Design:
         self._text = "\n".join(self._modules.values())
 
     def area(self) -> Area:
-        script = _AREA_SCRIPT
-        if self._most_copies() >= _MANY_COPIES:
-            script = script.replace("-noclkbuf;", "-noclkbuf -noflatten; flatten;")
-        cells = self._cached(script, lambda folder: self._count_cells(folder, script))
+        cells = self._cells()
         return Area(cells["aluts"], cells["registers"], *self.rams(), cells["multipliers"])
 
     def rams(self) -> ram_blocks.RamBlocks:
@@ -86,13 +83,17 @@ class Design:
                 tools.write_whole(entry, json.dumps(measure(Path(folder))))
         return json.loads(entry.read_text())
 
-    def _most_copies(self) -> int:
-        """Of one kernel or composite in another. A FIFO has parameters, and is not counted."""
-        instances = (re.findall(r"^  (\w+) \w+ \($", text, re.MULTILINE) for text in self._modules.values())
-        return max((names.count(name) for names in instances for name in set(names)), default=0)
+    def _cells(self) -> Counter[str]:
+        copies = (count for text in self._modules.values() for count in Counter(instances(text)).values())
+        if max(copies, default=0) < _MANY_COPIES:
+            return Counter(self._cached(_AREA_SCRIPT, self._count_cells))
+        parts = instances(self._modules[self._top])
+        wiring = Design(emptied(self._text, set(parts)), self._top, self._cache)
+        own = Counter[str](wiring._cached(_AREA_SCRIPT, wiring._count_cells))
+        return sum((Design(self._text, part, self._cache)._cells() for part in parts), own)
 
-    def _count_cells(self, folder: Path, script: str) -> dict[str, int]:
-        _yosys(folder, self._text, script.format(top=self._top))
+    def _count_cells(self, folder: Path) -> dict[str, int]:
+        _yosys(folder, self._text, _AREA_SCRIPT.format(top=self._top))
         cells: dict[str, int] = json.loads((folder / "stat.json").read_text())["design"]["num_cells_by_type"]
 
         def count(kind: str) -> int:
@@ -130,6 +131,19 @@ class Design:
             if step["delay"] >= _NOTABLE_NS
         ]
         return {"mhz": min(clock["achieved"] for clock in report["fmax"].values()), "critical_path": steps}
+
+
+def instances(module: str) -> list[str]:
+    """The kernels and composites in a generated module, one entry a copy. A FIFO has parameters, and is not one."""
+    return re.findall(r"^  (\w+) \w+ \($", module, re.MULTILINE)
+
+
+def emptied(verilog: str, modules: Iterable[str]) -> str:
+    """Yosys takes a module that has only ports for a black box."""
+    for module in modules:
+        body = rf"^(module {module} \(.*?^\);\n).*?^(endmodule)"
+        verilog = re.sub(body, r"\1\2", verilog, flags=re.M | re.S)
+    return verilog
 
 
 def _route_recipe(seed: int) -> str:
