@@ -32,31 +32,51 @@ struct Chooser {
 
   using Part = NomineeBeat<Raters>;
 
+  /// A clock lies between making this and acting on it, because it steers hundreds of multiplexers.
+  struct Decision {
+    Part part = {};
+    ap_uint<3> lane = 0;
+    bool better = false;  ///< that lane's nominee is the best so far
+    bool ends = false;
+    bool found = false;
+    Weights cover;
+  };
+
   TrainReader<Cover> cover;
   Part rest = {};
   bool has_rest = false;
-  Nominee best = {};
   Merit best_merit = 0;
+  Decision decision = {};
+  bool decided = false;
+  Nominee best = {};
 
   void step(hls::stream<Cover>& covers, hls::stream<NomineeBeat<Width>>& nominees, hls::stream<Pick>& picks,
             hls::stream<Cover>& raised) {
 #pragma HLS PIPELINE II = 1 style = flp
-    const bool takes = Raters == Width || !has_rest, first = !cover.in_train;
-    if (takes && !cover.ready(covers, nominees)) return;
-    const Part part = takes ? split(cover.take(covers, nominees)) : rest;
-    const bool open = cover.word.open;
-    const bool halfway = Raters < Width && takes && open;
-    has_rest = halfway;
-    const bool ends = open ? part.last && !halfway : first;
+#pragma HLS LATENCY min = 5
+    if (decided) act(picks, raised);
 
+    const bool takes = Raters == Width || !has_rest, first = !cover.in_train;
+    decided = !takes || cover.ready(covers, nominees);
+    if (!decided) return;
+    const Part part = takes ? split(cover.take(covers, nominees)) : rest;
+    const bool halfway = Raters < Width && takes && cover.word.open;
+    has_rest = halfway;
+    decide(part, cover.word.open ? part.last && !halfway : first);
+  }
+
+  void decide(const Part& part, bool ends) {
     const Rated leader = lead(part);
-    const bool better = open && leader.score > best_merit;
-    const bool found = better || best_merit != 0;
-    if (better) best = one_of(part.of, leader.lane);
+    const bool better = cover.word.open && leader.score > best_merit;
+    decision = {part, leader.lane, better, ends, better || best_merit != 0, cover.word.weights};
     best_merit = ends ? Merit(0) : better ? leader.score : best_merit;
-    if (!ends) return;
-    picks.write({best.circle, best.weights, found});
-    raised.write({cover.word.weights.at_least(best.weights), found});
+  }
+
+  void act(hls::stream<Pick>& picks, hls::stream<Cover>& raised) {
+    if (decision.better) best = one_of(decision.part.of, decision.lane);
+    if (!decision.ends) return;
+    picks.write({best.circle, best.weights, decision.found});
+    raised.write({decision.cover.at_least(best.weights), decision.found});
   }
 
   Part split(const NomineeBeat<Width>& beat) {

@@ -26,7 +26,7 @@ constexpr int heats_for(int hits, int effort) {
 /// most crowded events are held back, since they would take most of the time for few of the rings.
 constexpr int tries_for(int hits, int effort) {
   const int heats = heats_for(hits, effort), tries = (effort + 3) * hits * hits / (16 * heats);
-  const int most = 6 + effort < kMaxTries ? 6 + effort : kMaxTries;
+  const int most = 5 + effort < kMaxTries ? 5 + effort : kMaxTries;
   return tries < kMinTries ? kMinTries : tries > most ? most : tries;
 }
 

@@ -92,7 +92,7 @@ def nominate(points: Sequence[Point], settings: Settings) -> Nominees:
 def triplets(hits: int, effort: int) -> Integers:
     """The places of the hits that are tried, by heat, try and corner. A heat's triplets share their first."""
     heats = 16 * -(-hits // (16 if effort < 4 else 8))
-    tries = min(max((effort + 3) * hits**2 // (16 * heats), 2), 6 + effort, 12)
+    tries = min(max((effort + 3) * hits**2 // (16 * heats), 2), 5 + effort, 12)
     laps, anchors = np.divmod(np.arange(heats), hits)
     steps = np.array(strides(hits))[(laps[:, None] * tries + np.arange(tries)) % _STRIDES]
     return np.asarray((anchors[:, None, None] + steps) % hits)
