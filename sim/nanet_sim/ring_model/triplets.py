@@ -172,7 +172,7 @@ def _folded(values: Integers) -> Integers:
 def _weights(
     tiles: Integers, x: Integers, y: Integers, r: Integers, r2: Integers, settings: Settings
 ) -> Integers:
-    """By circle and hit. They compare areas: a hit at d from the circle has a distance² of about r² ± 2 r d."""
+    """By circle and hit. A hit at d from the circle has a distance² of about r² ± 2 r d."""
     coarse = tiles * _TILE_MM // _VOTE_TILE_MM
     corners = ((centre[:, None] + _VOTE_TILE_MM // 2) // _VOTE_TILE_MM for centre in (x, y))
     dx, dy = (coarse[:, axis] - corner for axis, corner in enumerate(corners))

@@ -134,7 +134,7 @@ class Design:
 
 
 def instances(module: str) -> list[str]:
-    """The kernels and composites in a generated module, one entry a copy. A FIFO has parameters, and is not one."""
+    """The kernels and composites in a generated module, one entry a copy. FIFOs are left out."""
     return re.findall(r"^  (\w+) \w+ \($", module, re.MULTILINE)
 
 
