@@ -32,9 +32,6 @@ struct Chooser {
 
   using Part = NomineeBeat<Raters>;
 
-  /// The delay model underrates the long wires. With fewer stages, a chooser misses its clock.
-  static constexpr int kClocks = Raters < 8 ? 5 : 6;
-
   /// A clock lies between making this and acting on it, because it steers hundreds of multiplexers.
   struct Decision {
     Part part = {};
@@ -56,7 +53,8 @@ struct Chooser {
   void step(hls::stream<Cover>& covers, hls::stream<NomineeBeat<Width>>& nominees, hls::stream<Pick>& picks,
             hls::stream<Cover>& raised) {
 #pragma HLS PIPELINE II = 1 style = flp
-#pragma HLS LATENCY min = kClocks
+    // The delay model underrates the long wires to the raters.
+#pragma HLS LATENCY min = 5
     if (decided) act(picks, raised);
 
     const bool takes = Raters == Width || !has_rest, first = !cover.in_train;

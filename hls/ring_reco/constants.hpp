@@ -92,6 +92,10 @@ constexpr int kRechosenRings = 2;
 constexpr int kNa62MinRadius = 90 * kUnitsPerMm, kNa62MaxRadius = 205 * kUnitsPerMm;
 constexpr int kNa62LikelyMinRadius = 170 * kUnitsPerMm, kNa62LikelyMaxRadius = 193 * kUnitsPerMm;
 
+/// By default a small radius costs no more from so far below those. Otherwise a detector whose rings are all
+/// small would see larger circles win, though it never asked for NA62's radii.
+constexpr int kNa62SmallSpan = 25 * kUnitsPerMm;
+
 // The histogram search
 
 /// Distances are histogrammed by their squares, in cells of 4096 mm². That needs no square root, and gives

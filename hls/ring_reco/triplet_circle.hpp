@@ -84,7 +84,9 @@ inline Penalty penalty_for(Radius r, const RingSettings& settings) {
   if (low == 0 && as_na62) low = kNa62LikelyMinRadius;
   if (high == 0) high = as_na62 ? Radius(kNa62LikelyMaxRadius) : Radius(-1);
 
-  const Radius beyond = r > high ? Radius(r - high) : r < low ? Radius(low - r) : Radius(0);
+  Radius below = r < low ? Radius(low - r) : Radius(0);
+  if (settings.likely_min_radius == 0 && below > kNa62SmallSpan) below = kNa62SmallSpan;
+  const Radius beyond = r > high ? Radius(r - high) : below;
   const ap_uint<12> penalty = (beyond * (r > high ? settings.large_cost : settings.small_cost)) >> 8;
   return penalty < kMostPenalty ? Penalty(penalty) : Penalty(kMostPenalty);
 }

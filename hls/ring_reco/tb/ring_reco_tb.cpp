@@ -111,20 +111,21 @@ TEST_CASE_FIXTURE(Bench, "a bright ring with a wide spread stays one ring") {
 TEST_CASE_FIXTURE(Bench, "an unlikely radius costs hits, but NA62's radii bind only NA62" *
                              doctest::skip(kHistogram)) {
   settings.min_hits = 6;
-  const CircleMm small = {-90, 30, 100}, large = {-90, 30, 200};
-  // The best circle through these gains about five hits.
-  const Channels on_small = arc(small, 6, 1, 7), on_large = arc(large, 6, 1, 7);
+  settings.band = 20 * kUnitsPerMm;
+  // Five hits on the circle, and one 16 mm inside it: a gain of 36.
+  const Channels on_small = arc({-90, 30, 100}, 5) + Channels{tube(-174, 30)};
+  const Channels on_large = arc({-90, 30, 202}, 5) + Channels{tube(-276, 30)};
   const auto rings_in_each = [&] {
     return std::vector<int>{find(on_small).count.to_int(), find(on_large).count.to_int()};
   };
-  CHECK(rings_in_each() == std::vector<int>{0, 0});
-  CHECK(find(arc(small, 6)).count == 1);
+  CHECK(rings_in_each() == std::vector<int>{1, 0});
+  CHECK(find(arc({-90, 30, 202}, 6)).count == 1);
   settings.max_radius = 210 * kUnitsPerMm;
   CHECK(rings_in_each() == std::vector<int>{1, 1});
   settings.likely_max_radius = 150 * kUnitsPerMm;
   CHECK(rings_in_each() == std::vector<int>{1, 0});
   settings.likely_min_radius = 140 * kUnitsPerMm;
-  settings.small_cost = 100;
+  settings.small_cost = 200;
   settings.large_cost = 0;
   CHECK(rings_in_each() == std::vector<int>{0, 1});
   settings.ring_cost = 6 * kFullWeight;
@@ -261,7 +262,7 @@ TEST_CASE_FIXTURE(Bench, "the band decides which hits a ring takes") {
   check_ring(find(hits).rings[0], kRing, 24, kHistogram ? 0.3 : 1.5);
   settings.band = 20 * kUnitsPerMm;
   CHECK(find(hits).rings[0].hits == 26);
-  settings.band = settings.seed_band = 10 * kUnitsPerMm;
+  settings.band = settings.seed_band = 8 * kUnitsPerMm;
   check_ring(find(hits).rings[0], kRing, 24);
 }
 
@@ -348,16 +349,16 @@ TEST_CASE_FIXTURE(Bench, "a lone ring takes under 1.4 microseconds, or 1.2 by hi
   CHECK(clocks <= (kHistogram ? 187 : 218));
 }
 
-TEST_CASE_FIXTURE(Bench, "events like NA62's, of 20 hits, pass at 19 MHz") {
+TEST_CASE_FIXTURE(Bench, "events like NA62's, of 20 hits, pass at 21 MHz") {
   dut.set_stalls(0, 0);
   const auto burst = toy_events(2000);
   REQUIRE(mean_hits(burst) >= 20);
   find_all(burst);
   MESSAGE("clocks a toy event: ", clocks / 2000., ", of hits: ", mean_hits(burst));
-  CHECK(clocks <= clocks_allowed(8.2) * 2000);
+  CHECK(clocks <= clocks_allowed(7.4) * 2000);
 }
 
-TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind takes over 3.5 microseconds" *
+TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind takes over 3 microseconds" *
                              doctest::skip(kHistogram || NANET_TRIPLET_ENGINES < 16)) {
   constexpr double kClocksApart = 15.625;
   dut.set_stalls(0, 0);
@@ -375,19 +376,19 @@ TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind take
     }
     step();
     if (done < sent_at.size()) worst = std::max(worst, clocks - sent_at[done]);
-    if (worst > 546) FAIL("event ", done, " is late");
+    if (worst > 468) FAIL("event ", done, " is late");
     done += drain(rings).size();
   }
   MESSAGE("clocks for the slowest event: ", worst);
 }
 
-TEST_CASE_FIXTURE(Bench, "busy events, of 25 hits, pass at 10 MHz") {
+TEST_CASE_FIXTURE(Bench, "busy events, of 25 hits, pass at 11 MHz") {
   dut.set_stalls(0, 0);
   const auto burst = busy_events(500);
   REQUIRE(mean_hits(burst) >= 25);
   find_all(burst);
   MESSAGE("clocks a busy event: ", clocks / 500.);
-  CHECK(clocks <= clocks_allowed(15.6) * 500);
+  CHECK(clocks <= clocks_allowed(14.2) * 500);
 }
 
 /// A file of the reference material, which is not part of the repository.
@@ -399,7 +400,7 @@ std::ifstream reference(const char* name) {
 
 // CMakeLists.txt picks this case by its name, so that ctest lists it when it is skipped.
 TEST_CASE_FIXTURE(Bench,
-                  "NA62's published events pass at 11 MHz" * doctest::skip(!reference("na62_events.m2egp"))) {
+                  "NA62's published events pass at 13 MHz" * doctest::skip(!reference("na62_events.m2egp"))) {
   std::ifstream map = reference("na62_pmt_map.csv"), file = reference("na62_events.m2egp");
   REQUIRE(map.is_open());
   std::string title;
@@ -423,7 +424,7 @@ TEST_CASE_FIXTURE(Bench,
   clocks = 0;
   results(kEvents);
   MESSAGE("clocks a published event: ", 1. * clocks / kEvents);
-  CHECK(clocks <= clocks_allowed(14.2) * kEvents);
+  CHECK(clocks <= clocks_allowed(12) * kEvents);
   CHECK(counters.output.rings > kEvents);
 }
 

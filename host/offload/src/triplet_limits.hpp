@@ -42,6 +42,8 @@ struct TripletLimits {
     limits.band = most(registers.seed_band, ring::kTripletBlur);
     limits.small =
         Slope::of(likely(registers.likely_min_radius, ring::kNa62LikelyMinRadius, 0), registers.small_cost);
+    if (registers.likely_min_radius == 0)
+      limits.small.span = least<int>(limits.small.span, ring::kNa62SmallSpan);
     limits.large = Slope::of(likely(registers.likely_max_radius, ring::kNa62LikelyMaxRadius, kLargestRadius),
                              registers.large_cost);
     limits.ring_cost = registers.ring_cost;

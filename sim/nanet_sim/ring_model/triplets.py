@@ -26,6 +26,7 @@ _LIMITS = np.arange(_MOST_REACH + 1)[:, None] * _SIXTEENTHS // 16
 _WEIGHTS = (np.arange(256)[:, None] < _LIMITS[:, None]).sum(axis=2)  # by reach and miss
 _MOST_PENALTY = 63
 _NA62_LIKELY_RADII = 170 * UNITS_PER_MM, 193 * UNITS_PER_MM
+_NA62_SMALL_SPAN = 25 * UNITS_PER_MM  # below those, over which the cost rises
 _RECHOSEN = 2
 
 
@@ -142,7 +143,8 @@ def likely_radii(settings: Settings) -> tuple[int, int]:
 
 def _penalties(radii: Integers, settings: Settings) -> Integers:
     low, high = likely_radii(settings)
-    small, large = np.maximum(low - radii, 0) * settings.small_cost, (radii - high) * settings.large_cost
+    below = np.clip(low - radii, 0, low if settings.likely_min_radius else _NA62_SMALL_SPAN)
+    small, large = below * settings.small_cost, (radii - high) * settings.large_cost
     return np.asarray(np.minimum(np.where(radii > high, large, small) >> 8, _MOST_PENALTY))
 
 
