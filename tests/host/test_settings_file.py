@@ -146,6 +146,8 @@ def test_a_file_as_people_save_it_gives_the_same(saved):
         ('geometry = "absent.csv"', "geometry: there is no file absent.csv"),
         ("geometry = 3", "geometry: expected a file's name"),
         ("min_radius_mm = 210", "min_radius_mm, 210, is above max_radius_mm, 205"),
+        ("likely_min_radius_mm = 210", "likely_min_radius_mm, 210, is above max_radius_mm, 205"),
+        ("likely_max_radius_mm = 19", "min_radius_mm, 90, is above likely_max_radius_mm, 19"),
         ("BUFFERS = 2", "BUFFERS is given twice"),
         ("buffers = 2", "is not TOML: Cannot overwrite a value"),
         ("mask = [7,", "'mask = [7,' is not TOML: Invalid value"),

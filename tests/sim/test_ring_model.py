@@ -174,6 +174,12 @@ def test_na62s_likely_radii_do_not_bind_a_detector_with_its_own(radii_mm, accept
     assert result["efficiency"] >= 0.95
 
 
+def test_small_rings_within_na62s_radii_lose_little_to_the_default_costs():
+    events = list(other_detector((100, 120), 100, list, photons=13, most_rings=3, count=250))
+    free, default = (other_scores(events, s)["efficiency"] for s in (Settings(small_cost=0), Settings()))
+    assert default >= free - 0.025
+
+
 def test_rings_that_lie_apart_are_found_whatever_the_order_of_the_channels():
     shuffled = lambda pixels: random.Random(1).sample(pixels, len(pixels))  # noqa: E731
     for order in (list, shuffled):

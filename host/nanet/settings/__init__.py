@@ -13,7 +13,7 @@ from nanet.settings import addresses
 from nanet.settings.assignments import STEERS_DMA, assignment, spell
 from nanet.settings.card_setup import Setup
 from nanet.settings.numbers import as_ranges
-from nanet.settings.quantities import QUANTITIES, RANGES
+from nanet.settings.quantities import QUANTITIES, ranges
 from nanet.settings.setting_keys import ENGINES, KEYS
 from nanet.units import BOARDS
 
@@ -45,7 +45,7 @@ def read(path: Path) -> dict[str, Any]:
             values["port"] = addresses.each_board(values["port"], values.get("boards", range(BOARDS)))
         except NanetError as error:
             raise file.refusal([spelt["port"]], f"{spelt['port']}: {error}") from None
-    for pair in RANGES:
+    for pair in ranges(values.get("likely_max_radius_mm", 0)):
         low, high = (values.get(name, QUANTITIES[name].default) for name in pair)
         if low > high:
             key = spelt.get(pair[0]) or spelt[pair[1]]

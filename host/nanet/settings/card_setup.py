@@ -9,7 +9,7 @@ from nanet.errors import NanetError
 from nanet.registers import Settable, link_of
 from nanet.settings import addresses, calibration
 from nanet.settings.assignments import STEERS_DMA
-from nanet.settings.quantities import QUANTITIES, RANGES, shortest
+from nanet.settings.quantities import QUANTITIES, ranges, shortest
 from nanet.units import BOARDS, BUFFER_BYTES, BUFFERS, FINE_NS
 
 ENABLED = "event_merger.enabled"
@@ -119,7 +119,7 @@ class Setup(NamedTuple):
         for name, quantity in QUANTITIES.items():  # --set reaches them too
             if refusal := quantity.refusal(self.quantity(name)):
                 raise NanetError(f"{name}: {self.quantity(name):g} {refusal}")
-        for low, high in RANGES:
+        for low, high in ranges(self.quantity("likely_max_radius_mm")):
             if self.quantity(low) > self.quantity(high):
                 raise NanetError(f"{low}, {self.quantity(low):g}, is above {high}, {self.quantity(high):g}")
         for name in filter(STEERS_DMA.fullmatch, self.other_registers()):

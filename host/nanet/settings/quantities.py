@@ -105,7 +105,7 @@ QUANTITIES = {
     "seed_band_mm": _length("ring_reco.seed_band", "hits this close to a triplet's circle support it"),
     "effort": Quantity("ring_reco.effort", "more tries more triplets: more rings, at a lower rate"),
     "ring_cost_hits": Quantity(
-        "ring_reco.ring_cost", "what a triplet's circle must explain to be chosen", "hits", 1 / FULL_WEIGHT
+        "ring_reco.ring_cost", "what a circle must explain; it acts as min_hits - 0.4 at most", "hits", 1 / FULL_WEIGHT
     ),
     "likely_min_radius_mm": _length(
         "ring_reco.likely_min_radius", "smaller circles cost more; 0: 170 with NA62's radii, else no limit"
@@ -124,4 +124,14 @@ QUANTITIES = {
     "electron_max_mm": _length("primitives.electron_max", "the largest"),
 }
 # Pairs of a lower and an upper limit.
-RANGES = (("min_radius_mm", "max_radius_mm"), ("electron_min_mm", "electron_max_mm"))
+_RANGES = (
+    ("min_radius_mm", "max_radius_mm"),
+    ("electron_min_mm", "electron_max_mm"),
+    ("likely_min_radius_mm", "max_radius_mm"),
+)
+_IF_SET = (("likely_min_radius_mm", "likely_max_radius_mm"), ("min_radius_mm", "likely_max_radius_mm"))
+
+
+def ranges(likely_max_radius_mm: float) -> tuple[tuple[str, str], ...]:
+    """A likely radius of zero is not set, and so bounds nothing."""
+    return _RANGES + _IF_SET if likely_max_radius_mm else _RANGES
