@@ -239,7 +239,8 @@ def test_what_is_written_sets_a_card_up_in_the_same_way():
         try:
             setup.check()
         except NanetError:  # an upper limit below the lower
-            setup = setup._replace(quantities=setup.quantities | {"min_radius_mm": 0, "electron_min_mm": 0})
+            lowest = dict.fromkeys(["min_radius_mm", "likely_min_radius_mm", "electron_min_mm"], 0)
+            setup = setup._replace(quantities=setup.quantities | lowest)
         again = settings.load(write(settings.as_toml(settings.describe(setup, geometry=None))))
         assert written(again, links=4) == written(setup, links=4)
 
