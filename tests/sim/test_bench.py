@@ -198,10 +198,10 @@ def test_the_merger_alone_is_limited_by_the_link(tmp_path, capsys):
 
 
 def test_the_report_on_rtl(tmp_path, capsys, monkeypatch):
-    """Short laps and few loads, for speed."""
+    """Short laps and few loads, for speed. At the default effort the link would be the limit."""
     monkeypatch.setattr(trials, "MIN_LAP_EVENTS", 600)
     monkeypatch.setattr(benchmark, "LOADS", (0.4,))
-    report = report_of(capsys, "--search", "triplets", "--events", 600, "--plots", tmp_path)
+    report = report_of(capsys, "--search", "triplets", "--effort", 5, "--events", 600, "--plots", tmp_path)
     card = report["cards"]["triplets"]
     assert (10 < card["highest_rate_mhz"] < 20, card["limited_by"]) == (True, "card")
     assert any(not trial["sustained"] for trial in card["trials"])

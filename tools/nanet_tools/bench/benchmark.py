@@ -15,6 +15,7 @@ Progress = Callable[[str], None]
 NA62_RATE_MHZ = 10.0
 LOADS = (0.1, 0.4, 0.7, 0.9)
 PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
+FULL_MEMORY = frozenset({"no_buffer", "stalled", "missing_events"})  # the losses that it causes
 LABEL_WIDTH, COLUMN_WIDTH = 24, 11
 
 
@@ -49,15 +50,20 @@ def measure(rig: Rig, progress: Progress, latency: bool = True) -> Figures:
     if not latency:
         return figures | _score_at(min(limit.rate_mhz, NA62_RATE_MHZ), rig, progress)
 
-    figures["latency_ns"] = []
+    figures["latency_ns"], scores = [], {}
     for rate in latency_rates(limit.rate_mhz):
         # Idle cycles are as slow to simulate as busy ones, so low rates get fewer events.
         count = round(rig.lap_events * (1 if rate == NA62_RATE_MHZ else rate / limit.rate_mhz))
         progress(f"latency of {count} events at {rate:g} MHz")
-        played = _play_whole(rig, rate, count)
+        played = _play_whole(rig, rate, count, spared=FULL_MEMORY if rate > NA62_RATE_MHZ else frozenset())
+        if trials.losses(played.counters, count, len(played.rings)):
+            progress("left out: timing needs the raw stream too, and the memory cannot take both")
+            continue
+        if count >= len(rig.sample):
+            scores = _scores(rig, played)
         spread = {name: played.latency.percentile_ns(percent) for name, percent in PERCENTILES.items()}
         figures["latency_ns"].append({"rate_mhz": rate, "events": count} | spread)
-    return figures | _scores(rig, played)
+    return figures | scores
 
 
 def latency_rates(highest_mhz: float) -> list[float]:
@@ -80,9 +86,10 @@ def _listed(lost: Mapping[str, int]) -> str:
     return spell_losses(lost)
 
 
-def _play_whole(rig: Rig, rate_mhz: float, count: int) -> Played:
+def _play_whole(rig: Rig, rate_mhz: float, count: int, spared: frozenset[str] = frozenset()) -> Played:
     played = rig.play(rig.burst(rate_mhz, count))
-    if lost := trials.losses(played.counters, count, len(played.rings)):
+    lost = trials.losses(played.counters, count, len(played.rings))
+    if lost.keys() - spared:
         raise NanetError(f"at {rate_mhz:g} MHz the card lost {_listed(lost)}, so its figures would mislead")
     return played
 
