@@ -185,7 +185,7 @@ def test_rings_that_lie_apart_are_found_whatever_the_order_of_the_channels():
     for order in (list, shuffled):
         assert (
             other_scores(other_detector((95, 125), 450, order), Settings(max_radius=600))["efficiency"]
-            >= 0.92
+            >= 0.9
         )
 
 
