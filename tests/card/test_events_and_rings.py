@@ -207,6 +207,7 @@ def test_an_overloaded_c_simulation_loses_nothing_and_keeps_its_backlog_bounded(
     frames = fillers + frames_of(burst)
     with Card("csim") as card:
         configure(card, "rings", TUBES)
+        card.registers["ring_reco.effort"] = 6  # at its default, the ring finder keeps up with the link
         taken = Replay(card, Schedule([frames], back_to_back=True))
         backlog = list(itertools.accumulate(len(t.events) - len(t.rings) for t in taken))
         counters = card.registers.counters()

@@ -50,7 +50,7 @@ def test_signed_fields_and_flags_read_alike_on_both_engines(burst, tmp_path, cap
     circles = []
     for engine in ENGINES:
         run(burst, tmp_path / "out", "--engine", engine, "--trace", "ring_reco.*circles")
-        words = traced(capsys, "ring_reco.second_circles")
+        words = traced(capsys, "ring_reco.circles")
         circles.append(sorted((int(w["x"]), int(w["y"]), int(w["r"])) for w in words if w["found"] == "1"))
     rows = [row.split(",") for row in (tmp_path / "out/rings.csv").read_text().splitlines()[1:]]
     rings = {tuple(round(4 * float(mm)) for mm in row[4:7]) for row in rows}
