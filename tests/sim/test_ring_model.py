@@ -184,8 +184,7 @@ def test_rings_that_lie_apart_are_found_whatever_the_order_of_the_channels():
     shuffled = lambda pixels: random.Random(1).sample(pixels, len(pixels))  # noqa: E731
     for order in (list, shuffled):
         assert (
-            other_scores(other_detector((95, 125), 450, order), Settings(max_radius=600))["efficiency"]
-            >= 0.9
+            other_scores(other_detector((95, 125), 450, order), Settings(max_radius=600))["efficiency"] >= 0.9
         )
 
 

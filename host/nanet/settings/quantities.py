@@ -105,7 +105,10 @@ QUANTITIES = {
     "seed_band_mm": _length("ring_reco.seed_band", "hits this close to a triplet's circle support it"),
     "effort": Quantity("ring_reco.effort", "more tries more triplets: more rings, at a lower rate"),
     "ring_cost_hits": Quantity(
-        "ring_reco.ring_cost", "what a circle must explain; it acts as min_hits - 0.4 at most", "hits", 1 / FULL_WEIGHT
+        "ring_reco.ring_cost",
+        "what a circle must explain; it acts as min_hits - 0.4 at most",
+        "hits",
+        1 / FULL_WEIGHT,
     ),
     "likely_min_radius_mm": _length(
         "ring_reco.likely_min_radius", "smaller circles cost more; 0: 170 with NA62's radii, else no limit"
