@@ -50,7 +50,7 @@ def measure(rig: Rig, progress: Progress, latency: bool = True) -> Figures:
     if not latency:
         return figures | _score_at(min(limit.rate_mhz, NA62_RATE_MHZ), rig, progress)
 
-    figures["latency_ns"], scores = [], {}
+    figures["latency_ns"], whole = [], None
     for rate in latency_rates(limit.rate_mhz):
         # Idle cycles are as slow to simulate as busy ones, so low rates get fewer events.
         count = round(rig.lap_events * (1 if rate == NA62_RATE_MHZ else rate / limit.rate_mhz))
@@ -60,10 +60,10 @@ def measure(rig: Rig, progress: Progress, latency: bool = True) -> Figures:
             progress("left out: timing needs the raw stream too, and the memory cannot take both")
             continue
         if count >= len(rig.sample):
-            scores = _scores(rig, played)
+            whole = played
         spread = {name: played.latency.percentile_ns(percent) for name, percent in PERCENTILES.items()}
         figures["latency_ns"].append({"rate_mhz": rate, "events": count} | spread)
-    return figures | scores
+    return figures | (_scores(rig, whole) if whole else {})
 
 
 def latency_rates(highest_mhz: float) -> list[float]:
