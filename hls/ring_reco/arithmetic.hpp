@@ -58,20 +58,6 @@ ap_uint<Width> magnitude(ap_int<Width> value) {
   return value < 0 ? ap_uint<Width>(-value) : ap_uint<Width>(value);
 }
 
-/// The first Bits binary digits of part / whole, by long division. Needs part < whole.
-template <int Bits, int Width>
-ap_uint<Bits> fraction(ap_uint<Width> part, ap_uint<Width> whole) {
-  ap_uint<Bits> digits = 0;
-  for (int bit = Bits - 1; bit >= 0; --bit) {
-    const ap_uint<Width + 1> doubled = ap_uint<Width + 1>(part) << 1;
-    const ap_int<Width + 1> reduced = doubled - whole;
-    const bool fits = reduced >= 0;
-    digits[bit] = fits;
-    part = fits ? ap_uint<Width>(reduced) : ap_uint<Width>(doubled);
-  }
-  return digits;
-}
-
 template <int Bits, int Width>
 struct Division {
   ap_uint<Bits> quotient;
@@ -90,6 +76,12 @@ Division<Bits, Width> divide(ap_uint<Bits + Width> dividend, ap_uint<Width> divi
     result.rest = fits ? ap_uint<Width>(reduced) : ap_uint<Width>(grown);
   }
   return result;
+}
+
+/// The first Bits binary digits of part / whole. Needs part < whole.
+template <int Bits, int Width>
+ap_uint<Bits> fraction(ap_uint<Width> part, ap_uint<Width> whole) {
+  return divide<Bits, Width>(ap_uint<Bits + Width>(part) << Bits, whole).quotient;
 }
 
 /// The square root, rounded down, a digit at a time.

@@ -53,7 +53,7 @@ struct Sharer {
   }
 
   HitBeat own_hits(const HitBeat& beat) const {
-    const ap_uint<kLanes> own = shares.word.owners.equals(Choice::Places(ring)) >> (index * kLanes);
+    const ap_uint<kLanes> own = shares.word.owners.equals(Shares::Places(ring)) >> (index * kLanes);
     bool kept[kLanes];
     for (int lane = 0; lane < kLanes; ++lane) kept[lane] = own[lane];
     return keep_lanes(beat, kept);

@@ -85,16 +85,13 @@ constexpr int kRoundingLoss = 3;
 /// spread.
 constexpr int kOwnShareBits = 2;
 
-/// The first rings are chosen blind to the others, and so are chosen again at the end.
-constexpr int kRechosenRings = 2;
-
 /// NA62's accepted radii, and those of most of its rings. No ring is larger than an electron's, of 190.6 mm.
 constexpr int kNa62MinRadius = 90 * kUnitsPerMm, kNa62MaxRadius = 205 * kUnitsPerMm;
-constexpr int kNa62LikelyMinRadius = 170 * kUnitsPerMm, kNa62LikelyMaxRadius = 193 * kUnitsPerMm;
+constexpr int kNa62LikelyMinRadius = 178 * kUnitsPerMm, kNa62LikelyMaxRadius = 193 * kUnitsPerMm;
 
 /// By default a small radius costs no more from so far below those. Otherwise a detector whose rings are all
 /// small would see larger circles win, though it never asked for NA62's radii.
-constexpr int kNa62SmallSpan = 25 * kUnitsPerMm;
+constexpr int kNa62SmallSpan = 15 * kUnitsPerMm;
 
 // The histogram search
 

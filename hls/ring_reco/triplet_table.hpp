@@ -14,19 +14,22 @@ namespace ring {
 constexpr int kEfforts = 8;
 constexpr int kHeatsInGroup = 16;
 constexpr int kMaxHeats = 2 * kMaxRingHits;
-constexpr int kMinTries = 2, kMaxTries = 12;  ///< triplets in a heat
+constexpr int kMinTries = 2, kMaxTries = 11;  ///< triplets in a heat
 
-/// Whole groups, with a heat for every hit; from half the efforts on, with two.
+/// Whole groups, with two heats for every hit, or three at the highest efforts. The lower efforts spare the
+/// events that fit one group, which have few rings, and allow fewer heats.
 constexpr int heats_for(int hits, int effort) {
-  const int wanted = (hits > 0 ? hits : 1) * (effort < kEfforts / 2 ? 1 : 2);
-  return (wanted + kHeatsInGroup - 1) / kHeatsInGroup * kHeatsInGroup;
+  const bool thrifty = effort < kEfforts / 2;
+  if (hits <= (thrifty ? kHeatsInGroup : 0)) return kHeatsInGroup;
+  const int wanted = hits * (effort < kEfforts - 2 ? 2 : 3), most = thrifty ? 5 * kHeatsInGroup : kMaxHeats;
+  return wanted > most ? most : (wanted + kHeatsInGroup - 1) / kHeatsInGroup * kHeatsInGroup;
 }
 
 /// With twice the hits there are twice the rings, and a quarter as many triplets lie on the anchor's. The
 /// most crowded events are held back, since they would take most of the time for few of the rings.
 constexpr int tries_for(int hits, int effort) {
   const int heats = heats_for(hits, effort), tries = (effort + 3) * hits * hits / (16 * heats);
-  const int most = 5 + effort < kMaxTries ? 5 + effort : kMaxTries;
+  const int most = kMaxTries - (kEfforts - 1 - effort);
   return tries < kMinTries ? kMinTries : tries > most ? most : tries;
 }
 

@@ -188,6 +188,18 @@ def test_rings_that_lie_apart_are_found_whatever_the_order_of_the_channels():
         )
 
 
+def test_two_close_rings_about_one_centre_seldom_become_three():
+    """The first circle often runs across both, and must go once they are known."""
+    rng, counts = np.random.default_rng(5), []
+    for _ in range(300):
+        radii = np.repeat([185, 185 - rng.uniform(20, 40)], 14)
+        points = radii * np.exp(1j * rng.uniform(0, math.tau, 28))
+        pixels = sorted({(round(p.real / 16), round(p.imag / 16)) for p in points})
+        positions = {channel: (64 * x, 64 * y) for channel, (x, y) in enumerate(pixels)}
+        counts.append(len(find_rings(list(positions), positions, Settings())))
+    assert counts.count(2) >= 0.92 * len(counts)  # 0.88 if it stays
+
+
 def test_a_bright_ring_is_not_split_in_two():
     result = other_scores(
         other_detector((170, 190), 100, list, photons=70, most_rings=1, count=200), Settings()

@@ -111,7 +111,7 @@ QUANTITIES = {
         1 / FULL_WEIGHT,
     ),
     "likely_min_radius_mm": _length(
-        "ring_reco.likely_min_radius", "smaller circles cost more; 0: 170 with NA62's radii, else no limit"
+        "ring_reco.likely_min_radius", "smaller circles cost more; 0: 178 with NA62's radii, else no limit"
     ),
     "likely_max_radius_mm": _length(
         "ring_reco.likely_max_radius", "larger circles cost more; 0: 193 with NA62's radii, else no limit"

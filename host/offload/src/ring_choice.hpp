@@ -38,17 +38,8 @@ class Choice {
   NANET_SHARED int count() const { return count_; }
   NANET_SHARED int operator[](int place) const { return static_cast<uint8_t>(heats_ >> 8 * place); }
   NANET_SHARED void add(int heat) { heats_ |= static_cast<uint64_t>(heat) << 8 * count_++; }
-  NANET_SHARED void replace(int place, int heat) {
-    heats_ ^= static_cast<uint64_t>((*this)[place] ^ heat) << 8 * place;
-  }
-
-  NANET_SHARED Choice without(int place) const {
-    const uint64_t before = (uint64_t{1} << 8 * place) - 1;
-    Choice others;
-    others.heats_ = (heats_ & before) | (heats_ >> 8 & ~before);
-    others.count_ = count_ - 1;
-    return others;
-  }
+  NANET_SHARED void add_first(int heat) { heats_ = heats_ << 8 | heat, ++count_; }
+  NANET_SHARED void drop_first() { heats_ >>= 8, --count_; }
 
  private:
   static_assert(kMaxRings <= sizeof(uint64_t));
@@ -56,7 +47,7 @@ class Choice {
   int count_ = 0;
 };
 
-/// Adds the nominee that gains most until none is worth its cost, and then chooses the first ones again.
+/// Adds the nominee that gains most until none is worth its cost, and then chooses the first again.
 template <class Search>
 NANET_SHARED Choice choose(Search& search) {
   Choice chosen;
@@ -65,14 +56,10 @@ NANET_SHARED Choice choose(Search& search) {
     if (merit == Merit::kNone) break;
     chosen.add(Merit::heat(merit));
   }
-  // The last ring has already been chosen beside all the others, unless one of those changes.
-  bool changed = false;
-  for (int place = 0; place < least(chosen.count() - !changed, +ring::kRechosenRings); ++place) {
-    const int merit = search.best_beside(chosen.without(place));
-    if (merit == Merit::kNone || Merit::heat(merit) == chosen[place]) continue;
-    chosen.replace(place, Merit::heat(merit));
-    changed = true;
-  }
+  if (chosen.count() < 2) return chosen;  // a lone ring would be chosen as before
+  chosen.drop_first();
+  const int merit = search.best_beside(chosen);
+  if (merit != Merit::kNone) chosen.add_first(Merit::heat(merit));
   return chosen;
 }
 

@@ -25,9 +25,8 @@ _SIXTEENTHS = np.array([5, 8, 11, 13, 15, 16, 24])  # of the band: a hit weighs 
 _LIMITS = np.arange(_MOST_REACH + 1)[:, None] * _SIXTEENTHS // 16
 _WEIGHTS = (np.arange(256)[:, None] < _LIMITS[:, None]).sum(axis=2)  # by reach and miss
 _MOST_PENALTY = 63
-_NA62_LIKELY_RADII = 170 * UNITS_PER_MM, 193 * UNITS_PER_MM
-_NA62_SMALL_SPAN = 25 * UNITS_PER_MM  # below those, over which the cost rises
-_RECHOSEN = 2
+_NA62_LIKELY_RADII = 178 * UNITS_PER_MM, 193 * UNITS_PER_MM
+_NA62_SMALL_SPAN = 15 * UNITS_PER_MM  # below those, over which the cost rises
 
 
 class Nominees(NamedTuple):
@@ -55,7 +54,7 @@ def choose_rings(points: Sequence[Point], settings: Settings) -> list[Ring]:
 
 
 def choose(nominees: Nominees, settings: Settings) -> list[int]:
-    """Add the nominee that gains most until none is worth its cost. Then choose the first two again."""
+    """Add the nominee that gains most until none is worth its cost. Then choose the first again."""
     cost = np.minimum(settings.ring_cost + nominees.penalties, FULL_WEIGHT * settings.needed_hits - 3)
     least_gain = np.maximum(np.maximum(cost, nominees.weights.sum(axis=1) // 4), 1)
 
@@ -67,10 +66,8 @@ def choose(nominees: Nominees, settings: Settings) -> list[int]:
     chosen: list[int] = []
     while len(chosen) < MAX_RINGS and (best := best_beside(chosen)) is not None:
         chosen.append(best)
-    for place in range(min(len(chosen), _RECHOSEN)):
-        if (best := best_beside(chosen[:place] + chosen[place + 1 :])) is not None:
-            chosen[place] = best
-    return chosen
+    first = best_beside(chosen[1:])
+    return chosen[1:] if first is None else [first, *chosen[1:]]
 
 
 def nominate(points: Sequence[Point], settings: Settings) -> Nominees:
@@ -92,8 +89,10 @@ def nominate(points: Sequence[Point], settings: Settings) -> Nominees:
 @functools.cache
 def triplets(hits: int, effort: int) -> Integers:
     """The places of the hits that are tried, by heat, try and corner. A heat's triplets share their first."""
-    heats = 16 * -(-hits // (16 if effort < 4 else 8))
-    tries = min(max((effort + 3) * hits**2 // (16 * heats), 2), 5 + effort, 12)
+    heats = min(16 * -(-hits * (2 if effort < 6 else 3) // 16), 128)
+    if effort < 4:
+        heats = 16 if hits <= 16 else min(heats, 80)
+    tries = min(max((effort + 3) * hits**2 // (16 * heats), 2), 4 + effort)
     laps, anchors = np.divmod(np.arange(heats), hits)
     steps = np.array(strides(hits))[(laps[:, None] * tries + np.arange(tries)) % _STRIDES]
     return np.asarray((anchors[:, None, None] + steps) % hits)
