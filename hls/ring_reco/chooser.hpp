@@ -25,8 +25,12 @@ template <int Width, int Raters>
 struct Chooser {
   static_assert(Width == Raters || Width == 2 * Raters, "a beat takes one clock or two");
 
+  /// A merit, under a bit that says whether the nominee gains enough.
+  using Score = ap_uint<Merit::width + 1>;
+  static constexpr int kTooLittle = (1 << Merit::width) - 1;  ///< the highest score without that bit
+
   struct Rated {
-    Merit score = 0;  ///< zero if it gains too little
+    Score score = 0;
     ap_uint<3> lane = 0;
   };
 
@@ -45,7 +49,7 @@ struct Chooser {
   TrainReader<Cover> cover;
   Part rest = {};
   bool has_rest = false;
-  Merit best_merit = 0;
+  Score best_score = kTooLittle;
   Decision decision = {};
   bool decided = false;
   Nominee best = {};
@@ -68,9 +72,9 @@ struct Chooser {
 
   void decide(const Part& part, bool ends) {
     const Rated leader = lead(part);
-    const bool better = cover.word.open && leader.score > best_merit;
-    decision = {part, leader.lane, better, ends, better || best_merit != 0, cover.word.weights};
-    best_merit = ends ? Merit(0) : better ? leader.score : best_merit;
+    const bool better = cover.word.open && leader.score > best_score;
+    decision = {part, leader.lane, better, ends, better || best_score[Merit::width], cover.word.weights};
+    best_score = ends ? Score(kTooLittle) : better ? leader.score : best_score;
   }
 
   void act(hls::stream<Pick>& picks, hls::stream<Cover>& raised) {
@@ -95,7 +99,8 @@ struct Chooser {
     for (int lane = 0; lane < Raters; ++lane) {
       const Nominee& nominee = part.of[lane];
       const Gain gain = total(nominee.weights.beyond(cover.word.weights));
-      rated[lane] = {gain >= nominee.least_gain ? merit_of(gain, nominee.penalty) : Merit(0), lane};
+      rated[lane] = {(Score(gain >= nominee.least_gain) << Merit::width) | merit_of(gain, nominee.penalty),
+                     lane};
     }
     return highest(rated);
   }
