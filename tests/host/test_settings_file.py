@@ -69,7 +69,7 @@ def test_the_manual_s_example_sets_these_registers():
         "event_merger.intake[1].offset": -62,
         "event_merger.intake[2].offset": 410,
         "ring_reco.min_hits": 6,
-        "ring_reco.max_radius": 800,
+        "ring_reco.effort": 2,
         "primitives.sub_id": 3,
         "mask": [7, 600, 601],
     }

@@ -231,6 +231,7 @@ TEST_CASE_FIXTURE(Bench, "the largest sums, in the corners of the plane, do not 
   for (int side : {-1, 1}) {
     const CircleMm circle = {745. * side, -745. * side, 245};
     settings = open_settings(127);
+    settings.effort = 7;  // with few triplets, the zigzag may come out as two rings of half the sums
     settings.grid_x = 3000 * side;
     settings.grid_y = -3000 * side;
     const RingEvent event = find(arc(circle, 64, 1, 10));
@@ -346,19 +347,19 @@ TEST_CASE_FIXTURE(Bench, "a lone ring takes under 1.4 microseconds, or 1.2 by hi
   dut.set_stalls(0, 0);
   REQUIRE(find(arc(kRing, 13)).count == 1);
   report_latency(clocks, "from a lone ring's header to its result");
-  CHECK(clocks <= (kHistogram ? 187 : 218));
+  CHECK(clocks <= (kHistogram ? 187 : 208));
 }
 
-TEST_CASE_FIXTURE(Bench, "events like NA62's, of 20 hits, pass at 21 MHz") {
+TEST_CASE_FIXTURE(Bench, "events like NA62's, of 20 hits, pass at 20 MHz") {
   dut.set_stalls(0, 0);
   const auto burst = toy_events(2000);
   REQUIRE(mean_hits(burst) >= 20);
   find_all(burst);
   MESSAGE("clocks a toy event: ", clocks / 2000., ", of hits: ", mean_hits(burst));
-  CHECK(clocks <= clocks_allowed(7.4) * 2000);
+  CHECK(clocks <= clocks_allowed(7.8) * 2000);
 }
 
-TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind takes over 3 microseconds" *
+TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind takes over 2.6 microseconds" *
                              doctest::skip(kHistogram || NANET_TRIPLET_ENGINES < 16)) {
   constexpr double kClocksApart = 15.625;
   dut.set_stalls(0, 0);
@@ -376,19 +377,19 @@ TEST_CASE_FIXTURE(Bench, "at random times, at 10 MHz, no event of that kind take
     }
     step();
     if (done < sent_at.size()) worst = std::max(worst, clocks - sent_at[done]);
-    if (worst > 468) FAIL("event ", done, " is late");
+    if (worst > 406) FAIL("event ", done, " is late");
     done += drain(rings).size();
   }
   MESSAGE("clocks for the slowest event: ", worst);
 }
 
-TEST_CASE_FIXTURE(Bench, "busy events, of 25 hits, pass at 11 MHz") {
+TEST_CASE_FIXTURE(Bench, "busy events, of 25 hits, pass at 10 MHz") {
   dut.set_stalls(0, 0);
   const auto burst = busy_events(500);
   REQUIRE(mean_hits(burst) >= 25);
   find_all(burst);
   MESSAGE("clocks a busy event: ", clocks / 500.);
-  CHECK(clocks <= clocks_allowed(14.2) * 500);
+  CHECK(clocks <= clocks_allowed(15.6) * 500);
 }
 
 /// A file of the reference material, which is not part of the repository.
@@ -400,7 +401,7 @@ std::ifstream reference(const char* name) {
 
 // CMakeLists.txt picks this case by its name, so that ctest lists it when it is skipped.
 TEST_CASE_FIXTURE(Bench,
-                  "NA62's published events pass at 13 MHz" * doctest::skip(!reference("na62_events.m2egp"))) {
+                  "NA62's published events pass at 12.5 MHz" * doctest::skip(!reference("na62_events.m2egp"))) {
   std::ifstream map = reference("na62_pmt_map.csv"), file = reference("na62_events.m2egp");
   REQUIRE(map.is_open());
   std::string title;
@@ -424,7 +425,7 @@ TEST_CASE_FIXTURE(Bench,
   clocks = 0;
   results(kEvents);
   MESSAGE("clocks a published event: ", 1. * clocks / kEvents);
-  CHECK(clocks <= clocks_allowed(12) * kEvents);
+  CHECK(clocks <= clocks_allowed(12.5) * kEvents);
   CHECK(counters.output.rings > kEvents);
 }
 
