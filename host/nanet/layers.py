@@ -1,23 +1,50 @@
-"""The card's formats as scapy layers. Importing this module binds them to the default UDP ports."""
+"""The card's formats, and SRS, as scapy layers. Importing this module binds them to the default UDP ports."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from ipaddress import IPv4Address
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from scapy.layers.inet import UDP
 from scapy.packet import Packet, Raw, bind_top_down, split_top_down
 
 from nanet import m2egp
+from nanet.capture import BROADCAST, Capture, WrongFcs
 from nanet.errors import NanetError
 from nanet.formats.m2egp_layer import M2EGP, M2EGPEvents
 from nanet.formats.ports import BOARD_PORTS, CARD_PORT, Ports
 from nanet.mtp import MTP, Primitive
+from nanet.packets import srs, srs_reader
 from nanet.packets.mgp import MGP, Fragment
+from nanet.packets.srs import Hit, Marker
+from nanet.packets.srs_layer import SRS
 
-__all__ = ["M2EGP", "MGP", "MTP", "Fragment", "M2EGPEvents", "Primitive", "bind", "read_m2egp", "unbind"]
+__all__ = [
+    "M2EGP",
+    "MGP",
+    "MTP",
+    "SRS",
+    "Fragment",
+    "Hit",
+    "M2EGPEvents",
+    "Marker",
+    "Primitive",
+    "bind",
+    "read_m2egp",
+    "read_srs",
+    "unbind",
+]
 
-_LAYERS: dict[str | None, type[Packet]] = {"mgp": MGP, "mtp": MTP, "m2egp": M2EGPEvents, None: Raw}
+_LAYERS: dict[str | None, type[Packet]] = {
+    "mgp": MGP,
+    "mtp": MTP,
+    "m2egp": M2EGPEvents,
+    "srs": SRS,
+    None: Raw,
+}
 
 
 class _ByPort(Packet):
@@ -55,10 +82,13 @@ def bind(
         *(_guess(ports, dport=port) for port in named),
         *UDP.payload_guess,
         _guess(ports, sport=card),
+        _guess(ports, sport=srs.PORT),
+        _guess(ports, dport=srs.PORT),
     ]
 
     MGP.board_ports.update(enumerate(boards))
     bind_top_down(UDP, MGP)
+    bind_top_down(UDP, SRS, sport=srs.PORT, dport=srs.PORT)
     bind_top_down(UDP, MTP, sport=card, dport=mtp[0] if mtp else card)
     for layer in (M2EGP, M2EGPEvents) if m2egp else ():
         bind_top_down(UDP, layer, sport=m2egp[0], dport=m2egp[0])
@@ -66,9 +96,11 @@ def bind(
 
 def unbind() -> None:
     """Leaves scapy as it was before this module was imported."""
-    UDP.payload_guess = [guess for guess in UDP.payload_guess if not issubclass(guess[1], _ByPort)]
+    # Some of scapy's own entries are functions, which `issubclass` refuses.
+    ours = _ByPort.__subclasses__()
+    UDP.payload_guess = [guess for guess in UDP.payload_guess if guess[1] not in ours]
     MGP.board_ports.clear()
-    for layer in (MGP, MTP, M2EGP, M2EGPEvents):
+    for layer in (MGP, MTP, M2EGP, M2EGPEvents, SRS):
         split_top_down(UDP, layer)
 
 
@@ -81,6 +113,21 @@ def read_m2egp(path: str | PathLike[str]) -> Iterator[M2EGP]:
                 raise NanetError(f"{path}: byte {offset}: {fault}")
             yield M2EGP(piece)
             offset += len(piece)
+
+
+class SrsCapture(NamedTuple):
+    hits: srs_reader.Table  # board, channel, time and adc, in order of arrival
+    counts: dict[int, Counter[str]]  # by board
+    skipped: Counter[str]  # frames that reached no board
+
+
+def read_srs(path: str | PathLike[str], sources: Sequence[str | IPv4Address] = ()) -> SrsCapture:
+    """A board is its address's place among `sources` or, without those, its FEC's number."""
+    reader, hits = srs_reader.Reader(sources), [np.empty(0, srs_reader.HIT)]
+    with Capture(Path(path), BROADCAST) as capture:
+        hits += (reader.hits(frame.data) for frame in capture if not isinstance(frame.data, WrongFcs))
+        lost = Counter(damaged=capture.wrong_fcs, cut_short=int(capture.cut_off))
+    return SrsCapture(np.concatenate(hits), reader.counts, reader.skipped + capture.skipped + lost)
 
 
 bind()

@@ -1,4 +1,4 @@
-"""Traffic in the three formats, sound and damaged, and tshark."""
+"""Traffic in each format, sound and damaged, and tshark."""
 
 import os
 import random
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from nanet.layers import M2EGP, MGP, MTP, Fragment, Primitive
+from nanet.layers import M2EGP, MGP, MTP, SRS, Fragment, Hit, Marker, Primitive
 from support import mutations
 
 UNPRIVILEGED = {"user": 65534, "group": 65534, "extra_groups": []}  # a recent tshark runs no script for root
@@ -57,6 +57,28 @@ def damaged():
     # The longest packet, and one word more.
     found["mgp"] += [bytes(MGP(fragments=[(0, 0, [])] * count)) for count in (2239, 2240)]
     return found
+
+
+@pytest.fixture(scope="session")
+def srs_datagrams():
+    """Of three FECs, with every kind of record, and with gaps. One in five is then damaged."""
+    rng, sequences, payloads = random.Random(3), dict.fromkeys((0, 1, 15), 2**32 - 3), []
+
+    def record():
+        chip = rng.choice((0, 1, 15, rng.randrange(32)))
+        if rng.random() < 0.15:
+            return Marker(chip, rng.choice((0, 1, 2**42 - 1, rng.randrange(2**42))))
+        offset = rng.choice((0, 15, 16, 31, rng.randrange(32)))
+        return Hit(chip, rng.randrange(64), offset, *map(rng.randrange, (4096, 1024, 256, 2)))
+
+    for number in range(150):
+        fec = rng.choice(list(sequences))
+        sequences[fec] = (sequences[fec] + rng.choice((1, 1, 1, 1, 1, 0, 2))) % 2**32
+        records = [record() for _ in range(rng.choice((0, 1, 30)))]
+        header = {"sent_at": rng.randrange(2**32), "marked_chips": rng.randrange(2**16)}
+        payload = bytes(SRS(sequence=sequences[fec], fec=fec, records=records, **header))
+        payloads.append(payload if number % 5 else next(mutations(payload, seed=number)))
+    return [*payloads, b"\0\0\0\0VM3"]
 
 
 @pytest.fixture

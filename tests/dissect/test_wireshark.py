@@ -9,7 +9,7 @@ import pytest
 
 import support
 from nanet import m2egp
-from nanet.layers import M2EGP, MGP, MTP, M2EGPEvents
+from nanet.layers import M2EGP, MGP, MTP, SRS, Hit, M2EGPEvents
 from nanet_tools.commands.wireshark import DISSECTOR
 from support import FIRST_PORT, nanet, write_capture
 
@@ -113,6 +113,42 @@ def test_expert_info_has_the_words_of_dump(tmp_path, tshark, damaged, capsys):
             message = f"out_of_sequence: expected seq {record['expected_sequence']}"
         assert (row["_ws.col.Protocol"], row["_ws.expert.message"]) == (record["format"].upper(), message)
         assert message in row["_ws.col.Info"]
+
+
+def test_srs_is_found_by_its_header_and_read_as_dump_reads_it(tmp_path, tshark, srs_datagrams, capsys):
+    payloads = [payload for payload in srs_datagrams if payload[4:7] == b"VM3"]
+    frames = [udp_frame(payload, (6006, 41000, FIRST_PORT)[n % 3]) for n, payload in enumerate(payloads)]
+    path = write_capture(tmp_path / "in.pcap", frames)
+    assert nanet("dump", path, "--json") == nanet("dump", path) == 0
+    lines = capsys.readouterr().out.splitlines()
+    header = ("sequence", "fec", "sent_at", "marked_chips", "hit_count", "marker_count")
+    of_hits = ("timestamp", "channel", "offset", "adc", "tdc", "over_threshold")
+    fields = [f"srs.{name}" for name in (*header, *of_hits, "bcid", "marker.time", "marker.chip")]
+    rows = tshark(path, [*TEXTS, *fields], "-2")
+    records = map(json.loads, lines[: len(frames)])
+    for row, record, line, payload in zip(rows, records, lines[len(frames) :], payloads, strict=True):
+        assert row["_ws.col.Protocol"] == "SRS"
+        assert row["_ws.col.Info"].replace("out_of_sequence: ", "") == line.partition(" SRS ")[2]
+        assert bool(row["_ws.expert.message"]) == ("malformed" in record or "expected_sequence" in record)
+        if "malformed" not in record:
+            hits = [part for part in record["records"] if "adc" in part]
+            markers = [part for part in record["records"] if "marker" in part]
+            assert [numbers(row[field]) for field in fields] == [
+                *([record[name]] for name in header),
+                *([hit[name] for hit in hits if hit[name] is not None] for name in of_hits),
+                [hit.bcid for hit in SRS(payload).records if isinstance(hit, Hit)],
+                *([marker[name] for marker in markers] for name in ("marker", "chip")),
+            ]
+
+
+def test_decode_as_srs_takes_another_protocol_s_port_and_names_a_wrong_signature(tmp_path, tshark):
+    sound, wrong = SRS(records=[Hit(0, 0, 0, 0, 0)] * 9), SRS(signature=b"VM2")
+    path = write_capture(tmp_path / "in.pcap", [udp_frame(bytes(packet), 7000) for packet in (sound, wrong)])
+    rows = tshark(path, TEXTS, "-d", "udp.port==7000,srs")
+    assert [(row["_ws.col.Protocol"], row["_ws.expert.message"]) for row in rows] == [
+        ("SRS", ""),
+        ("SRS", str(wrong.fault())),
+    ]
 
 
 def test_preferences_and_decode_as_move_the_ports(tmp_path, tshark):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from nanet import mtp
+from nanet.packets import srs
 
 # The registers' reset values. Reading them from the register map would slow every import of the layers.
 BOARD_PORTS = (58913, 58914, 58915, 58916)
@@ -19,8 +20,10 @@ class Ports(NamedTuple):
     def format_of(self, source: int | None, destination: int | None, payload: bytes) -> str | None:
         """Primitives have no port of their own, and may go to one that is also a board's.
 
-        None stands for a port that is not named here.
+        SRS is known by its header, at any port. None stands for a port that is not named here.
         """
+        if srs.has_signature(payload):
+            return "srs"
         if destination in self.m2egp:
             return "m2egp"
         if destination in self.mtp and destination not in self.boards:

@@ -4,6 +4,8 @@ import struct
 from collections import Counter
 from typing import NamedTuple, TypeVar
 
+from nanet.packets import srs
+
 ETHERNET_BYTES = 14
 VLAN_TYPES = (b"\x81\x00", b"\x88\xa8")
 VLAN_BYTES = 4
@@ -104,6 +106,7 @@ class Survey:
         self.flows: Counter[Flow] = Counter()  # of IPv4
         self.bad_checksums: Counter[Flow] = Counter()
         self.longest = 0
+        self.srs_datagrams = 0
 
     def add(self, frame: bytes) -> None:
         found = peek(frame)
@@ -114,6 +117,7 @@ class Survey:
         flow = Flow(found.source, Destination(frame[:6], found.ip, found.port))
         if found.kind == "UDP":
             self.destinations = _counted(self.destinations, flow.to)
+            self.srs_datagrams += srs.has_signature(found.payload)
         self.flows = _counted(self.flows, flow)
         if found.ip_checksum_fails() or found.udp_checksum_fails():
             self.bad_checksums = _counted(self.bad_checksums, flow)

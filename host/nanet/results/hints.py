@@ -26,6 +26,12 @@ def hints(
     for link, (figures, addresses, survey) in enumerate(zip(stats["links"], links, seen, strict=True)):
         prefix, card = (f"link {link}: ", "the link") if len(links) > 1 else ("", "the card")
         found: list[str] = []
+        if survey and survey.srs_datagrams and stats["mode"] != "raw" and not stats["events"]:
+            notes.append(
+                f"{prefix}{_share(survey.srs_datagrams, figures['frames_in'])} in the SRS/VMM3a format, for "
+                "which the card has no decoder; `nanet dump` shows the hits, and --mode raw --promiscuous "
+                "delivers the datagrams"
+            )
         # A promiscuous card still drops ARP and pings for others, but no option would change that.
         if not promiscuous and (lost := _count(figures["dropped"], "other_mac", "other_ip")):
             if survey:

@@ -24,6 +24,7 @@ EXAMPLES = (
     "nanet dump burst.pcap -v --board 2 --skip-empty",
     "nanet dump burst.pcap --malformed",
     "nanet dump burst.pcap --summary",
+    "nanet dump strips.pcapng -v --fec 2 --limit 1",
     "nanet dump result/tx.pcap --only mtp --json",
     "nanet dump result/events.m2egp -v",
 )

@@ -1,4 +1,4 @@
--- Wireshark dissectors for NaNet-HLS: MGP, M2EGP and MTP over UDP, and raw M2EGP files.
+-- Wireshark dissectors for NaNet-HLS: MGP, M2EGP, MTP and SRS over UDP, and raw M2EGP files.
 -- `nanet wireshark --install` puts this file where Wireshark finds it.
 -- It has no bitwise operators, which the Lua 5.2 of Wireshark before 4.4 lacks.
 
@@ -329,6 +329,128 @@ function mtp.dissector(tvb, pinfo, tree)
     summarise(pinfo, item, "frame %d sub-id %d primitives %d", frame, tvb(7, 1):uint(), tvb(6, 1):uint())
 end
 
+---------------------------------------------------------------------------------------------------- SRS
+
+local srs = Proto("srs", "Scalable Readout System, VMM3a")
+local SRS_HEADER, SRS_RECORD, SRS_CHIPS, SRS_OFFSETS = 16, 6, 16, 16
+local s = declare(srs, {
+    { "uint32", "sequence", "Frame counter" },
+    { "uint8", "fec", "FEC", base.DEC, nil, 0xF0 },
+    { "uint32", "sent_at", "Time of sending" },
+    { "uint32", "marked_chips", "Chips with a marker in the datagram before", base.HEX },
+    { "uint16", "hit_count", "Hits" },
+    { "uint16", "marker_count", "Markers" },
+    { "none", "marker", "Marker" },
+    { "uint8", "marker.chip", "Chip" },
+    { "uint64", "marker.time", "Time" },
+    { "none", "hit", "Hit" },
+    { "uint32", "offset", "Offset", base.DEC, nil, 0xF8000000 },
+    { "uint32", "chip", "Chip", base.DEC, nil, 0x07C00000 },
+    { "uint32", "adc", "ADC", base.DEC, nil, 0x003FF000 },
+    { "uint16", "bcid", "BCID" },
+    { "bool", "over_threshold", "Over threshold", 16, nil, 0x4000 },
+    { "uint16", "channel", "Channel of the FEC" },
+    { "uint8", "tdc", "TDC" },
+    { "uint64", "timestamp", "Timestamp" },
+    { "none", "no_time", "No time: its chip has sent no marker yet" },
+    { "none", "invalid_offset", "No time: the offset is invalid" },
+})
+local srs_complain = complaints(srs, { "bad_length", "wrong_signature", "out_of_sequence" })
+
+-- What each FEC has sent so far, and what it had sent before each frame: the next counter, and by chip the markers.
+local fec_states, state_before_frame
+function srs.init() fec_states, state_before_frame = {}, {} end
+
+local BCID_OF_GRAY = { [0] = 0 }
+for bit = 0, 11 do
+    local half = math.floor(2 ^ bit)
+    for code = 0, half - 1 do BCID_OF_GRAY[half + code] = 2 * half - 1 - BCID_OF_GRAY[code] end
+end
+
+local function has_srs_signature(tvb) return tvb:len() >= 7 and tvb:raw(4, 3) == "VM3" end
+
+local function wide(time) return UInt64.new(time % 4294967296, math.floor(time / 4294967296)) end
+
+-- Both of these return the name of what is unusual about the record, if anything is.
+local function add_srs_marker(item, range, markers)
+    local chip, time = range:bitfield(33, 5), 1024 * range(0, 4):uint() + range:bitfield(38, 10)
+    local marker = item:add(s.marker, range)
+    marker:append_text((": %d chip %d"):format(time, chip))
+    marker:add(s["marker.chip"], range(4, 1), chip)
+    marker:add(s["marker.time"], range, wide(time))
+    if chip >= SRS_CHIPS then return "trigger_markers" end
+    markers[chip] = time > 0 and time or nil
+end
+
+local function add_srs_hit(item, range, markers)
+    local word, hit = range(0, 4), item:add(s.hit, range)
+    local offset, chip, bcid = word:bitfield(0, 5), word:bitfield(5, 5), BCID_OF_GRAY[word:bitfield(20, 12)]
+    local channel = 64 * chip + range:bitfield(34, 6)
+    for _, name in ipairs({ "offset", "chip", "adc" }) do hit:add(s[name], word) end
+    hit:add(s.bcid, range(2, 2), bcid)
+    hit:add(s.over_threshold, range(4, 2))
+    hit:add(s.channel, range(4, 1), channel)
+    hit:add(s.tdc, range(5, 1))
+    hit:append_text((": channel %d adc %d"):format(channel, word:bitfield(10, 10)))
+    if offset == 31 then offset = -1 end
+    local fault = not markers[chip] and "no_time" or offset >= SRS_OFFSETS and "invalid_offset"
+    if fault then
+        hit:add(s[fault], word):set_generated()
+        return fault
+    end
+    hit:add(s.timestamp, word, wide((markers[chip] + 4096 * offset + bcid) % 4398046511104)):set_generated()
+end
+
+function srs.dissector(tvb, pinfo, tree)
+    local item, size = begin(srs, tvb, pinfo, tree), tvb:len()
+    if not item then return end
+    local function complain(...) srs_complain(pinfo, item, ...) end
+    if size >= SRS_HEADER then
+        item:add(s.sequence, tvb(0, 4))
+        item:add(s.fec, tvb(7, 1))
+        item:add(s.sent_at, tvb(8, 4))
+        item:add(s.marked_chips, tvb(12, 4))
+    end
+    if size < SRS_HEADER or (size - SRS_HEADER) % SRS_RECORD ~= 0 then
+        return complain("bad_length", "%d bytes, not a header of %d and whole records of %d", size, SRS_HEADER, SRS_RECORD)
+    end
+    if not has_srs_signature(tvb) then
+        return complain("wrong_signature", "0x%06x in place of the letters VM3", tvb(4, 3):uint())
+    end
+
+    local sequence, fec = tvb(0, 4):uint(), tvb(7, 1):bitfield(0, 4)
+    local sender, is_new = ("%s %d"):format(tostring(pinfo.src), fec), not pinfo.visited and not pinfo.in_error_pkt
+    if is_new then state_before_frame[pinfo.number] = fec_states[sender] end
+    local before, markers = state_before_frame[pinfo.number] or { markers = {} }, {}
+    for chip, time in pairs(before.markers) do markers[chip] = time end
+    local hits, marks, unusual = 0, 0, {}
+    for at = SRS_HEADER, size - SRS_RECORD, SRS_RECORD do
+        local range, name = tvb(at, SRS_RECORD), nil
+        if range:bitfield(32, 1) == 1 then
+            hits, name = hits + 1, add_srs_hit(item, range, markers)
+        else
+            marks, name = marks + 1, add_srs_marker(item, range, markers)
+        end
+        if name then unusual[name] = (unusual[name] or 0) + 1 end
+    end
+    if is_new then fec_states[sender] = { sequence = (sequence + 1) % 4294967296, markers = markers } end
+
+    item:add(s.marker_count, marks):set_generated()
+    item:add(s.hit_count, hits):set_generated()
+    local rest = ""
+    for _, name in ipairs({ "no_time", "invalid_offset", "trigger_markers" }) do
+        if unusual[name] then rest = ("%s %s %d"):format(rest, name, unusual[name]) end
+    end
+    summarise(pinfo, item, "FEC %d seq %d markers %d hits %d%s", fec, sequence, marks, hits, rest)
+    if before.sequence and before.sequence ~= sequence then complain("out_of_sequence", "expected seq %d", before.sequence) end
+end
+
+srs:register_heuristic("udp", function(tvb, pinfo, tree)
+    if not has_srs_signature(tvb) then return false end
+    srs.dissector:call(tvb, pinfo, tree)
+    return true
+end)
+
 -------------------------------------------------------------------------------------------------- Ports
 
 local nanet = Proto("nanet", "NaNet-HLS")
@@ -355,7 +477,9 @@ end
 -- The rule of nanet.dissect.ports. Returning 0 leaves a datagram to other dissectors.
 function nanet.dissector(tvb, pinfo, tree)
     local port = pinfo.dst_port
-    if m2egp_ports[port] then
+    if has_srs_signature(tvb) then
+        srs.dissector:call(tvb, pinfo, tree)
+    elseif m2egp_ports[port] then
         m2egp.dissector:call(tvb, pinfo, tree)
     elseif mtp_ports[port] and not board_of[port] then
         mtp.dissector:call(tvb, pinfo, tree)
@@ -392,5 +516,5 @@ end
 
 nanet.prefs_changed = bind
 bind()
-for _, proto in ipairs({ mgp, m2egp, mtp }) do udp:add_for_decode_as(proto) end
+for _, proto in ipairs({ mgp, m2egp, mtp, srs }) do udp:add_for_decode_as(proto) end
 register_filehandler(raw_file)

@@ -11,6 +11,7 @@ from nanet.packets import mgp
 from nanet.packets.fault import Fault
 from nanet.units import CHANNELS_PER_BOARD, TIMESTAMPS
 from nanet_tools.dissect.frames import look_into
+from nanet_tools.dissect.srs_records import SrsDissector
 
 Record = dict[str, Any]
 
@@ -21,6 +22,7 @@ class Dissector:
     def __init__(self, ports: Ports, checksums: bool = True, deep: bool = False) -> None:
         self._ports, self._checksums, self._deep = ports, checksums, deep
         self._next_sequence: dict[int, int] = {}
+        self._srs = SrsDissector(deep)
 
     def record(self, number: int, time_ns: int, frame: bytes) -> Record:
         protocol, source, destination, fault, ports, payload = look_into(frame, self._checksums)
@@ -44,6 +46,8 @@ class Dissector:
                 inner = self._add_mtp(record, payload)
             elif kind == "m2egp":
                 inner = _add_events(record, payload)
+            elif kind == "srs":
+                inner = self._srs.add(record, payload)
             if self._deep and (inner or not kind):
                 record["payload"] = payload.hex()
             fault = fault or inner
@@ -102,10 +106,12 @@ def file_records(stream: BinaryIO) -> Iterator[Record]:
 
 
 def parts(record: Record) -> list[Record]:
-    """Whatever has a time of its own: a deep record's fragments, primitives or events."""
+    """Whatever has a time of its own: a deep record's fragments, primitives, events or SRS records."""
     if "timestamp" in record:
         return [record]
-    return record.get("fragments") or record.get("primitives") or record.get("events") or []
+    return next(
+        (record[key] for key in ("fragments", "primitives", "events", "records") if key in record), []
+    )
 
 
 def _add_events(record: Record, payload: bytes) -> Fault | None:

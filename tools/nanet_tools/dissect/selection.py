@@ -5,13 +5,14 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 
+from nanet.packets import srs
 from nanet.settings import calibration
 from nanet.settings.numbers import number_list, whole_number
-from nanet.units import BOARDS, TIMESTAMPS
+from nanet.units import BOARDS
 from nanet_tools.dissect.records import Record, parts
 from nanet_tools.options.values import option_type, whole
 
-FORMATS = ("mgp", "m2egp", "mtp", "other")
+FORMATS = ("mgp", "m2egp", "mtp", "srs", "other")
 MAX_NUMBER = 10**18
 
 
@@ -19,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("filters", "A packet is printed if it passes all of them.").add_argument
     add("--only", type=_formats, metavar="FORMATS", help=f"some of {','.join(FORMATS)}")
     add("--board", type=_boards, metavar="LIST", help="of these boards, such as 0,2-3")
+    add("--fec", type=_fecs, metavar="LIST", help="of these front-end cards of an SRS")
     add(
         "--channel",
         type=_channels,
@@ -29,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--timestamps",
         type=_timestamps,
         metavar="A-B",
-        help="with a fragment, event or primitive in these clocks",
+        help="with a fragment, event, primitive or SRS hit in these clocks",
     )
     add("--packets", type=_numbers, metavar="A-B", help="with these numbers; A or B may be left out")
     add("--malformed", action="store_true", help="that are malformed")
@@ -59,8 +61,8 @@ def _filters(args: argparse.Namespace) -> list[Callable[[Record], bool]]:
     def has_part(record: Record) -> bool:
         """One and the same part must have the time and the channel."""
         return any(
-            (not args.timestamps or _within(part["timestamp"], *args.timestamps))
-            and (not args.channel or not args.channel.isdisjoint(part.get("hits", ())))
+            (not args.timestamps or _within(part.get("timestamp"), *args.timestamps))
+            and (not args.channel or not args.channel.isdisjoint(part.get("hits", [part.get("channel")])))
             for part in parts(record)
         )
 
@@ -70,13 +72,16 @@ def _filters(args: argparse.Namespace) -> list[Callable[[Record], bool]]:
         (args.malformed, lambda record: "malformed" in record),
         (args.skip_empty, lambda r: "malformed" in r or r.get("hit_count", r.get("count")) != 0),
         (args.board, of_board),
+        (args.fec, lambda record: record.get("fec") in args.fec),
         (looks_inside(args), has_part),
     ]
     return [passes for asked, passes in offered if asked]
 
 
-def _within(value: int, first: int, last: int) -> bool:
+def _within(value: int | None, first: int, last: int) -> bool:
     """A range that ends before it starts goes through the wrap."""
+    if value is None:
+        return False
     return first <= value <= last if first <= last else not last < value < first
 
 
@@ -90,6 +95,11 @@ def _formats(text: str) -> set[str]:
 @option_type
 def _boards(text: str) -> set[int]:
     return _some(number_list(text, BOARDS, "boards", "0,2-3"))
+
+
+@option_type
+def _fecs(text: str) -> set[int]:
+    return _some(number_list(text, srs.FECS, "FECs", "1,4-5"))
 
 
 @option_type
@@ -114,7 +124,7 @@ def _span(text: str, highest: int) -> tuple[int, int]:
 
 @option_type
 def _timestamps(text: str) -> tuple[int, int]:
-    return _span(text, TIMESTAMPS - 1)
+    return _span(text, srs.TIMES - 1)  # the widest of any format
 
 
 @option_type

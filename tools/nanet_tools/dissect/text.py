@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from nanet_tools.dissect import srs_records
 from nanet_tools.dissect.records import Record, parts
 
 INDENT = " " * 8
@@ -30,7 +31,9 @@ def line(record: Record, origin_ns: int) -> str:
 
 def details(record: Record) -> Iterator[str]:
     for part in parts(record):
-        if "id" in part:
+        if record["format"] == "srs":
+            yield INDENT + srs_records.detail(part)
+        elif "id" in part:
             marks = "".join(f" {name}" for name in ("cut", "flagged") if part[name])
             yield f"{INDENT}{_time(part)} rings {part['rings']} electrons {part['electrons']}{marks}"
         else:
@@ -47,6 +50,8 @@ def _kind(record: Record) -> str:
 
 
 def _contents(r: Record) -> str:
+    if "marker_count" in r:
+        return srs_records.summary(r)
     if "sequence" in r:
         return (
             f"board {r['board']} seq {r['sequence']} base {r['base']} horizon {r['horizon']} "
@@ -75,7 +80,7 @@ def _seconds(ns: int) -> str:
 
 
 class Totals:
-    """Sums records by kind: each board, MTP, M2EGP, and each other protocol."""
+    """Sums records by kind: each board, each FEC, MTP, M2EGP, and each other protocol."""
 
     def __init__(self) -> None:
         self._kinds: dict[str, Counter[str]] = {}
@@ -85,14 +90,20 @@ class Totals:
         kind = _kind(record)
         if "board" in record:
             kind = f"{kind} board {record['board']}"
+        if "fec" in record:
+            kind = f"{kind} FEC {record['fec']}"
         if (sums := self._kinds.get(kind)) is None:
             sums = self._kinds[kind] = Counter()
         sums["events" if "offset" in record else "packets"] += 1
         sums["bytes"] += record["bytes"]
         if "count" in record:
             sums[COUNTED[record["format"]]] += record["count"]
+        if "marker_count" in record:
+            sums["markers"] += record["marker_count"]
         if "hit_count" in record:
             sums["hits"] += record["hit_count"]
+        for name in filter(record.__contains__, srs_records.UNUSUAL):
+            sums[name] += record[name]
         if "expected_sequence" in record:
             sums["out_of_sequence"] += 1
         if "malformed" in record:
