@@ -27,7 +27,8 @@ MAX_LULL = TIMESTAMPS // 2 * FINE_PER_CLOCK
 GZIP_LEVEL = 1  # the higher ones take longer than all the rest
 COMPACT_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 TRUTH_LINE = re.compile(
-    rb'\{"event":(\d{1,18}),"timestamp":\d+,"fine":\d+,"hits":\[[\d,]*\],"rings":\[(\{.*\})?\]\}\n'
+    rb'\{"event":(\d{1,18}),"timestamp":\d+,"fine":\d+,"hits":\[[\d,]*\],'
+    rb'(?:"values":\[[\d,]*\],)?"rings":\[(\{.*\})?\]\}\n'
 )
 MAX_TRUTH_LINE_BYTES = 1 << 24
 # A generated burst begins near time zero, and one that was recorded at the time of day.

@@ -26,7 +26,8 @@ from nanet.units import FINE_NS, MAX_LINKS
 from nanet_sim.traffic import imperfections, listed_events, packer, toy
 from nanet_sim.traffic.burst import CAPTURE, MAX_DELIVERED_HITS, MAX_LULL, TRUTH, Burst, outputs
 from nanet_sim.traffic.listed_events import Timed
-from nanet_tools.options import burst_options
+from nanet_tools.commands import generate_srs
+from nanet_tools.options import burst_options, srs_options
 from nanet_tools.options.settings_options import add_flags
 from nanet_tools.options.values import natural, option_type
 
@@ -38,6 +39,7 @@ EXAMPLES = (
     "nanet generate link0.pcap link1.pcap --rate-mhz 10 --seed 7",
     "nanet generate burst.pcap --from hits.csv --time-unit ps",
     "nanet generate burst.pcap --from run42.root --tree rich --columns time=fTime,channel=fChannel",
+    "nanet generate strips.pcap --format srs --sources 10.0.0.1,10.0.0.2,10.0.0.4",
 )
 
 
@@ -85,12 +87,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(parser.add_argument_group("the detector"), ["geometry", *NETWORK, "boards", "window_ns"])
     burst_options.add_toy_arguments(parser)
     burst_options.add_arguments(parser)
+    srs_options.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     setup = Setup.from_values(vars(args), out=None)
     written = [(out, CAPTURE) for out in args.out] + [(args.truth, TRUTH)] * bool(args.truth)
+    srs_options.refuse_those_of_another_format(args)
     _check(args, setup, written)
+    if args.format == "srs":
+        generate_srs.write(args, setup, written, DEFAULT_EVENTS if args.events is None else args.events)
+        return 0
     for_events, for_times, for_detector = np.random.default_rng(args.seed).spawn(3)
     asked_for_times = args.rate_mhz is not None or args.pile_up or args.spikes
     max_rate_mhz = packer.max_rate_mhz(max(setup.window, 1))
