@@ -20,7 +20,7 @@ def take(buffer: Buffer) -> None:
     else:
         rings = buffer.rings["rings"]
         found = rings["hits"] > 0
-        radii_mm.extend(rings["r"][found] / 4)
+        radii_mm.extend(rings["r"][found] * buffer.unit_mm)
 
 
 with Device() as card:  # $NANET_DEVICE

@@ -26,9 +26,10 @@ int main(int argc, char** argv) {
       continue;
     }
     const struct nanet_ring_event* events = buffer.data;  // where the card wrote them
+    const double mm = buffer.unit_mm;
     for (uint32_t e = 0; e < buffer.records; ++e) {
       for (const struct nanet_ring* ring = events[e].rings; ring < events[e].rings + events[e].count; ++ring)
-        printf("%u,%.2f,%.2f,%.2f\n", events[e].event, ring->x / 4.0, ring->y / 4.0, ring->r / 4.0);
+        printf("%u,%.2f,%.2f,%.2f\n", events[e].event, ring->x * mm, ring->y * mm, ring->r * mm);
     }
     check(nanet_give_back(card, &buffer));
   }

@@ -32,9 +32,10 @@ struct nanet_buffer your_rings(const struct nanet_buffer* events) {
   struct nanet_buffer rings;
   or_exit(nanet_offload_find_rings(offload(), events, &rings), nanet_offload_error);
   const struct nanet_ring_event* records = rings.data;
+  const double mm = rings.unit_mm;
   for (const struct nanet_ring_event* event = records; event < records + rings.records; ++event) {
     for (const struct nanet_ring* ring = event->rings; ring < event->rings + event->count; ++ring)
-      printf("%u,%.2f,%.2f,%.2f\n", event->event, ring->x / 4.0, ring->y / 4.0, ring->r / 4.0);
+      printf("%u,%.2f,%.2f,%.2f\n", event->event, ring->x * mm, ring->y * mm, ring->r * mm);
   }
   return rings;
 }

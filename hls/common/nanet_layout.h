@@ -43,13 +43,13 @@ struct nanet_datagram {
   uint32_t unused[5];
 };
 
-/// Lengths count 1/4 mm.
+/// Lengths count 1/4 mm times the scale: the `unit_mm` of their nanet_buffer.
 struct nanet_ring {
   int16_t x;
   int16_t y;
   uint16_t r;
   uint8_t hits;
-  uint8_t quality;  ///< the hits' mean distance from the circle, in 1/16 mm
+  uint8_t quality;  ///< the hits' mean distance from the circle, in quarters of that unit
 };
 
 /// The record of the ring stream. That of the event stream is an M2EGP event, unpadded.

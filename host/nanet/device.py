@@ -125,7 +125,7 @@ class Device:
         self._library.nanet_publish(self._handle)
 
     def load_geometry(self, geometry: Mapping[int, tuple[float, float]] | FilePath | None = None) -> None:
-        """From positions in millimetres by channel, or from a CSV file: by default, $NANET_GEOMETRY."""
+        """From positions in true mm by channel, or from a CSV file: by default, $NANET_GEOMETRY."""
         if isinstance(geometry, Mapping):
             self._library.nanet_load_geometry(self._handle, *conversions.tubes(geometry))
         else:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from nanet.errors import NanetError
 from nanet.files.inputs import Input
 from nanet.files.table import Table
@@ -22,8 +24,8 @@ SPOT_CENTRES_MM = ((-146.8, -19.8), (-196.7, -9.5))
 COLUMNS = ("channel", "x_mm", "y_mm")
 
 
-def built_in() -> Geometry:
-    """Two spots of the size and pitch of NA62's RICH. The outline and the cabling are not the real ones."""
+def built_in(size: float = 1) -> Geometry:
+    """Two spots like those of NA62's RICH, `size` times as large. The outline and the cabling are made up."""
     row_mm = PITCH_MM * math.sqrt(3) / 2
     reach = range(-int(SPOT_RADIUS_MM / row_mm) - 1, int(SPOT_RADIUS_MM / row_mm) + 2)
     lattice = [((column + (row + 1) % 2 / 2) * PITCH_MM, row * row_mm) for row in reach for column in reach]
@@ -41,7 +43,21 @@ def built_in() -> Geometry:
             half, channel = divmod(index, TUBES_PER_SPOT // BOARDS_PER_SPOT)
             board = BOARDS_PER_SPOT * spot + half
             geometry[CHANNELS_PER_BOARD * board + channel] = (round(x + centre_x, 2), round(y + centre_y, 2))
-    return geometry
+    return {channel: (round(x * size, 6), round(y * size, 6)) for channel, (x, y) in geometry.items()}
+
+
+def spot_of(channel: int) -> int:
+    return channel // (BOARDS_PER_SPOT * CHANNELS_PER_BOARD)
+
+
+def pitch_mm(geometry: Geometry) -> float:
+    """The usual distance from a tube to its nearest neighbour, in the spot that has the most tubes."""
+    spots = np.array([spot_of(channel) for channel in geometry])
+    points = np.array([complex(*position) for position in geometry.values()])
+    points = np.unique(points[spots == np.bincount(spots).argmax()])
+    if len(points) < 2:
+        return PITCH_MM
+    return float(np.median([np.partition(abs(points - point), 1)[1] for point in points]))
 
 
 def load(path: Path | None, limit_mm: float) -> Geometry:
@@ -55,7 +71,10 @@ def load(path: Path | None, limit_mm: float) -> Geometry:
         if int(channel) in geometry:
             raise NanetError(f"{path}:{line}: channel {channel:g} is listed twice")
         if max(abs(x), abs(y)) > limit_mm:
-            raise NanetError(f"{path}:{line}: ({x:g}, {y:g}) is outside the card's range of ±{limit_mm:g} mm")
+            raise NanetError(
+                f"{path}:{line}: ({x:g}, {y:g}) is outside the card's range of ±{limit_mm:g} mm; "
+                "a larger max_radius_mm or scale widens it"
+            )
         geometry[int(channel)] = (x, y)
     if not geometry:
         raise NanetError(f"{path}: no channels are listed")
@@ -66,7 +85,7 @@ def _rows(path: Path) -> Iterator[tuple[int, float, float, float]]:
     with Input(path) as file:
         table = Table(str(path), file.lines(), set(COLUMNS).issubset, ", ".join(COLUMNS))
         for lines, columns in table.blocks(COLUMNS):
-            # No coordinate gets far past a thousand, so there a comma is a decimal mark.
+            # No program groups a coordinate's thousands, so there a comma is a decimal mark.
             table.refuse_grouped(lines, "channel", columns[0])
             channels, xs, ys = (table.floats(lines, *column) for column in zip(COLUMNS, columns, strict=True))
             yield from zip(lines, channels, xs, ys, strict=True)

@@ -21,7 +21,7 @@ _SEARCHES = {
 }
 SEARCHES = tuple(sorted(_SEARCHES, key=_SEARCHES.__getitem__))
 INSTRUCTIONS = ("baseline", "avx2", "avx512")
-SETTINGS = ("multistream.table_", "event_merger.", "ring_reco.")
+SETTINGS = ("multistream.table_", "event_merger.", "ring_reco.", "units.")
 Times: Any = headers.named_tuple("Times", "nanet_offload_times", __name__)
 
 

@@ -13,11 +13,12 @@ from systemrdl.node import AddrmapNode, FieldNode, RegfileNode, RegNode
 from nanet.errors import NanetError
 from nanet.geometry import Geometry
 from nanet.sources import REGISTER_MAP
-from nanet.units import CHANNELS, UNITS_PER_MM
+from nanet.units import CHANNELS, SCALE_STEPS, UNITS_PER_MM
 
 WORD_BITS = 32
 WORD_BYTES = 4
 COUNTED_BY_THE_MAC = "bad_frame"
+SCALE = "units.scale"
 
 
 class Field(NamedTuple):
@@ -103,8 +104,8 @@ def default(name: str) -> int:
     return fields()[name].reset
 
 
-def coordinate_limit_mm() -> float:
-    return ((1 << _tube_fields()["x"].width - 1) - 1) / UNITS_PER_MM
+def coordinate_limit_mm(scale: float = 1) -> float:
+    return ((1 << _tube_fields()["x"].width - 1) - 1) * (scale / UNITS_PER_MM)
 
 
 def link_of(name: str) -> int | None:
@@ -153,6 +154,8 @@ class Registers:
             raise NanetError(
                 f"{value} does not fit in the {field.width} {'signed ' * field.signed}bits of {name}"
             )
+        if name == SCALE and value != self[SCALE]:
+            raise NanetError(f"set {SCALE} through the Device, which keeps the geometry and the rings true")
         whole = self._read(field) & ~field.mask | value << field.low & field.mask
         for shift, address in self._words(field):
             self._bus.write_word(address, (whole >> shift) % 2**WORD_BITS)
@@ -171,14 +174,16 @@ class Registers:
     def load_geometry(self, geometry: Geometry) -> None:
         """Writes every channel, so that nothing of an earlier map remains."""
         x, y, mapped = (_tube_fields()[name] for name in ("x", "y", "mapped"))
-        if any(abs(mm) > coordinate_limit_mm() for position in geometry.values() for mm in position):
-            raise NanetError(f"a tube is outside the card's range of ±{coordinate_limit_mm():g} mm")
+        scale = self[SCALE] / SCALE_STEPS
+        limit_mm, unit_mm = coordinate_limit_mm(scale), scale / UNITS_PER_MM
+        if any(abs(mm) > limit_mm for position in geometry.values() for mm in position):
+            raise NanetError(f"a tube is outside the card's range of ±{limit_mm:g} mm")
         for channel in range(CHANNELS):
             word = 0
             if channel in geometry:
                 word = mapped.mask
                 for field, mm in zip((x, y), geometry[channel], strict=True):
-                    word |= round(mm * UNITS_PER_MM) << field.low & field.mask
+                    word |= round(mm / unit_mm) << field.low & field.mask
             self._bus.write_word(x.address + WORD_BYTES * channel, word)
 
     def mask(self, channels: Iterable[int], masked: bool = True) -> None:

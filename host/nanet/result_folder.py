@@ -43,6 +43,14 @@ class ResultFolder:
         return str(self.stats["mode"])
 
     @property
+    def detector_size(self) -> float:
+        """Against NA62's, which is that of every older result."""
+        size = self.stats.get("detector_size", 1)
+        if type(size) not in (int, float) or not 1e-6 < size < 1e6:
+            raise NanetError(f'{self.path / names.STATS}: "detector_size" is not as a run writes it')
+        return float(size)
+
+    @property
     def has_truth(self) -> bool:
         """Not if the run had a truth, and another file was in its way."""
         return (self.path / names.TRUTH).is_file() and names.TRUTH not in self.stats.get("left_out", ())

@@ -23,9 +23,10 @@ MAX_SENT_PAYLOAD_BYTES = 8972
 BUFFERS, BUFFER_BYTES = 8, 256 * 1024
 MAX_BUFFERS, MAX_BUFFER_BYTES = 1024, 1 << 30
 
-# The ring finder's lengths count quarters of a millimetre.
+# The ring finder's lengths count quarters of its own millimetre. The scale is that millimetre's true length.
 UNITS_PER_MM = 4
 QUALITY_UNITS_PER_MM = 16
+SCALE_STEPS = 10**6  # of its register, in a scale of 1
 MAX_THREADS = 256  # that find rings on the host
 
 MAX_RING_HITS = 64  # of an event; the ring finder thins a larger one to these

@@ -127,7 +127,7 @@ TEST_CASE_FIXTURE(Bench, "a counter is read at its own address") {
 
 TEST_CASE_FIXTURE(Bench, "the card says how it was built, and an absent link reads as zero") {
   CHECK(read(ADDRESS(build.id)) == 0x4E614E65);
-  CHECK(read(ADDRESS(build.version)) == 0x20000);
+  CHECK(read(ADDRESS(build.version)) == 0x20001);
   CHECK(read(ADDRESS(build.source_hash)) == 0xC0FFEE01);
   CHECK(read(ADDRESS(build.links)) == 3);
   CHECK(read(ADDRESS(build.features)) == 1);

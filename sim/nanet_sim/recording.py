@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from nanet import geometry, registers
+from nanet import geometry
 from nanet.capture import Frame
 from nanet.device import Stream
 from nanet.errors import NanetError
@@ -16,12 +16,13 @@ from nanet.formats.deliveries import Deliveries
 from nanet.formats.events import read_truth
 from nanet.host_stages import HostStages
 from nanet.packets.headers import Survey
+from nanet.registers import SCALE
 from nanet.results import hints, writing
 from nanet.results.bursts import BurstLog
 from nanet.results.completion import STREAMS, Outcome, check_formats, complete, statistics
 from nanet.results.ownership import new_result
 from nanet.settings.card_setup import Setup
-from nanet.units import MAX_LINKS
+from nanet.units import MAX_LINKS, SCALE_STEPS
 from nanet_sim.building.build import configured_search
 from nanet_sim.card import Card
 from nanet_sim.engines.consumer import DEFAULT_BUFFERS, Buffers
@@ -32,8 +33,12 @@ WAVEFORMS = OutputKind(
 )
 
 
-def configure(card: Card, mode: str, tubes: geometry.Geometry, buffers: Buffers = DEFAULT_BUFFERS) -> None:
+def configure(
+    card: Card, mode: str, tubes: geometry.Geometry, buffers: Buffers = DEFAULT_BUFFERS, scale: float = 1
+) -> None:
     """Starts the streams of a mode."""
+    if scale != 1:
+        card.device[SCALE] = round(scale * SCALE_STEPS)
     if mode == "rings":
         card.device.load_geometry(tubes)
     for stream in STREAMS[mode]:
@@ -49,7 +54,9 @@ class Recording:
         self.addresses = setup.addresses(links)
         self.surveys = [Survey() for _ in range(links)]
         self._setup, self._files = setup, files
-        self._writer = writing.ResultWriter(folder, setup.mode, files, BurstLog(setup.merges_on_host))
+        self._writer = writing.ResultWriter(
+            folder, setup.mode, files, BurstLog(setup.merges_on_host), setup.sizing.scale
+        )
 
     def add(self, deliveries: Deliveries, time_ns: Callable[[int], int]) -> None:
         """`time_ns` gives the time of a cycle, for the frames that were sent."""
@@ -112,7 +119,7 @@ def record(
     setup.addresses(links)  # refuses wrong ones before an engine is built
     setup.check()
     check_formats(setup)
-    tubes = geometry.load(setup.geometry, registers.coordinate_limit_mm())
+    setup, tubes = setup.fitted()
     with ExitStack() as stack:
         folder = stack.enter_context(new_result(setup.out))
         if truth:  # now, so that a bad one is refused before the run, and a pipe is read once
@@ -130,7 +137,9 @@ def record(
                 trace=setup.trace,
             )
         )
-        configure(card, setup.card_mode, tubes, Buffers(setup.buffers, setup.buffer_bytes))
+        configure(
+            card, setup.card_mode, tubes, Buffers(setup.buffers, setup.buffer_bytes), setup.sizing.scale
+        )
         _without_ttc(setup).load(card.registers, links)
         if setup.card_mode != setup.mode:
             card.consumer.host = HostStages(

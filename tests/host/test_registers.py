@@ -49,10 +49,12 @@ def test_a_bad_write_is_refused_by_name(name, value, cause):
 
 
 def test_loading_a_geometry_writes_every_channel():
-    bus = Memory()
+    bus, scale = Memory(), registers.fields()[registers.SCALE]
+    bus[scale.address] = scale.reset
     registers.Registers(bus).load_geometry({0: (-0.25, 1.3), 2047: (1023.75, -1023.75)})
-    assert len(bus) == 2048
+    assert len(bus) == 1 + 2048
     assert {address: word for address, word in bus.items() if word} == {
+        scale.address: scale.reset,
         0x2000: 0x80051FFF,
         0x3FFC: 0x90010FFF,
     }

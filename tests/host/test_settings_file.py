@@ -118,7 +118,10 @@ def test_a_file_as_people_save_it_gives_the_same(saved):
             "min_hits: 128 does not fit the register ring_reco.min_hits, which takes 0 to 64",
         ),
         ("min_hits = 65", "min_hits: 65 would find no ring, because the ring finder looks at 64 hits"),
-        ("max_radius_mm = 9.75", "max_radius_mm: 9.75 would find no ring, because the ring finder resolves"),
+        (
+            "max_radius_mm = 0.005",
+            "max_radius_mm: 0.005 would find no ring, because the ring finder resolves",
+        ),
         ("min_hits = 5.5", "min_hits: expected a whole number"),
         ("min_hits = true", "min_hits: expected a whole number"),
         ("band_mm = 31.8", "band_mm: 31.8 does not fit the register ring_reco.band"),

@@ -58,7 +58,11 @@ TEST_CASE("an open that fails closes the transport, and writes nothing to a fore
   }
   SUBCASE("an earlier version, whose ring records have 48 bytes") {
     card.put("build.version", 0x10001);
-    refused(NANET_NO_CARD, "version 1.1, and this library needs 2.x", true);
+    refused(NANET_NO_CARD, "version 1.1, and this library needs 2.1 or a later minor version", true);
+  }
+  SUBCASE("an earlier minor version, which cannot keep the scale") {
+    card.put("build.version", 0x20000);
+    refused(NANET_NO_CARD, "version 2.0", true);
   }
   SUBCASE("a later version") {
     card.put("build.version", 0x30003);
@@ -252,6 +256,25 @@ TEST_CASE_FIXTURE(WithTables, "a geometry replaces the last, and a wrong one cha
   CHECK_EQ(tube(5), 0);
   CHECK_EQ(tube(0), 0x8FFF1FFF);
   CHECK_EQ(tube(2047), 0x80020000);  // halves go to even, as in Python
+}
+
+TEST_CASE_FIXTURE(WithTables,
+                  "the geometry follows the scale, and a scale that it does not fit changes nothing") {
+  const nanet_tube near[] = {{5, 100, 1}}, far[] = {{5, 2000, 1}};
+  CHECK_EQ(nanet_load_geometry(device, near, 1), NANET_OK);
+  CHECK_EQ(nanet_set(device, "units.scale", 250000), NANET_OK);
+  CHECK_EQ(tube(5), 0x80100640);
+  REFUSED(nanet_set(device, "units.scale", 50000), NANET_BAD_ARGUMENT, "outside the card's range");
+  REFUSED(nanet_set(device, "units.scale", 0), NANET_BAD_ARGUMENT, "1000 or more");
+  REFUSED(nanet_load_geometry(device, far, 1), NANET_BAD_ARGUMENT, "a larger units.scale");
+  CHECK_EQ(tube(5), 0x80100640);
+  CHECK_EQ(card.words[libnanet::field("units.scale").address], 250000);
+  CHECK_EQ(nanet_set(device, "units.scale", 4000000), NANET_OK);
+  CHECK_EQ(nanet_load_geometry(device, far, 1), NANET_OK);
+  CHECK_EQ(tube(5), 0x800107D0);
+  CHECK_EQ(nanet_reset(device), NANET_OK);
+  CHECK_EQ(nanet_load_geometry(device, near, 1), NANET_OK);
+  CHECK_EQ(tube(5), 0x80040190);
 }
 
 TEST_CASE_FIXTURE(WithTables, "a mask changes only the channels given") {

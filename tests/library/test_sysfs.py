@@ -104,7 +104,7 @@ def test_info_shows_a_card_with_no_iommu_and_no_driver_and_writes_nothing(root, 
     assert nanet("info", "--device", ADDRESS) == 0
     shown = capsys.readouterr().out
     for words in (
-        "version 2.0, 2 link(s), merger\n",
+        "version 2.1, 2 link(s), merger\n",
         f"0x00000abc, but this checkout's is {card_state.checkout_hash():#010x}",
         "Gen2 x4 (the card can do Gen2 x8), writes of 256 B",
         "link 0    up; 192.0.2.1/24 at 02:4e:41:00:00:01",

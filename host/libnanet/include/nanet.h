@@ -94,7 +94,8 @@ struct nanet_tube {
   double y_mm;
 };
 
-/// Channels that are not listed become unmapped.
+/// Positions are in true millimetres, and follow any later change of "units.scale". Channels that are not
+/// listed become unmapped.
 int nanet_load_geometry(nanet_device* device, const struct nanet_tube* tubes, size_t count);
 /// From a CSV file with the columns channel, x_mm and y_mm. If `path` is null, from $NANET_GEOMETRY.
 int nanet_load_geometry_file(nanet_device* device, const char* path);
@@ -162,6 +163,7 @@ struct nanet_buffer {
   uint64_t fault_address;
   uint64_t ticket;  ///< by which nanet_give_back knows it
   struct nanet_stamps stamps;
+  double unit_mm;  ///< of the ring stream: the true length that a ring's x, y and r count; 0.25 by default
 };
 
 #define NANET_ANY (-1)

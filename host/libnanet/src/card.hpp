@@ -40,9 +40,10 @@ class Card {
     }
     if (id != kId) refuse(NANET_NO_CARD, "this is not a NaNet card: its id is 0x", std::hex, id);
     const uint64_t version = get(field("build.version"));
-    if (version >> 16 != kMajorVersion) {
+    if (version >> 16 != kMajorVersion || (version & 0xFFFF) < kLeastMinorVersion) {
       refuse(NANET_NO_CARD, "the card has version ", version >> 16, ".", version & 0xFFFF,
-             ", and this library needs ", kMajorVersion, ".x; build both from the same release");
+             ", and this library needs ", kMajorVersion, ".", kLeastMinorVersion,
+             " or a later minor version; build both from the same release");
     }
     links_ = static_cast<unsigned>(get(field("build.links")));
     has_merger_ = get(field("build.features.merger"));
@@ -161,7 +162,7 @@ class Card {
 
  private:
   static constexpr uint32_t kId = 0x4E614E65;  // "NaNe"
-  static constexpr uint32_t kMajorVersion = 2;
+  static constexpr uint32_t kMajorVersion = 2, kLeastMinorVersion = 1;
 
   void check(const char* cause) {
     if (cause) fail(text("the card has stopped answering: ", cause));

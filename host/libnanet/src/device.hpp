@@ -102,8 +102,17 @@ class Device {
     if (setting.writable && steers_dma(setting))
       refuse(NANET_BAD_ARGUMENT, name, " steers the DMA, so only the library sets it");
     setting.check(value);
+    if (&setting == &field(kScale)) rescale(value);
     card().set(setting, value);
     if (setting.under("primitives.")) framer.forget_settings();
+  }
+
+  /// Asks nothing of a card that is ours.
+  double unit_mm() { return flags_ & NANET_INSPECT ? unit_mm_at(get(kScale)) : geometry_.unit_mm(); }
+
+  void load(Geometry geometry) {
+    geometry.load(card());
+    geometry_ = std::move(geometry);
   }
 
   int64_t get(const char* name) {
@@ -211,10 +220,18 @@ class Device {
       refuse(NANET_BAD_STATE, "the device was opened with NANET_INSPECT, for its registers");
   }
 
+  /// The card's table cannot be read back, so only the program that loaded it can keep it true.
+  void rescale(int64_t scale) {
+    if (flags_ & NANET_INSPECT)
+      refuse(NANET_BAD_STATE, kScale, " goes with the geometry, so only the card's own program sets it");
+    if (unit_mm_at(scale) != geometry_.unit_mm()) load(geometry_.at_scale(scale));
+  }
+
   void start_clean() {
     card_.check_health();
     card_.restore_settings();
     clear_tables(card_);
+    geometry_ = Geometry();
     framer = {};
     table_ = std::make_unique<PageTable>(card_);
     queue_ = std::make_unique<EventQueue>(card_);
@@ -296,6 +313,7 @@ class Device {
     }
     if (!oldest) return more ? NANET_AGAIN : NANET_END;
     buffer = oldest->take();
+    if (buffer.stream == NANET_RINGS) buffer.unit_mm = geometry_.unit_mm();
     return NANET_OK;
   }
 
@@ -356,6 +374,7 @@ class Device {
   unsigned flags_;
   bool closed_ = false;
   uint64_t heard_ns_ = 0;
+  Geometry geometry_;
   std::unique_ptr<PageTable> table_;
   std::unique_ptr<EventQueue> queue_;
   std::array<std::unique_ptr<Clop>, kClops> clops_;

@@ -205,8 +205,8 @@ inline double number(const Cells& cells, const Header& header, size_t column, co
 
 }  // namespace csv
 
-inline Geometry read_geometry(const char* path) {
-  Geometry geometry;
+inline Geometry read_geometry(const char* path, double unit_mm) {
+  Geometry geometry(unit_mm);
   csv::Header header;
   std::istringstream lines(csv::read_text(path));
   size_t count = 0, titles = 0;
@@ -235,10 +235,10 @@ inline Geometry read_geometry(const char* path) {
   return geometry;
 }
 
-inline Geometry read_chosen_geometry(const char* path) {
+inline Geometry read_chosen_geometry(const char* path, double unit_mm) {
   const char* chosen = path ? path : from_environment("NANET_GEOMETRY");
   if (!*chosen) refuse(NANET_BAD_FILE, "no geometry file is named; give one, or set NANET_GEOMETRY");
-  return read_geometry(chosen);
+  return read_geometry(chosen, unit_mm);
 }
 
 }  // namespace libnanet

@@ -94,12 +94,13 @@ int nanet_publish(nanet_device* device) {
 }
 
 int nanet_load_geometry(nanet_device* device, const nanet_tube* tubes, size_t count) {
-  return with(device,
-              [&](Device& open) { Geometry::of(list_of(tubes, count, "tubes"), count).load(open.card()); });
+  return with(device, [&](Device& open) {
+    open.load(Geometry::of(list_of(tubes, count, "tubes"), count, open.unit_mm()));
+  });
 }
 
 int nanet_load_geometry_file(nanet_device* device, const char* path) {
-  return with(device, [&](Device& open) { read_chosen_geometry(path).load(open.card()); });
+  return with(device, [&](Device& open) { open.load(read_chosen_geometry(path, open.unit_mm())); });
 }
 
 int nanet_mask(nanet_device* device, const uint32_t* channels, size_t count, int masked) {

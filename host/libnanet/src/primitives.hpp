@@ -145,7 +145,7 @@ class PrimitiveFramer {
   uint64_t owed_ = 0;
 };
 
-/// `Device` has card(), now_ns(), send() and `framer`.
+/// `Device` has card(), now_ns(), unit_mm(), send() and `framer`.
 template <class Device>
 nanet_status send_primitives(Device& device, const nanet_buffer* rings, uint16_t port, uint64_t timeout_ns) {
   constexpr size_t kBatch = 256;  ///< packets
@@ -153,6 +153,10 @@ nanet_status send_primitives(Device& device, const nanet_buffer* rings, uint16_t
   if (rings && (rings->stream != NANET_RINGS || rings->faults || (rings->records && !rings->data) ||
                 rings->bytes / sizeof(nanet_ring_event) < rings->records))
     refuse(NANET_BAD_ARGUMENT, "that is not a whole buffer of the ring stream");
+  if (rings && rings->unit_mm != 0 && rings->unit_mm != device.unit_mm()) {
+    refuse(NANET_BAD_ARGUMENT, "these rings count ", rings->unit_mm, " mm and the card's electron radii ",
+           device.unit_mm(), " mm; give both the same units.scale");
+  }
   PrimitiveFramer& framer = device.framer;
   framer.configure(device.card());
   if (framer.link() >= device.card().links())

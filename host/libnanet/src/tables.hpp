@@ -4,23 +4,31 @@
 #include <cmath>
 
 #include "card.hpp"
+#include "scale.hpp"
 
 namespace libnanet {
 
 class Geometry {
  public:
-  /// Lengths count 1/4 mm.
+  /// Lengths count `unit_mm`.
   struct Tube {
     int16_t x, y;
     bool mapped;
   };
 
-  static Geometry of(const nanet_tube* tubes, size_t count) {
-    Geometry geometry;
+  explicit Geometry(double unit_mm = usual_unit_mm()) : unit_mm_(unit_mm) {}
+
+  static Geometry of(const nanet_tube* tubes, size_t count, double unit_mm) {
+    Geometry geometry(unit_mm);
     for (size_t n = 0; n < count; ++n)
       geometry.add(tubes[n].channel, tubes[n].x_mm, tubes[n].y_mm, NANET_BAD_ARGUMENT, "");
     return geometry;
   }
+
+  double unit_mm() const { return unit_mm_; }
+
+  /// The same true positions.
+  Geometry at_scale(int64_t scale) const { return of(tubes_.data(), tubes_.size(), unit_mm_at(scale)); }
 
   /// `where` begins the message of a refusal.
   void add(double channel, double x_mm, double y_mm, nanet_status status, const std::string& where) {
@@ -28,11 +36,14 @@ class Geometry {
       refuse(status, where, channel, " is not a channel from 0 to ", kChannels - 1);
     uint32_t& word = words_[static_cast<size_t>(channel)];
     if (word) refuse(status, where, "channel ", channel, " is listed twice");
-    const double limit_mm = static_cast<double>(kTubeX.ones() / 2) / kUnitsPerMm;  // NOLINT: rounded down
-    if (!(std::abs(x_mm) <= limit_mm && std::abs(y_mm) <= limit_mm))
-      refuse(status, where, "(", x_mm, ", ", y_mm, ") is outside the card's range of ±", limit_mm, " mm");
-    word = static_cast<uint32_t>(kTubeMapped.placed(1) | kTubeX.placed(std::llrint(x_mm * kUnitsPerMm)) |
-                                 kTubeY.placed(std::llrint(y_mm * kUnitsPerMm)));
+    const double limit_mm = static_cast<double>(kTubeX.ones() / 2) * unit_mm_;  // NOLINT: rounded down
+    if (!(std::abs(x_mm) <= limit_mm && std::abs(y_mm) <= limit_mm)) {
+      refuse(status, where, "(", x_mm, ", ", y_mm, ") is outside the card's range of ±", limit_mm,
+             " mm; a larger ", kScale, ", set first, widens it");
+    }
+    tubes_.push_back({static_cast<uint32_t>(channel), x_mm, y_mm});
+    word = static_cast<uint32_t>(kTubeMapped.placed(1) | kTubeX.placed(std::llrint(x_mm / unit_mm_)) |
+                                 kTubeY.placed(std::llrint(y_mm / unit_mm_)));
   }
 
   Tube tube(uint32_t channel) const {
@@ -44,9 +55,7 @@ class Geometry {
     return {get(kTubeX), get(kTubeY), word != 0};
   }
 
-  bool empty() const {
-    return std::all_of(words_.begin(), words_.end(), [](uint32_t word) { return word == 0; });
-  }
+  bool empty() const { return tubes_.empty(); }
 
   /// Every channel, so that nothing of an earlier map remains.
   void load(Card& card) const {
@@ -55,7 +64,8 @@ class Geometry {
   }
 
  private:
-  static constexpr double kUnitsPerMm = 4;
+  double unit_mm_;
+  std::vector<nanet_tube> tubes_;
   std::vector<uint32_t> words_ = std::vector<uint32_t>(kChannels);
 };
 

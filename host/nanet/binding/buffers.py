@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nanet.binding import headers, library
 from nanet.binding.headers import address_of, ffi
 from nanet.binding.library import DeviceError, Fault, Reason, Status, Stream
+from nanet.units import UNITS_PER_MM
 
 Bytes = NDArray[np.uint8]
 Struct = Any  # cffi's pointer to a struct nanet_buffer
@@ -87,6 +88,7 @@ class Buffer:
         self.records: int = filled.records
         self.first: int = filled.first
         self.dropped: int = filled.dropped
+        self.unit_mm: float = filled.unit_mm  # that a ring's x, y and r count
 
     @property
     def stamps(self) -> Stamps:
@@ -194,10 +196,16 @@ class OwnBuffer(Buffer):
 
     @classmethod
     def of(
-        cls, stream: Stream, data: bytes, index: Iterable[int], first: int = 0, reason: Reason = Reason.FULL
+        cls,
+        stream: Stream,
+        data: bytes,
+        index: Iterable[int],
+        first: int = 0,
+        reason: Reason = Reason.FULL,
+        unit_mm: float = 1 / UNITS_PER_MM,
     ) -> Self:
         offsets = np.array(index if isinstance(index, np.ndarray) else list(index), "<u4")
-        filled = new_struct({"first": first, "stream": stream, "reason": reason})
+        filled = new_struct({"first": first, "stream": stream, "reason": reason, "unit_mm": unit_mm})
         filled.data, filled.bytes = _pointer(data), len(data)
         filled.index, filled.records = _pointer(offsets), len(offsets)
         return cls(filled)

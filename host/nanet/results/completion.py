@@ -18,6 +18,7 @@ from nanet.results.ownership import digest, users_files
 from nanet.settings.card_setup import Setup as Setup
 
 STREAMS = {"raw": [Stream.RAW], "events": [Stream.EVENTS], "rings": [Stream.EVENTS, Stream.RINGS]}
+COARSEST = 2  # times the detector's size: a scale that is still as good
 LONG_PARTS = ("bursts", "counters", "latency_histogram")
 
 
@@ -49,6 +50,7 @@ def statistics(
         "engine": setup.engine,
         "mode": setup.mode,
         "process": setup.process,
+        "detector_size": setup.sizing.size,
         "events": writer.events,
         "rings": writer.rings,
         "flagged": dict(writer.flagged),
@@ -100,6 +102,16 @@ def complete(
     return [
         f"{setup.out / name} is not a run's own file, so it stays as it is, and is no part of this result"
         for name in stats["left_out"]
+    ] + _too_coarse(setup)
+
+
+def _too_coarse(setup: Setup) -> list[str]:
+    size, scale, _ = setup.sizing
+    if setup.mode != "rings" or scale <= COARSEST * size:
+        return []
+    return [
+        f"a scale of {size:g} would suit these rings, but the map or a setting holds it at {scale:g}, so "
+        "rings may be missed; centre the map on zero, and leave out scale and any length you do not need"
     ]
 
 

@@ -1,6 +1,7 @@
 """The files that a run writes."""
 
 import json
+import math
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -21,11 +22,14 @@ from nanet.units import FINE_PER_CLOCK, MAX_RING_HITS
 class ResultWriter:
     """Writes the deliveries of one mode as they come."""
 
-    def __init__(self, folder: Path, mode: str, files: ExitStack, bursts: BurstLog | None = None) -> None:
+    def __init__(
+        self, folder: Path, mode: str, files: ExitStack, bursts: BurstLog | None = None, scale: float = 1
+    ) -> None:
         self.events = self.ring_events = self.rings = 0
         self.folder, self.bursts = folder, bursts or BurstLog()
         self.sent = capture.Writer(files.enter_context((folder / TX).open("wb")))
         self._mode = mode
+        self._decimals = 2 + max(math.ceil(-math.log10(scale)), 0)  # enough to tell every step apart
         if mode == "raw":
             self._spool = files.enter_context(_sorted_by_port(folder / DATAGRAMS))
         else:
@@ -51,11 +55,12 @@ class ResultWriter:
             self._events.write(json.dumps(record | {"flags": flags} if flags else record) + "\n")
             self.events += 1
             self.bursts.add_event(number, event, flags)
+        places = self._decimals
         for timestamp, fine, rings, _, flags, thinned, number in deliveries.rings:
             for index, (x, y, r, count, quality) in enumerate(rings):
                 self._rings.write(
-                    f"{number},{timestamp},{fine},{index},{x:.2f},{y:.2f},{r:.2f},{count},"
-                    f"{flags | THINNED * thinned},{quality:.4f}\n"
+                    f"{number},{timestamp},{fine},{index},{x:.{places}f},{y:.{places}f},{r:.{places}f},{count},"
+                    f"{flags | THINNED * thinned},{quality:.{places + 2}f}\n"
                 )
             self.ring_events += 1
             self.rings += len(rings)

@@ -9,11 +9,11 @@ from typing import Any
 
 from nanet.errors import NanetError
 from nanet.files.toml_file import TomlFile
-from nanet.settings import addresses
+from nanet.settings import addresses, sizing
 from nanet.settings.assignments import STEERS_DMA, assignment, spell
 from nanet.settings.card_setup import Setup
 from nanet.settings.numbers import as_ranges
-from nanet.settings.quantities import QUANTITIES, ranges
+from nanet.settings.quantities import QUANTITIES
 from nanet.settings.setting_keys import ENGINES, KEYS
 from nanet.units import BOARDS
 
@@ -45,16 +45,13 @@ def read(path: Path) -> dict[str, Any]:
             values["port"] = addresses.each_board(values["port"], values.get("boards", range(BOARDS)))
         except NanetError as error:
             raise file.refusal([spelt["port"]], f"{spelt['port']}: {error}") from None
-    for pair in ranges(values.get("likely_max_radius_mm", 0)):
-        low, high = (values.get(name, QUANTITIES[name].default) for name in pair)
-        if low > high:
-            key = spelt.get(pair[0]) or spelt[pair[1]]
-            raise file.refusal([key], f"{pair[0]}, {low:g}, is above {pair[1]}, {high:g}")
+    for names, cause in sizing.faults({name: values[name] for name in QUANTITIES if name in values}):
+        raise file.refusal([next(spelt[name] for name in names if name in spelt)], cause)
     return values
 
 
 def load(path: Path | str) -> Setup:
-    """For a program of your own: `load(path).load(card.registers, links)` sets a card up."""
+    """For a program of your own: `load(path).load(card, links)` sets a card up."""
     values = read(Path(path))
     return Setup.from_values(values, settings=Path(path), from_file=frozenset(values))
 
@@ -62,7 +59,7 @@ def load(path: Path | str) -> Setup:
 def restate(path: Path, geometry: str) -> str:
     """A file's own settings, and no defaults, as TOML for another folder, where the map is `geometry`."""
     values = read(path)
-    described = describe(Setup.as_given(values), geometry)
+    described = describe(Setup.as_given(values)._replace(sized=sizing.Sizing()), geometry)
     return as_toml({name: value for name, value in described.items() if name in (*values, "geometry")})
 
 

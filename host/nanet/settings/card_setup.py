@@ -1,15 +1,18 @@
 """How a card is set up, simulated or real, by the commands that fill a folder of results."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from ipaddress import IPv4Address, IPv4Interface
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from nanet.errors import NanetError
-from nanet.registers import Settable, link_of
+from nanet.geometry import Geometry
+from nanet.registers import SCALE, Settable, link_of
 from nanet.settings import addresses, calibration
 from nanet.settings.assignments import STEERS_DMA
-from nanet.settings.quantities import QUANTITIES, ranges, shortest
+from nanet.settings.quantities import QUANTITIES, shortest
+from nanet.settings.sizing import Sizing, depends_on_the_map, faults, fit, without_the_map
 from nanet.units import BOARDS, BUFFER_BYTES, BUFFERS, FINE_NS
 
 ENABLED = "event_merger.enabled"
@@ -37,7 +40,7 @@ class Setup(NamedTuple):
     trace: Sequence[str] = ()  # patterns of the streams to print
     back_to_back: bool = False
     boards: Sequence[int] = tuple(range(BOARDS))
-    quantities: Mapping[str, float] = {}  # those that were given; the rest stay at their reset values
+    quantities: Mapping[str, float] = {}  # those that were given; the rest go by the detector's size
     # Any other registers: those of the settings file, and then those of --set.
     registers: Sequence[tuple[str, int]] = ()
     assignments: Sequence[tuple[str, int]] = ()
@@ -46,6 +49,7 @@ class Setup(NamedTuple):
     process: str = "card"
     threads: int = 1
     primitives_mac: bytes | None = None
+    sized: Sizing | None = None  # once `fitted` has seen the map
 
     @classmethod
     def as_given(cls, values: Mapping[str, Any]) -> "Setup":
@@ -87,16 +91,38 @@ class Setup(NamedTuple):
             return "raw"
         return "events" if (self.process, self.mode) == ("split", "rings") else self.mode
 
+    def fitted(self) -> tuple["Setup", Geometry]:
+        """Reads the map, on which the scale and the default lengths may depend."""
+        self._check_quantities()
+        sized, tubes = fit(self.quantities, self.geometry)
+        setup = self._replace(sized=sized)
+        setup._check_quantities()
+        return setup, tubes
+
+    @property
+    def sizing(self) -> Sizing:
+        if not self.sized and depends_on_the_map(self.quantities):
+            return self.fitted()[0].sizing
+        return self.sized or without_the_map(self.quantities)
+
     def quantity(self, name: str) -> float:
-        return self.quantities.get(name, QUANTITIES[name].default)
+        if name in self.quantities:
+            return self.quantities[name]
+        goes_by_size = QUANTITIES[name].dimension or name == "scale"
+        return self.sizing.default(name) if goes_by_size else QUANTITIES[name].default
 
     def thresholds(self, names: Iterable[str] = QUANTITIES) -> dict[str, int]:
-        """The registers of those quantities that were given."""
-        return {
-            QUANTITIES[name].register: QUANTITIES[name].to_register(value)
-            for name in names
-            if (value := self.quantities.get(name)) is not None
-        }
+        """The registers of those quantities that were given, or whose defaults are not NA62's."""
+        sized, values = self.sizing, {}
+        for name in names:
+            quantity, value = QUANTITIES[name], self.quantities.get(name, sized.default(name))
+            if (
+                name in self.quantities
+                or value != quantity.default
+                or (quantity.dimension and sized.scale != 1)
+            ):
+                values[quantity.register] = quantity.at_scale(sized.scale).to_register(value)
+        return values
 
     def other_registers(self) -> dict[str, int]:
         return dict([*self.registers, *self.assignments])
@@ -116,14 +142,13 @@ class Setup(NamedTuple):
             raise NanetError("--primitives-mac needs --primitives, which gives the IP address and the port")
         if self.decoder and self.merges_on_host:
             raise NanetError("the host decodes only MGP, so --decoder needs --process card or split")
-        for name, quantity in QUANTITIES.items():  # --set reaches them too
-            if refusal := quantity.refusal(self.quantity(name)):
-                raise NanetError(f"{name}: {self.quantity(name):g} {refusal}")
-        for low, high in ranges(self.quantity("likely_max_radius_mm")):
-            if self.quantity(low) > self.quantity(high):
-                raise NanetError(f"{low}, {self.quantity(low):g}, is above {high}, {self.quantity(high):g}")
+        self._check_quantities()  # --set reaches them too
         for name in filter(STEERS_DMA.fullmatch, self.other_registers()):
             raise NanetError(f"{name} steers the DMA, so only the library sets it")
+
+    def _check_quantities(self) -> None:
+        for _, cause in faults(self.quantities, self.sized):
+            raise NanetError(cause)
 
     def load(self, card: Settable, links: int) -> None:
         """All but the geometry and the streams."""
@@ -149,7 +174,15 @@ class Setup(NamedTuple):
         """The boards in use, and the quantities that were given."""
         if len(self.boards) < BOARDS:
             card[ENABLED] = sum(1 << board for board in self.boards)
-        for register, value in self.thresholds().items():
+        thresholds = self.thresholds()
+        if SCALE in thresholds and self.mode == "rings" and not (self.sized or "scale" in self.quantities):
+            scale = QUANTITIES["scale"].from_register(thresholds[SCALE])
+            warnings.warn(
+                f"these radii set a scale of {scale:g}, so ring records count Buffer.unit_mm and not 1/4 mm; "
+                f"write scale = {scale:g} in the settings to confirm it, or scale = 1 for quarters",
+                stacklevel=3,
+            )
+        for register, value in thresholds.items():
             card[register] = value
 
     def load_others(self, card: Settable, links: int) -> None:
@@ -165,8 +198,15 @@ class Setup(NamedTuple):
         """Moves the registers that have a key of their own under it, so that the keys tell the truth."""
         if not (left := self.other_registers()):
             return self
-        quantities = dict(self.quantities) | {
-            name: quantity.from_register(left.pop(quantity.register))
+        quantities = dict(self.quantities)
+        if SCALE in left:
+            quantities["scale"] = QUANTITIES["scale"].from_register(left.pop(SCALE))
+            if refusal := QUANTITIES["scale"].refusal(quantities["scale"]):
+                raise NanetError(f"scale: {quantities['scale']:g} {refusal}")
+        if any(quantity.dimension and quantity.register in left for quantity in QUANTITIES.values()):
+            quantities.setdefault("scale", 1.0)  # or nobody could know what the register's value means
+        quantities |= {
+            name: quantity.at_scale(quantities.get("scale", 1)).from_register(left.pop(quantity.register))
             for name, quantity in QUANTITIES.items()
             if quantity.register in left
         }

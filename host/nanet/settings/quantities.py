@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from nanet import registers
 from nanet.errors import NanetError
-from nanet.units import CYCLE_NS, FINE_NS, FULL_WEIGHT, MAX_RING_HITS, SMALLEST_RING_MM, UNITS_PER_MM
+from nanet.units import (
+    CYCLE_NS,
+    FINE_NS,
+    FULL_WEIGHT,
+    MAX_RING_HITS,
+    SCALE_STEPS,
+    SMALLEST_RING_MM,
+    UNITS_PER_MM,
+)
 
 DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+\s*")
 
@@ -19,6 +27,15 @@ class Quantity(NamedTuple):
     step: float = 1  # of the register, in that unit
     usable: tuple[float, float] = (-math.inf, math.inf)  # beyond it, the register's values could do nothing
     why: str = ""
+    dimension: int = 0  # 1 for a length, and -1 for what is per length
+
+    def at_scale(self, scale: float) -> "Quantity":
+        """With the step and the limits that it has on a card of that scale."""
+        if scale == 1 or not self.dimension:
+            return self
+        step = self.step * scale**self.dimension
+        low, high = (x if math.isinf(x) else shortest(self.to_register(x), step) for x in self.usable)
+        return self._replace(step=step, usable=(low, high))
 
     def to_register(self, value: float) -> int:
         return round(value / self.step)
@@ -58,10 +75,9 @@ class Quantity(NamedTuple):
         except ValueError:
             value = math.nan
         if not math.isfinite(value) or not (self.unit or value.is_integer()):
-            raise NanetError(
-                f"expected a {'' if self.unit else 'whole '}number from {self._span}, not {text!r}"
-            )
-        if refusal := self.refusal(value):
+            span = "" if self.dimension else f" from {self._span}"
+            raise NanetError(f"expected a {'' if self.unit else 'whole '}number{span}, not {text!r}")
+        if not self.dimension and (refusal := self.refusal(value)):  # the others' limits go by the scale
             raise NanetError(f"{text.strip()} {refusal}")
         return value if self.unit else int(value)
 
@@ -81,11 +97,11 @@ def shortest(steps: int, step: float) -> float:
 
 
 def _length(register: str, purpose: str) -> Quantity:
-    return Quantity(register, purpose, "mm", 1 / UNITS_PER_MM)
+    return Quantity(register, purpose, "mm", 1 / UNITS_PER_MM, dimension=1)
 
 
 def _slope(register: str, purpose: str) -> Quantity:
-    return Quantity(register, purpose, "hits", 1 / (64 * FULL_WEIGHT))
+    return Quantity(register, purpose, "hits", 1 / (64 * FULL_WEIGHT), dimension=-1)
 
 
 QUANTITIES = {
@@ -99,7 +115,16 @@ QUANTITIES = {
     ),
     "min_radius_mm": _length("ring_reco.min_radius", "the smallest ring"),
     "max_radius_mm": _length("ring_reco.max_radius", "the largest ring")._replace(
-        usable=(SMALLEST_RING_MM, math.inf), why=f"the ring finder resolves rings from {SMALLEST_RING_MM} mm"
+        usable=(SMALLEST_RING_MM, math.inf),
+        why=f"the ring finder resolves rings from {SMALLEST_RING_MM} mm times the scale",
+    ),
+    "scale": Quantity(
+        registers.SCALE,
+        "the true length of the ring finder's millimetre; by default it follows max_radius_mm",
+        "mm",
+        1 / SCALE_STEPS,
+        usable=(0.001, math.inf),
+        why="the ring finder needs a unit",
     ),
     "band_mm": _length("ring_reco.band", "hits this close to a fitted circle belong to it"),
     "seed_band_mm": _length("ring_reco.seed_band", "hits this close to a triplet's circle support it"),

@@ -118,7 +118,8 @@ KEYS = {
 NETWORK = ("mac", "ip", "port")
 FILTERS = ("promiscuous", "ignore_checksums")
 MERGER = ("boards", "window_ns", "timeout_us", "offsets_ns", "mask")
-RINGS = tuple(name for name, each in QUANTITIES.items() if each.register.startswith("ring_reco."))
+RADII = ("min_radius_mm", "max_radius_mm")
+RINGS = tuple(name for name, each in QUANTITIES.items() if each.register.startswith(("ring_reco.", "units.")))
 PRIMITIVES = ("primitives", "primitives_mac", "min_rings", "electron_min_mm", "electron_max_mm")
 # These say how to run, not what the detector is.
 OF_A_RUN = ("engine", "mode", "process", "threads", "also", "back_to_back")

@@ -28,6 +28,7 @@ class Pipeline {
       : results_(options.results),
         room_{options.buffer_bytes},
         settings_(settings),
+        unit_mm_(tables.settings.unit_mm),
         find_rings_(tables.settings.histogram ? find_rings_of_events<true> : find_rings_of_events<false>),
         slots_{Slot(room_), Slot(room_)} {
     bool masked[kChannels];
@@ -71,6 +72,7 @@ class Pipeline {
     const BatchTally& tally = slot.report[0];
     events = made_of(slot.source, NANET_EVENTS);
     rings = made_of(slot.source, NANET_RINGS);
+    rings.unit_mm = unit_mm_;
     events.first = rings.first = slot.source.first;
     events.dropped = rings.dropped = slot.source.dropped;
     events.data = events_.get(), events.index = index_.get(), rings.data = rings_.get();
@@ -207,6 +209,7 @@ class Pipeline {
   unsigned results_;
   Capacities room_;
   MergerSettings settings_;
+  double unit_mm_;
   void (*find_rings_)(RingJob);
   MergerCounters merger_counters_ = {};
   RingCounters ring_counters_ = {};

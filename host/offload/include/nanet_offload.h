@@ -36,8 +36,8 @@ int nanet_offload_close(nanet_offload* offload);
 /// With the defaults filled in. `instructions` is valid for ever.
 int nanet_offload_read_options(nanet_offload* offload, struct nanet_offload_options* options);
 
-// Settings and counters. They are the card's, under `multistream.table_*`, `decompressor[*]`, `event_merger`
-// and `ring_reco`, and these calls do as libnanet's of the same names.
+// Settings and counters. They are the card's, under `multistream.table_*`, `decompressor[*]`, `event_merger`,
+// `ring_reco` and `units`, and these calls do as libnanet's of the same names.
 
 int nanet_offload_set(nanet_offload* offload, const char* name, int64_t value);
 int nanet_offload_get(nanet_offload* offload, const char* name, int64_t* value);
@@ -49,7 +49,7 @@ int nanet_offload_load_geometry(nanet_offload* offload, const struct nanet_tube*
 int nanet_offload_load_geometry_file(nanet_offload* offload, const char* path);
 int nanet_offload_mask(nanet_offload* offload, const uint32_t* channels, size_t count, int masked);
 
-/// What the geometry and the mask hold for a channel. Lengths count 1/4 mm.
+/// What the geometry and the mask hold for a channel. Lengths count 1/4 mm times the scale.
 struct nanet_channel {
   int16_t x;
   int16_t y;

@@ -26,7 +26,16 @@ struct Offload {
     finder.tables.load(ring_settings(registers, static_cast<nanet_search>(options.search)), channels);
   }
 
-  void load(const libnanet::Geometry& geometry) {
+  /// Changes nothing if the geometry does not fit their scale.
+  void adopt(const Registers& changed) {
+    const int64_t scale = changed.get(libnanet::kScale);
+    if (scale != registers.get(libnanet::kScale)) load(geometry.at_scale(scale));
+    registers = changed;
+    apply();
+  }
+
+  void load(libnanet::Geometry given) {
+    geometry = std::move(given);
     for (unsigned number = 0; number < kChannels; ++number) {
       const libnanet::Geometry::Tube tube = geometry.tube(number);
       channels[number] = {tube.x, tube.y, tube.mapped, channels[number].masked};
@@ -39,6 +48,7 @@ struct Offload {
   std::mutex turn;
   nanet_offload_options options;
   Registers registers;
+  libnanet::Geometry geometry;
   Channels channels = {};
   Merger merger;
   RingFinder finder;
@@ -95,8 +105,9 @@ int nanet_offload_read_options(nanet_offload* offload, nanet_offload_options* op
 
 int nanet_offload_set(nanet_offload* offload, const char* name, int64_t value) {
   return with(offload, [&](Offload& open) {
-    open.registers.set(not_null(name, "name"), value);
-    open.apply();
+    Registers changed = open.registers;
+    changed.set(not_null(name, "name"), value);
+    open.adopt(changed);
   });
 }
 
@@ -118,13 +129,12 @@ int nanet_offload_get(nanet_offload* offload, const char* name, int64_t* value) 
 
 int nanet_offload_follow(nanet_offload* offload, nanet_device* device) {
   return with(offload, [&](Offload& open) {
-    open.registers = Registers::from([&](const char* name) {
+    open.adopt(Registers::from([&](const char* name) {
       int64_t value = 0;
       if (const int status = nanet_get(device, name, &value))
         refuse(static_cast<nanet_status>(status), nanet_error());
       return value;
-    });
-    open.apply();
+    }));
   });
 }
 
@@ -136,12 +146,14 @@ int nanet_offload_read_counters(nanet_offload* offload, nanet_counter* counters,
 
 int nanet_offload_load_geometry(nanet_offload* offload, const nanet_tube* tubes, size_t count) {
   return with(offload, [&](Offload& open) {
-    open.load(libnanet::Geometry::of(list_of(tubes, count, "tubes"), count));
+    open.load(libnanet::Geometry::of(list_of(tubes, count, "tubes"), count, open.geometry.unit_mm()));
   });
 }
 
 int nanet_offload_load_geometry_file(nanet_offload* offload, const char* path) {
-  return with(offload, [&](Offload& open) { open.load(libnanet::read_chosen_geometry(path)); });
+  return with(offload, [&](Offload& open) {
+    open.load(libnanet::read_chosen_geometry(path, open.geometry.unit_mm()));
+  });
 }
 
 int nanet_offload_mask(nanet_offload* offload, const uint32_t* channels, size_t count, int masked) {

@@ -42,6 +42,7 @@ class RingFinder {
     rings.bytes = events.records * sizeof(nanet_ring_event);
     rings.first = events.first;
     rings.dropped = events.dropped;
+    rings.unit_mm = tables.settings.unit_mm;
     return rings;
   }
 

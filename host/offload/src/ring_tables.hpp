@@ -20,6 +20,7 @@ using nanet::kUnitsPerMm;
 struct RingSettings : libnanet::RingRegisters {
   bool histogram;
   int needed_hits;
+  double unit_mm;  ///< the true length of that quarter, which only the results' buffers state
 };
 
 struct Point {

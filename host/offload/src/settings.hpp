@@ -7,6 +7,7 @@
 #include "formats.hpp"
 #include "nanet_offload.h"
 #include "ring_tables.hpp"
+#include "scale.hpp"
 
 namespace offload {
 
@@ -15,7 +16,7 @@ using Channels = nanet_channel[kChannels];
 
 inline bool is_offloaded(const libnanet::Field& candidate) {
   return candidate.writable && (candidate.under("multistream.table_") || candidate.under("event_merger.") ||
-                                candidate.under("ring_reco."));
+                                candidate.under("ring_reco.") || candidate.under("units."));
 }
 
 class Registers {
@@ -110,7 +111,8 @@ inline MergerSettings merger_settings(const Registers& registers, const Channels
 inline RingSettings ring_settings(const Registers& registers, nanet_search search) {
   const auto written =
       libnanet::RingRegisters::from([&](const char* name) { return static_cast<int>(registers.get(name)); });
-  return {written, search == NANET_HISTOGRAM, most<int>(written.min_hits, ring::kMinFitHits)};
+  return {written, search == NANET_HISTOGRAM, most<int>(written.min_hits, ring::kMinFitHits),
+          libnanet::unit_mm_at(registers.get(libnanet::kScale))};
 }
 
 }  // namespace offload

@@ -1,6 +1,7 @@
 """Reference models of the ring finder. They share no code with the kernels.
 
-`crawford_fit` is the circle fit in floating point. `find_rings` is the whole finder in the card's integers.
+`crawford_fit` is the circle fit in floating point. `find_rings` is the whole finder in the card's integers,
+and `finder` is that for a detector's settings, in true millimetres.
 
 To compare with the card, give `find_rings` each merged event's channels in the event's own order, the
 table that the card was loaded with (`to_units` makes it from millimetres), and the card's settings. Every
@@ -9,12 +10,15 @@ overflow, so equality also shows that the kernels' words are wide enough.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, get_args
 
 import numpy as np
 
-from nanet.units import CHANNELS, MAX_RING_HITS, UNITS_PER_MM
+from nanet.formats import deliveries
+from nanet.geometry import Geometry
+from nanet.settings.card_setup import Setup
+from nanet.units import CHANNELS, MAX_RING_HITS, QUALITY_UNITS_PER_MM, UNITS_PER_MM
 from nanet_sim.ring_model.histogram import peel_rings
 from nanet_sim.ring_model.triplets import choose_rings
 from nanet_sim.ring_model.values import MAX_RINGS, MIN_FIT_HITS, Point, Ring, Settings
@@ -27,6 +31,7 @@ __all__ = [
     "Settings",
     "crawford_fit",
     "find_rings",
+    "finder",
     "thin",
     "to_units",
 ]
@@ -49,9 +54,10 @@ def crawford_fit(points: Sequence[tuple[float, float]]) -> tuple[float, float, f
     return float(x), float(y), math.sqrt(centre @ centre + squares.mean())
 
 
-def to_units(positions_mm: Mapping[int, tuple[float, float]]) -> dict[int, Point]:
+def to_units(positions_mm: Mapping[int, tuple[float, float]], scale: float = 1) -> dict[int, Point]:
     """Round each channel's position to the card's unit; halves go to the even neighbour."""
-    return {c: (round(x * UNITS_PER_MM), round(y * UNITS_PER_MM)) for c, (x, y) in positions_mm.items()}
+    unit_mm = scale / UNITS_PER_MM
+    return {c: (round(x / unit_mm), round(y / unit_mm)) for c, (x, y) in positions_mm.items()}
 
 
 def thin(hits: Sequence[int]) -> list[int]:
@@ -71,3 +77,16 @@ def find_rings(
         raise ValueError(f"the search is one of {', '.join(SEARCHES)}, not {search!r}")
     points = [positions[c] for c in dict.fromkeys(thin(hits)) if c < CHANNELS and c in positions]
     return (choose_rings if search == "triplets" else peel_rings)(points, settings or Settings())
+
+
+def finder(
+    setup: Setup, tubes: Geometry, search: Search = "triplets"
+) -> Callable[[Sequence[int]], tuple[deliveries.Ring, ...]]:
+    """For what `Setup.fitted` gives: from an event's channels to the rings that the card would deliver."""
+    scale, written = setup.sizing.scale, setup.thresholds().items()
+    settings = Settings(**{name.partition(".")[2]: n for name, n in written if name.startswith("ring_reco.")})
+    positions, mm, quality_mm = to_units(tubes, scale), scale / UNITS_PER_MM, scale / QUALITY_UNITS_PER_MM
+    return lambda hits: tuple(
+        deliveries.Ring(x * mm, y * mm, r * mm, count, quality * quality_mm)
+        for x, y, r, count, quality in find_rings(hits, positions, settings, search)
+    )

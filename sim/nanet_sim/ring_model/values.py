@@ -59,5 +59,5 @@ class Ring(NamedTuple):
 
     @property
     def mm(self) -> tuple[float, float, float]:
-        """Centre and radius in millimetres."""
+        """Centre and radius in the ring finder's millimetres, which are true ones at a scale of 1."""
         return self.x / UNITS_PER_MM, self.y / UNITS_PER_MM, self.r / UNITS_PER_MM

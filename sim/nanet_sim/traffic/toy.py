@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nanet.formats.events import Event
-from nanet.geometry import BOARDS_PER_SPOT, PITCH_MM, Geometry
-from nanet.units import CHANNELS, CHANNELS_PER_BOARD
+from nanet.geometry import PITCH_MM, SPOT_CENTRES_MM, Geometry, pitch_mm, spot_of
+from nanet.settings.card_setup import Setup
+from nanet.settings.quantities import QUANTITIES
+from nanet.settings.setting_keys import RADII
+from nanet.units import CHANNELS
 
 RING_COUNT_SHARES = (0.05, 0.50, 0.25, 0.15, 0.05)
 MASSES_GEV = {"e": 0.000511, "mu": 0.105658, "pi": 0.139570}
@@ -29,36 +32,66 @@ NO_TUBE = -1
 
 
 class Light(NamedTuple):
-    """The means that a user may change."""
+    """What depends on the detector."""
 
     full_ring_photons: float
     noise_hits: float
     centre_mm: tuple[float, float]
+    centre_spread_mm: tuple[float, float] = CENTRE_SPREAD_MM
+    # A ring's radius is NA62's times the one, plus the other.
+    radius_factor: float = 1
+    added_radius_mm: float = 0
+    pitch_mm: float = PITCH_MM  # of the tubes that collect it
 
 
 def usual_light() -> Light:
     return Light(FULL_RING_PHOTONS, NOISE_HITS, CENTRE_MM)
 
 
+def light_for(setup: Setup, tubes: Geometry) -> Light:
+    """NA62's, if the detector has its size and accepts its full ring. Else that, stretched to fit."""
+    (low, high), size = map(setup.quantity, RADII), setup.sizing.size
+    if size == 1 and low <= FULL_RADIUS_MM <= high:
+        return usual_light()
+    usual_low, usual_high = (QUANTITIES[name].default for name in RADII)
+    low = max(low, high * usual_low / usual_high)  # a lower limit of zero does not ask for dots
+    factor = (high - low) / (usual_high - usual_low)
+    off_centre = np.subtract(CENTRE_MM, np.mean(SPOT_CENTRES_MM, axis=0))
+    x, y = (np.mean(list(tubes.values()), axis=0) + size * off_centre).tolist()
+    return usual_light()._replace(
+        centre_mm=(x, y),
+        centre_spread_mm=(size * CENTRE_SPREAD_MM[0], size * CENTRE_SPREAD_MM[1]),
+        radius_factor=factor,
+        added_radius_mm=low - factor * usual_low,
+        pitch_mm=pitch_mm(tubes),
+    )
+
+
 class Photodetector:
     """Finds the tube that a photon falls on, from a raster of each spot."""
 
-    PIXEL_MM = 0.5
-    REACH_MM = PITCH_MM / math.sqrt(3)  # to the corner of a tube's hexagonal cell
+    PIXELS_PER_PITCH = 36
+    MOST_PIXELS = 4096  # along the map
 
-    def __init__(self, geometry: Geometry) -> None:
+    def __init__(self, geometry: Geometry, pitch: float = PITCH_MM) -> None:
         self.channels = np.array(sorted(geometry))
         positions = np.array([geometry[channel] for channel in self.channels])
-        _, spots = np.unique(self.channels // (BOARDS_PER_SPOT * CHANNELS_PER_BOARD), return_inverse=True)
+        _, spots = np.unique([spot_of(channel) for channel in self.channels], return_inverse=True)
         self.spots = int(spots.max()) + 1
 
+        self._pixel_mm = max(
+            pitch / self.PIXELS_PER_PITCH, np.ptp(positions, axis=0).max() / self.MOST_PIXELS
+        )
+        reach_mm = pitch / math.sqrt(3)  # to the corner of a tube's hexagonal cell
+        rim_mm = max(pitch, 3 * self._pixel_mm)
+
         # The rim of the raster stays empty, and takes all photons that fall beyond it.
-        self._origin = positions.min(axis=0) - PITCH_MM
-        shape = (self.spots, *self._pixel(positions.max(axis=0) + PITCH_MM))
+        self._origin = positions.min(axis=0) - rim_mm
+        shape = (self.spots, *self._pixel(positions.max(axis=0) + rim_mm))
         self._raster = np.full(shape, NO_TUBE, np.int16)
-        nearest = np.full(shape, self.REACH_MM, np.float32)
-        reach = math.ceil(self.REACH_MM / self.PIXEL_MM)
-        steps = np.arange(-reach, reach + 1) * self.PIXEL_MM
+        nearest = np.full(shape, reach_mm, np.float32)
+        reach = math.ceil(reach_mm / self._pixel_mm)
+        steps = np.arange(-reach, reach + 1) * self._pixel_mm
         distance = np.hypot(steps[:, None], steps)
         for channel, spot, (x, y) in zip(self.channels, spots, self._pixel(positions), strict=True):
             patch = np.s_[spot, x - reach : x + reach + 1, y - reach : y + reach + 1]
@@ -70,7 +103,7 @@ class Photodetector:
         return np.asarray(self._raster[spots, x, y])
 
     def _pixel(self, positions: NDArray[np.float64]) -> NDArray[np.int64]:
-        return np.asarray(np.rint((positions - self._origin) / self.PIXEL_MM), np.int64)
+        return np.asarray(np.rint((positions - self._origin) / self._pixel_mm), np.int64)
 
 
 class Rings(NamedTuple):
@@ -86,7 +119,8 @@ def events(
     geometry: Geometry, rng: np.random.Generator, light: Light | None = None, with_truth: bool = True
 ) -> Iterator[Event]:
     """An endless series of events. A tube fires at most once in each. It is faster without truth."""
-    detector, light = Photodetector(geometry), light or usual_light()
+    light = light or usual_light()
+    detector = Photodetector(geometry, light.pitch_mm)
     in_batch = np.arange(BATCH)
     for first in itertools.count(0, BATCH):
         ring_counts = rng.choice(len(RING_COUNT_SHARES), BATCH, p=RING_COUNT_SHARES)
@@ -104,15 +138,16 @@ def _rings(count: int, detector: Photodetector, light: Light, rng: np.random.Gen
     masses = np.array(list(MASSES_GEV.values()))[species]
     beta = 1 / np.hypot(1, masses / rng.uniform(*MOMENTUM_GEV, count))
     radii = FOCAL_LENGTH_MM * np.arccos(1 / (REFRACTIVE_INDEX * beta))
-    centres = rng.normal(light.centre_mm, CENTRE_SPREAD_MM, (count, 2))
+    centres = rng.normal(light.centre_mm, light.centre_spread_mm, (count, 2))
 
     photons = rng.poisson(light.full_ring_photons * (radii / FULL_RADIUS_MM) ** 2)
+    radii = radii * light.radius_factor + light.added_radius_mm
     angles = rng.uniform(0, 2 * np.pi, photons.sum())
     directions = np.column_stack((np.cos(angles), np.sin(angles)))
     positions = centres.repeat(photons, axis=0) + radii.repeat(photons)[:, None] * directions
     tubes = detector.tubes(rng.integers(detector.spots, size=len(angles)), positions)
     seen = tubes != NO_TUBE
-    circles = np.column_stack((centres, radii)).round(2)
+    circles = np.column_stack((centres, radii)).round(2 if light.pitch_mm > PITCH_MM / 2 else 4)
     return Rings(circles, species, np.arange(count).repeat(photons)[seen], tubes[seen])
 
 

@@ -27,7 +27,11 @@ class Tolerance(NamedTuple):
     centre_mm: float
     radius_mm: float
 
+    def times(self, size: float) -> "Tolerance":
+        return Tolerance(self.centre_mm * size, self.radius_mm * size)
 
+
+# For a detector of NA62's size.
 MATCH = Tolerance(15.0, 10.0)
 NEAR = Tolerance(40.0, 25.0)
 
@@ -52,7 +56,10 @@ def partners(true: Sequence[Circle], found: Sequence[Circle], tolerance: Toleran
 
 
 class Scorer:
-    def __init__(self) -> None:
+    def __init__(self, size: float = 1) -> None:
+        """`size` is the detector's, against NA62's."""
+        self.match, self.near = MATCH.times(size), NEAR.times(size)
+        self.decimals = 2 + max(math.ceil(-math.log10(size)), 0)  # of a length
         self.events = 0
         self._findable: Counter[int] = Counter()  # by the number of true rings in their event
         self._matched: Counter[int] = Counter()
@@ -63,7 +70,7 @@ class Scorer:
         true = [Circle(ring["x"], ring["y"], ring["r"]) for ring in truth]
         sizes = [len(ring["hits"]) for ring in truth]
         findable = [index for index, size in enumerate(sizes) if size >= FINDABLE_HITS]
-        matches = partners(true, found, MATCH)
+        matches = partners(true, found, self.match)
         errors = [found[matches[index]].r - true[index].r for index in findable if index in matches]
 
         self.events += 1
@@ -71,7 +78,7 @@ class Scorer:
         self._matched[len(true)] += len(errors)
         self._squared_radius_error += sum(error**2 for error in errors)
         self._reported += len(found)
-        self._fakes += len(found) - len(partners(true, found, NEAR))
+        self._fakes += len(found) - len(partners(true, found, self.near))
         self._counted_right += len(findable) <= len(found) <= sum(size >= VISIBLE_HITS for size in sizes)
 
     def scores(self) -> dict[str, float | None]:
@@ -83,7 +90,9 @@ class Scorer:
             "efficiency_multi": _share(matched - self._matched[1], findable - self._findable[1]),
             "fake_rate": _share(self._fakes, self._reported),
             "count_accuracy": _share(self._counted_right, self.events),
-            "radius_rms_mm": round(math.sqrt(self._squared_radius_error / matched), 2) if matched else None,
+            "radius_rms_mm": round(math.sqrt(self._squared_radius_error / matched), self.decimals)
+            if matched
+            else None,
         }
 
     def by_ring_count(self) -> list[dict[str, float | None]]:
@@ -99,9 +108,9 @@ def _share(part: int, whole: int) -> float | None:
     return round(part / whole, 4) if whole else None
 
 
-def score(truth: Iterable[Event], found: Iterable[tuple[int, Sequence[Ring]]]) -> Scorer:
+def score(truth: Iterable[Event], found: Iterable[tuple[int, Sequence[Ring]]], size: float = 1) -> Scorer:
     """Both are in rising order of event number. Rings of an event that the truth lacks are not scored."""
-    scorer = Scorer()
+    scorer = Scorer(size)
     results = iter(found)
     result = next(results, None)
     for event in truth:
@@ -135,7 +144,7 @@ class Pairing(NamedTuple):
 
 
 def score_run(run: ResultFolder, truth: Path, method: Method | None = None) -> tuple[Scorer, Pairing]:
-    scorer, paired, only_run = Scorer(), 0, 0
+    scorer, paired, only_run = Scorer(run.detector_size), 0, 0
     true_events = _with_times(truth) if method == "time" else read_truth(truth)
     method, pairs = pair_with_truth(true_events, run.events_with_rings(), method)
     with progress("scoring", run.stats.get("events"), " events") as advance:

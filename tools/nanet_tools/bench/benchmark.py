@@ -106,7 +106,7 @@ def _scores(rig: Rig, played: Played) -> Figures:
         return {"labels": ring_labels.agreement(rig.labels, [len(event.rings) for event in played.rings])}
     if not has_truth(rig):
         return {}
-    scorer = played.scorer(rig.sample)
+    scorer = played.scorer(rig.sample, rig.sizing.size)
     return {"scores": scorer.scores(), "by_ring_count": scorer.by_ring_count()}
 
 
@@ -140,8 +140,10 @@ def summary(title: str, columns: Mapping[str, Figures]) -> Iterator[str]:
         yield _row("  limited by the", [card["limited_by"] for card in each])
     if "scores" in each[0]:
         for name, label in SCORE_NAMES.items():
+            values = [card["scores"][name] for card in each]
+            small = all(value is None or value < 1 for value in values)
             yield _row(
-                label, [_fixed(card["scores"][name], 2 if name.endswith("_mm") else 3) for card in each]
+                label, [_fixed(value, 2 if name.endswith("_mm") and not small else 3) for value in values]
             )
     if "labels" in each[0]:
         for name, label in ring_labels.AGREEMENTS.items():

@@ -52,10 +52,10 @@ def record(rig: Rig, frames: Sequence[Frame], stream: Stream, gather_ns: int) ->
             buffers.append(OwnBuffer(buffer.as_struct()))
             cycles.append(card.engine.status().cycle_of(buffer.stamps.written))
 
+        for name, value in rig.thresholds.items():
+            card.device[name] = value
         if stream == Stream.RINGS:
             card.device.load_geometry(rig.tubes)
-        for name, value in rig.thresholds.items():
-            card.registers[name] = value
         card.consumer.receive = keep
         card.consumer.start(stream, Buffers(gather_ns=gather_ns))
         card.registers["multistream.to_boards"] = stream != Stream.RAW
@@ -65,9 +65,9 @@ def record(rig: Rig, frames: Sequence[Frame], stream: Stream, gather_ns: int) ->
 
 def offload_for(rig: Rig, threads: int = 1) -> Offload:
     offload = Offload(threads, rig.search or "triplets")
-    offload.load_geometry(rig.tubes)
     for name, value in rig.thresholds.items():
         offload[name] = value
+    offload.load_geometry(rig.tubes)
     return offload
 
 

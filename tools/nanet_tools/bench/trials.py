@@ -15,6 +15,7 @@ from nanet.formats.events import Event
 from nanet.geometry import Geometry
 from nanet.m2egp import MergedEvent
 from nanet.settings import addresses
+from nanet.settings.sizing import Sizing
 from nanet.units import CLOCK_NS, CYCLE_NS, FINE_NS, FINE_PER_CLOCK
 from nanet_sim.card import Card
 from nanet_sim.engines.engine import State
@@ -42,10 +43,10 @@ class Played(NamedTuple):
     received: list[Datagram]
     latency: LatencyMeter
 
-    def scorer(self, sample: Sequence[Event]) -> scoring.Scorer:
+    def scorer(self, sample: Sequence[Event], size: float = 1) -> scoring.Scorer:
         """For a burst that began with the sample, and lost nothing."""
         truth = (event._replace(number=number) for number, event in enumerate(sample))
-        return scoring.score(truth, enumerate(event.rings for event in self.rings))
+        return scoring.score(truth, enumerate(event.rings for event in self.rings), size)
 
 
 class Trial(NamedTuple):
@@ -83,6 +84,7 @@ class Rig(NamedTuple):
     seed: int = 0
     thresholds: Mapping[str, int] = {}  # the ring finder's registers
     labels: Sequence[int] = ()  # of the sample's events. A file without them, such as ours, gives zeros
+    sizing: Sizing = Sizing()
 
     @property
     def lap_events(self) -> int:
@@ -150,7 +152,7 @@ class Rig(NamedTuple):
     @contextmanager
     def _card(self) -> Iterator[Card]:
         with Card(self.engine, self.mode == "rings", search=self.search) as card:
-            configure(card, self.mode, self.tubes)
+            configure(card, self.mode, self.tubes, scale=self.sizing.scale)
             for name, value in self.thresholds.items():
                 card.registers[name] = value
             yield card

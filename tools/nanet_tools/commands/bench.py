@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from nanet import geometry, registers
+from nanet import geometry
 from nanet.errors import NanetError, tell
 from nanet.files.overwriting import refuse_overlap
 from nanet.files.whole import whole_file
@@ -184,10 +184,19 @@ def _require_rtl(args: argparse.Namespace) -> None:
 def _rig(args: argparse.Namespace, usual_events: int) -> Rig:
     setup = Setup.from_values(vars(args))
     setup.check()
-    tubes = geometry.load(args.geometry, registers.coordinate_limit_mm())
+    setup, tubes = setup.fitted()
     thresholds = setup.thresholds(RINGS) if args.mode == "rings" else {}
-    sample, labels = zip(*_sample(args, tubes, usual_events), strict=True)
-    return Rig(sample, tubes, args.mode, args.engine, seed=args.seed, thresholds=thresholds, labels=labels)
+    sample, labels = zip(*_sample(args, setup, tubes, usual_events), strict=True)
+    return Rig(
+        sample,
+        tubes,
+        args.mode,
+        args.engine,
+        seed=args.seed,
+        thresholds=thresholds,
+        labels=labels,
+        sizing=setup.sizing,
+    )
 
 
 def _rig_for_host(args: argparse.Namespace) -> Rig:
@@ -201,7 +210,8 @@ def _rig_for_host(args: argparse.Namespace) -> Rig:
 def _described(args: argparse.Namespace, rig: Rig, varied: str | None = None) -> dict[str, Any]:
     hits = sum(len(event.hits) for event in rig.sample)
     sample = {"events": len(rig.sample), "mean_hits": round(hits / len(rig.sample), 2), "seed": args.seed}
-    settings = {name: Setup.from_values(vars(args)).quantity(name) for name in RINGS if name != varied}
+    setup = Setup.from_values(vars(args), sized=rig.sizing)
+    settings = {name: setup.quantity(name) for name in RINGS if name != varied}
     return {"sample": sample} | ({"settings": settings} if rig.thresholds else {})
 
 
@@ -209,11 +219,13 @@ def _tell(card: str, step: str) -> None:
     tell(f"{card}: {step}")
 
 
-def _sample(args: argparse.Namespace, tubes: geometry.Geometry, usual_events: int) -> list[tuple[Event, int]]:
+def _sample(
+    args: argparse.Namespace, setup: Setup, tubes: geometry.Geometry, usual_events: int
+) -> list[tuple[Event, int]]:
     """The events that `nanet generate` takes from the same options, each with its ring label."""
     if args.events is not None and not 1 <= args.events <= MAX_EVENTS:
         raise NanetError(f"--events must be from 1 to {MAX_EVENTS}")
-    light = burst_options.light(args)
+    light = burst_options.light(args, setup, tubes)
     if not args.source:
         events = toy.events(tubes, np.random.default_rng(args.seed).spawn(1)[0], light)
         return [(event, 0) for event in itertools.islice(events, args.events or usual_events)]

@@ -7,7 +7,6 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from nanet import geometry, registers
 from nanet.device import Device, DeviceError, Status
 from nanet.errors import NanetError
 from nanet.files.overwriting import refuse_overlap
@@ -43,13 +42,13 @@ def run(args: argparse.Namespace) -> int:
     if not args.geometry and (named := os.environ.get("NANET_GEOMETRY")):
         args.geometry = Path(named)
     refuse_overlap([args.geometry], [args.out / name for name in result_names.NAMES])
-    tubes = geometry.load(args.geometry, registers.coordinate_limit_mm())
+    fitted, tubes = Setup.from_values(vars(args)).fitted()
     with ExitStack() as files:
         folder = files.enter_context(new_result(args.out))
         spool = Spool(files.enter_context(tempfile.TemporaryFile(dir=folder)))
         card = files.enter_context(Device(args.device))
         mode = args.mode or fullest_mode(card, args.process)
-        setup = Setup.from_values(vars(args), engine=args.device, mode=mode)
+        setup = Setup.from_values(vars(args), engine=args.device, mode=mode, sized=fitted.sizing)
         setup.check()
         capture = Acquisition(card, setup, folder, spool, args.count)
         capture.prepare(tubes)

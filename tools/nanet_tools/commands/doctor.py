@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nanet import geometry, registers, settings
+from nanet import settings
 from nanet.errors import NanetError
 from nanet_tools import requirements
 from nanet_tools.requirements import Lack, Need, Use
@@ -36,12 +36,13 @@ def _settings(path: Path) -> str:
     try:
         setup = settings.load(path)
         setup.check()
-        tubes = geometry.load(setup.geometry, registers.coordinate_limit_mm())
+        setup, tubes = setup.fitted()
     except NanetError as error:
         raise Lack(str(error)) from None
     except OSError as error:
         raise Lack(f"{error.filename}: {error.strerror}") from None
-    return f"{path}: {len(setup.boards)} board(s), {len(tubes)} tubes"
+    scaled = f", at a scale of {setup.sizing.scale:g}" * (setup.sizing.scale != 1)
+    return f"{path}: {len(setup.boards)} board(s), {len(tubes)} tubes{scaled}"
 
 
 def _examine(use: Use, required: bool) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nanet import geometry, registers
 from nanet.errors import NanetError, tell
 from nanet.files.inputs import STANDARD_STREAM, Input, name_of
 from nanet.files.overwriting import Output, check_outputs
@@ -21,7 +20,7 @@ from nanet.formats.hit_list import HitList
 from nanet.progress import progress
 from nanet.settings import calibration
 from nanet.settings.card_setup import Setup
-from nanet.settings.setting_keys import NETWORK
+from nanet.settings.setting_keys import NETWORK, RADII
 from nanet.units import FINE_NS, MAX_LINKS
 from nanet_sim.traffic import imperfections, listed_events, packer, toy
 from nanet_sim.traffic.burst import CAPTURE, MAX_DELIVERED_HITS, MAX_LULL, TRUTH, Burst, outputs
@@ -84,7 +83,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the columns or branches for time, fine, board, channel, event and burst; ROLE= means none",
     )
     add("--tree", metavar="NAME", help="the one to read, if a ROOT file has several with hits")
-    add_flags(parser.add_argument_group("the detector"), ["geometry", *NETWORK, "boards", "window_ns"])
+    add_flags(
+        parser.add_argument_group("the detector"), ["geometry", *RADII, *NETWORK, "boards", "window_ns"]
+    )
     burst_options.add_toy_arguments(parser)
     burst_options.add_arguments(parser)
     srs_options.add_arguments(parser)
@@ -145,8 +146,9 @@ def _source(
     for_times: np.random.Generator,
     files: ExitStack,
 ) -> Source:
-    light, choice = burst_options.light(args), hit_columns.Choice(args.columns, args.time_unit, args.tree)
-    tubes = geometry.load(setup.geometry, registers.coordinate_limit_mm())
+    fitted, tubes = setup.fitted()
+    light = burst_options.light(args, fitted, tubes)
+    choice = hit_columns.Choice(args.columns, args.time_unit, args.tree)
     file = files.enter_context(Input(args.source)) if args.source else None
     events = (
         listed_events.open_source(file, choice)

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from nanet import geometry, registers, settings
+from nanet import settings
 from nanet.errors import NanetError, tell
 from nanet.results.writing import write_geometry
 from nanet.settings.card_setup import Setup
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         raise NanetError(f"{len(args.captures)} captures need as many links, and the card has {MAX_LINKS}")
     setup = Setup.from_values(vars(args))
     macs = [link.mac for link in setup.addresses(max(len(args.captures), 1))]
-    tubes = geometry.load(args.geometry, registers.coordinate_limit_mm())
+    _, tubes = setup.fitted()
     with tempfile.TemporaryDirectory(prefix="nanet-") as folder:
         frames, positions = Path(folder, "frames"), Path(folder, "geometry.csv")
         for warning in write_frames(frames, args.captures, args.back_to_back, macs):

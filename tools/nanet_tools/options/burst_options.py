@@ -5,6 +5,7 @@ import math
 from contextlib import suppress
 
 from nanet.errors import NanetError
+from nanet.geometry import Geometry
 from nanet.settings import calibration
 from nanet.settings.card_setup import Setup
 from nanet_sim.traffic import toy
@@ -21,7 +22,7 @@ MAX_NOISE_MHZ = 100
 MAX_NOISE_HITS_AN_EVENT = 1000
 MIN_SPIKE_US, MAX_SPIKE_US = 0.001, 1e7
 MAX_MEAN_HITS = 200
-MAX_CENTRE_MM = 1000
+MAX_CENTRE_MM = 100_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,21 +42,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_toy_arguments(parser: argparse.ArgumentParser) -> None:
-    add, (photons, noise_hits, (x, y)) = parser.add_argument, toy.usual_light()
+    add, (photons, noise_hits, (x, y), *_) = parser.add_argument, toy.usual_light()
     mean = number(0, MAX_MEAN_HITS)
     add("--photons", type=mean, metavar="N", help=f"of a full-sized ring, on average (default: {photons:g})")
     add("--noise-hits", type=mean, metavar="N", help=f"of an event, on average (default: {noise_hits:g})")
-    add("--centre-mm", type=_centre, metavar="X,Y", help=f"the rings' mean centre (default: {x:g},{y:g})")
+    add("--centre-mm", type=_centre, metavar="X,Y", help=f"the rings' mean centre (NA62's: {x:g},{y:g})")
 
 
-def light(args: argparse.Namespace) -> toy.Light:
+def light(args: argparse.Namespace, setup: Setup, tubes: Geometry) -> toy.Light:
     options = {"full_ring_photons": args.photons, "noise_hits": args.noise_hits, "centre_mm": args.centre_mm}
     given = {name: value for name, value in options.items() if value is not None}
     if given and args.source:
         raise NanetError(
             "--photons, --noise-hits and --centre-mm change the toy's events, not those of --from"
         )
-    return toy.usual_light()._replace(**given)
+    return toy.light_for(setup, tubes)._replace(**given)
 
 
 def check_rates(args: argparse.Namespace, max_spaced_mhz: float) -> None:

@@ -17,8 +17,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from nanet.formats.result_flags import flag_names
-from nanet.geometry import BOARDS_PER_SPOT, PITCH_MM, Geometry
-from nanet.units import CHANNELS_PER_BOARD, FINE_NS, FINE_PER_CLOCK
+from nanet.geometry import Geometry, pitch_mm, spot_of
+from nanet.units import FINE_NS, FINE_PER_CLOCK
 from nanet_tools.analysis.scoring import FINDABLE_HITS
 from nanet_tools.plots.style import (
     BLUE,
@@ -51,10 +51,6 @@ class Spot(NamedTuple):
     positions: NDArray[np.float64]
 
 
-def _side(channel: int) -> int:
-    return channel // (CHANNELS_PER_BOARD * BOARDS_PER_SPOT)
-
-
 class Detector:
     """A map, ready to draw. Its two spots lie in one plane, in which their rings overlay."""
 
@@ -63,9 +59,9 @@ class Detector:
         self.spots = [
             Spot(side, channels, np.array([geometry[channel] for channel in channels]))
             for side in range(len(SPOT_NAMES))
-            if (channels := [channel for channel in sorted(geometry) if _side(channel) == side])
+            if (channels := [channel for channel in sorted(geometry) if spot_of(channel) == side])
         ]
-        self.pitch_mm = _pitch_mm(max(self.spots, key=lambda spot: len(spot.channels)).positions)
+        self.pitch_mm = pitch_mm(geometry)
 
     def frame(self, axes: Axes, headroom: float = 0) -> None:
         """A square round the tubes, with a share of its side added above for a legend."""
@@ -86,14 +82,6 @@ class Detector:
         return discs
 
 
-def _pitch_mm(positions: NDArray[np.float64]) -> float:
-    """The usual distance from a tube to its nearest neighbour."""
-    points = np.unique(positions[:, 0] + 1j * positions[:, 1])
-    if len(points) < 2:
-        return PITCH_MM
-    return float(np.median([np.partition(abs(points - point), 1)[1] for point in points]))
-
-
 def draw_event(axes: Axes, detector: Detector, event: Shown, marker_points: float = 6.5) -> None:
     for spot in detector.spots:
         detector.tubes(axes, spot.positions, 0.56, facecolor=PALE, linewidth=0, label="tubes")
@@ -104,7 +92,7 @@ def draw_event(axes: Axes, detector: Detector, event: Shown, marker_points: floa
         colour, centre = RING_COLOURS[index % len(RING_COLOURS)], (ring.x_mm, ring.y_mm)
         _circle(axes, centre, ring.r_mm, color=colour, linewidth=2, label="fitted")
         axes.plot(*centre, "+", color=colour, markersize=9, markeredgewidth=1.6)
-        label = f"r = {ring.r_mm:.1f} mm, {counted(ring.hits, 'hit')}"
+        label = f"r = {ring.r_mm:.{1 if event.size >= 1 else 2}f} mm, {counted(ring.hits, 'hit')}"
         fitted.append(Line2D([], [], color=colour, linewidth=2, label=label))
     for true in event.truth or ():
         look = FINDABLE if len(true["hits"]) >= FINDABLE_HITS else FAINT
@@ -138,7 +126,7 @@ def _hits(axes: Axes, detector: Detector, event: Shown, points: float) -> None:
     """Those that the truth puts on no ring are hollow."""
     signal = _signal(event)
     for side, marker in enumerate(SPOT_MARKERS):
-        own = [channel for channel in event.hits if _side(channel) == side and channel in detector.geometry]
+        own = [channel for channel in event.hits if spot_of(channel) == side and channel in detector.geometry]
         for label, face, wanted in (("hits", INK, True), ("noise", "white", False)):
             if positions := [detector.geometry[hit] for hit in own if (hit in signal) == wanted]:
                 look = _hit_look(marker, face, points)

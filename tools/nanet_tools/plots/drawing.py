@@ -76,7 +76,7 @@ def draw(path: Path, request: Request | None = None) -> Drawn:
 
 def read(folder: ResultFolder, request: Request, warnings: list[str]) -> pages.Run:
     """Reads no more events than the request needs."""
-    tally, choice = Tally(), Choice(request.pick, request.events)
+    tally, choice = Tally(folder.detector_size), Choice(request.pick, request.events, folder.detector_size)
     _check_statistics(folder)
     if choice.pick.needs_truth and not (folder.mode == "rings" and (request.truth or folder.has_truth)):
         raise NanetError(f"--pick {request.pick} needs a run in rings mode, and --truth")

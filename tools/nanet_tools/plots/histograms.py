@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from nanet.binding.library import MAX_RINGS
 from nanet.units import CYCLE_NS
-from nanet_tools.analysis.scoring import MATCH, VISIBLE_HITS
+from nanet_tools.analysis.scoring import VISIBLE_HITS
 from nanet_tools.plots.style import BLUE, INK, SKY, VERMILION, count_axis
-from nanet_tools.plots.tally import RESIDUAL_BIN_MM, Tally
+from nanet_tools.plots.tally import Tally
 
 FILLED: dict[str, Any] = {"fill": True, "facecolor": SKY, "edgecolor": BLUE, "linewidth": 0.8}
 TRUE: dict[str, Any] = {"color": INK, "linewidth": 1.1}
@@ -36,15 +36,16 @@ def _edges(low: int, high: int, bins: int = MOST_BINS) -> range:
 
 def radius(axes: Axes, tally: Tally) -> None:
     every = tally.radii + tally.true_radii
-    edges = _edges(max(min(every) - 5, 0), max(every) + 5)
-    fitted, true = _binned(tally.radii, edges), _binned(tally.true_radii, edges)
+    bins = _edges(max(min(every) - 5, 0), max(every) + 5)
+    fitted, true = _binned(tally.radii, bins), _binned(tally.true_radii, bins)
+    edges = [edge * tally.radius_bin_mm for edge in bins]
     axes.stairs(fitted, edges, label=f"fitted ({tally.radii.total():,})", **FILLED)
     if tally.true_radii:
         axes.stairs(true, edges, label=f"{TRUE_LABEL} ({tally.true_radii.total():,})", **TRUE)
     axes.set(title="Ring radius", xlabel="Radius (mm)", xlim=(edges[0], edges[-1]))
     # All electrons have one true radius. Their spike would flatten the rest, so it is cut off and labelled.
     highest = min(max(*fitted, *true), TALLEST_TRUTH * max(fitted) or math.inf)
-    count_axis(axes, f"Rings / {edges.step} mm", highest, LEGEND_ROOM)
+    count_axis(axes, f"Rings / {bins.step * tally.radius_bin_mm:g} mm", highest, LEGEND_ROOM)
     if (peak := max(true)) > highest * LEGEND_ROOM:
         at = (edges[true.index(peak) + 1], highest * LEGEND_ROOM)
         axes.annotate(f"↑{peak:,}", at, (2, -2), textcoords="offset points", va="top", size=9)
@@ -76,13 +77,14 @@ def hit_counts(axes: Axes, tally: Tally) -> None:
 
 
 def residuals(axes: Axes, tally: Tally) -> None:
-    reach = round(MATCH.radius_mm / RESIDUAL_BIN_MM)
+    reach = round(tally.scorer.match.radius_mm / tally.residual_bin_mm)
     rings = [tally.residuals[step] for step in range(-reach, reach + 1)]
-    edges = (np.arange(-reach, reach + 2) - 0.5) * RESIDUAL_BIN_MM
-    label = f"{tally.residuals.total():,} matched, rms {tally.scorer.scores()['radius_rms_mm']:.2f} mm"
+    edges = (np.arange(-reach, reach + 2) - 0.5) * tally.residual_bin_mm
+    rms_mm = tally.scorer.scores()["radius_rms_mm"]
+    label = f"{tally.residuals.total():,} matched, rms {rms_mm:.{tally.scorer.decimals}f} mm"
     axes.stairs(rings, edges, label=label, **FILLED)
     axes.set(title="Error in radius", xlabel="Fitted − true radius (mm)", xlim=(edges[0], edges[-1]))
-    count_axis(axes, f"Rings / {RESIDUAL_BIN_MM} mm", max(rings), LEGEND_ROOM)
+    count_axis(axes, f"Rings / {tally.residual_bin_mm:g} mm", max(rings), LEGEND_ROOM)
     axes.legend(loc="upper left")
 
 

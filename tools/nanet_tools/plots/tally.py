@@ -12,6 +12,7 @@ from nanet_tools.analysis.scoring import FINDABLE_HITS, MATCH, NEAR, VISIBLE_HIT
 
 GALLERY_EVENTS = 6
 FEATURED_RINGS = 3  # the overview shows the first event with this many, or else with the most
+# For a detector of NA62's size.
 LARGEST_RADIUS_MM = 1000  # far above the card's; a truth file may hold anything
 RESIDUAL_BIN_MM = 0.5
 
@@ -28,6 +29,7 @@ class Shown(NamedTuple):
     flags: int
     rings: Sequence[Ring]
     truth: TrueRings | None
+    size: float = 1  # of the detector, against NA62's
 
 
 def _circles(truth: TrueRings, rings: Sequence[Ring]) -> tuple[list[Circle], list[Circle]]:
@@ -40,12 +42,16 @@ def _findable(truth: TrueRings) -> list[int]:
 
 def _misses_a_ring(event: Shown) -> bool:
     truth = event.truth or ()
-    return not set(_findable(truth)) <= partners(*_circles(truth, event.rings), MATCH).keys()
+    return (
+        not set(_findable(truth)) <= partners(*_circles(truth, event.rings), MATCH.times(event.size)).keys()
+    )
 
 
 def _has_a_fake(event: Shown) -> bool:
     truth = event.truth
-    return truth is not None and len(partners(*_circles(truth, event.rings), NEAR)) < len(event.rings)
+    return truth is not None and len(partners(*_circles(truth, event.rings), NEAR.times(event.size))) < len(
+        event.rings
+    )
 
 
 class Pick(NamedTuple):
@@ -65,8 +71,8 @@ PICKS = {
 class Choice:
     """Keeps the events to display: the first that a pick takes, and those that are asked for by number."""
 
-    def __init__(self, pick: str = "first", numbers: Collection[int] = ()) -> None:
-        self.pick, self.numbers = PICKS[pick], set(numbers)
+    def __init__(self, pick: str = "first", numbers: Collection[int] = (), size: float = 1) -> None:
+        self.pick, self.numbers, self._size = PICKS[pick], set(numbers), size
         self.gallery: list[Shown] = []
         self.by_number: dict[int, Shown] = {}
         self._featured: Shown | None = None
@@ -87,7 +93,9 @@ class Choice:
         if not (finer or room or event.number in self.numbers):
             return
         number, timestamp, fine, hits, flags, rings = event
-        shown = Shown(number, timestamp, fine, hits or (), flags, rings, true.rings if true else None)
+        shown = Shown(
+            number, timestamp, fine, hits or (), flags, rings, true.rings if true else None, self._size
+        )
         if number in self.numbers:
             self.by_number[number] = shown
         if self.pick.takes(shown):
@@ -100,22 +108,25 @@ class Choice:
 class Tally:
     """Histograms, each from a value to how often it came. True radii and counts are of visible rings."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: float = 1) -> None:
+        self.radius_bin_mm = 10.0 ** min(math.floor(math.log10(size)), 0)
+        self.residual_bin_mm = float(f"{RESIDUAL_BIN_MM * size:.2g}")
+        self._largest_mm = LARGEST_RADIUS_MM * size
         self.occupancy: Counter[int] = Counter()  # by channel
         self.hit_counts: Counter[int] = Counter()
         self.ring_counts: Counter[int] = Counter()
         self.true_ring_counts: Counter[int] = Counter()
-        self.radii: Counter[int] = Counter()  # by whole millimetre, rounded down
+        self.radii: Counter[int] = Counter()  # by bin, rounded down
         self.true_radii: Counter[int] = Counter()
-        self.residuals: Counter[int] = Counter()  # fitted less true radius, to the nearest RESIDUAL_BIN_MM
-        self.scorer = Scorer()
+        self.residuals: Counter[int] = Counter()  # fitted less true radius, to the nearest bin
+        self.scorer = Scorer(size)
 
     def add(self, true: Event | None, event: RecordedEvent | None) -> None:
         rings = event.rings if event else ()
         if event:
             self.ring_counts[len(rings)] += 1
             for ring in rings:
-                self.radii[_millimetre(ring.r_mm)] += 1
+                self.radii[self._bin(ring.r_mm)] += 1
             if event.hits is not None:
                 self.hit_counts[len(event.hits)] += 1
                 self.occupancy.update(event.hits)
@@ -128,11 +139,10 @@ class Tally:
         visible = [ring for ring in truth if len(ring["hits"]) >= VISIBLE_HITS]
         self.true_ring_counts[len(visible)] += 1
         for ring in visible:
-            self.true_radii[_millimetre(ring["r"])] += 1
-        matches = partners(true, found, MATCH)
+            self.true_radii[self._bin(ring["r"])] += 1
+        matches = partners(true, found, self.scorer.match)
         for index in matches.keys() & _findable(truth):
-            self.residuals[round((found[matches[index]].r - true[index].r) / RESIDUAL_BIN_MM)] += 1
+            self.residuals[round((found[matches[index]].r - true[index].r) / self.residual_bin_mm)] += 1
 
-
-def _millimetre(radius_mm: float) -> int:
-    return min(max(math.floor(radius_mm), 0), LARGEST_RADIUS_MM)
+    def _bin(self, radius_mm: float) -> int:
+        return math.floor(min(max(radius_mm, 0), self._largest_mm) / self.radius_bin_mm)

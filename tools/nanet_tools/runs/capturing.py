@@ -62,9 +62,9 @@ class Acquisition:
         check_formats(self._setup)
         self._tubes = tubes
         self._card["multistream.to_boards"] = 0
+        self._setup.load(self._card, self._links)
         if self._setup.card_mode == "rings":
             self._card.load_geometry(tubes)
-        self._setup.load(self._card, self._links)
         if self._setup.card_mode != self._setup.mode:
             self._host = HostStages(self._card, self._card, self._setup, tubes)
             if self._setup.primitives and self._card["ttc.source"] != Source.DATA:
@@ -155,7 +155,9 @@ class Acquisition:
         if self._records >= MANY_RECORDS:
             tell(f"writing {self._records} records")
         with ExitStack() as files:
-            writer = writing.ResultWriter(self._folder, self._setup.mode, files, self._bursts)
+            writer = writing.ResultWriter(
+                self._folder, self._setup.mode, files, self._bursts, self._setup.sizing.scale
+            )
             advance, left = files.enter_context(progress("writing", self._records, " records")), self._records
             for buffer in self._spool:
                 taken = Deliveries([], [], [], [], [])
