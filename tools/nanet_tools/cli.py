@@ -19,6 +19,7 @@ from nanet_tools.signals import on_request_to_end
 COMMANDS = {
     "demo": "generate a burst, find its rings and draw them",
     "generate": "write a capture of the readout boards' packets",
+    "geometry": "make a map of the tubes from NA62's RICH configuration file",
     "align": "find the boards' time offsets and hot tubes in captures",
     "run": "send captures through the simulated card",
     "plot": "draw a run's events, spectra, latency and losses",
