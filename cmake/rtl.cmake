@@ -41,20 +41,21 @@ file(GLOB_RECURSE HLS2RTL_SOURCES CONFIGURE_DEPENDS
 file(GLOB RTL2VHDL_SOURCES CONFIGURE_DEPENDS
   ${SYNTH_DIR}/rtl2vhdl/*.py ${SYNTH_DIR}/rtl2vhdl/*.vhd)
 
-# nanet_rtl(<name> SOURCE <file> TOP <function or struct> [TRACE] [INCLUDES <dir>...] [DEPENDS <target>...])
+# nanet_rtl(<name> SOURCE <file> TOP <function or struct> [TRACE] [INCLUDES <dir>...] [DEFINES <macro>...] [DEPENDS <target>...])
 #
 # verilog_<name> writes rtl/<name>/<name>.v in the build folder. Linking model_<name> gives a target the
 # Verilated model, and its ports as RtlPorts in "rtl_ports.hpp". vhdl_<name> writes <name>.vhd beside the
 # Verilog, and ghdl_<name> builds ghdl/run there, through which such a target can step that VHDL.
 function(nanet_rtl name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg TRACE "SOURCE;TOP" "INCLUDES;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg TRACE "SOURCE;TOP" "INCLUDES;DEFINES;DEPENDS")
   cmake_path(ABSOLUTE_PATH arg_SOURCE)
   set(out ${PROJECT_BINARY_DIR}/rtl/${name})
   list(TRANSFORM arg_INCLUDES PREPEND -I)
+  list(TRANSFORM arg_DEFINES PREPEND -D)
   add_custom_command(
     OUTPUT ${out}/${name}.v ${out}/rtl_ports.hpp
     COMMAND ${Python_EXECUTABLE} -m hls2rtl ${arg_SOURCE} --top ${arg_TOP} --name ${name} --out ${out}
-            -I${PROJECT_SOURCE_DIR}/hls -I${GENERATED_HEADERS} ${arg_INCLUDES} ${KERNEL_MACROS}
+            -I${PROJECT_SOURCE_DIR}/hls ${arg_INCLUDES} -I${GENERATED_HEADERS} ${KERNEL_MACROS} ${arg_DEFINES}
             --cache ${PROJECT_BINARY_DIR}/rtl/cache --depfile ${out}/sources.d
     DEPENDS ${arg_SOURCE} ${HLS2RTL_SOURCES} register_headers ${arg_DEPENDS}
     DEPFILE ${out}/sources.d

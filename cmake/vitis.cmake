@@ -5,7 +5,7 @@ add_dependencies(vitis_inputs register_headers)
 # Extends nanet_bench, which CMake keeps as _nanet_bench.
 function(nanet_bench name)
   _nanet_bench(${ARGV})
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BENCH;HEADER;TOP" "INCLUDES;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BENCH;HEADER;TOP" "INCLUDES;DEFINES;DEPENDS")
   if(NOT arg_TOP)
     return()
   endif()

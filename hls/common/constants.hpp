@@ -1,13 +1,11 @@
-// The detector's sizes and the M2EGP header's layout, in plain integers, which the host's software shares.
+// The limits of time, and the M2EGP header's layout, in plain integers, which the host's software shares.
 #pragma once
 
 #include <stdint.h>
 
-namespace nanet {
+#include "common/detector.hpp"
 
-constexpr unsigned kBoards = 4;
-constexpr unsigned kChannelsPerBoard = 512;
-constexpr unsigned kChannels = kBoards * kChannelsPerBoard;
+namespace nanet {
 
 constexpr unsigned kHitsPerWord = 8;
 constexpr unsigned kMaxEventHits = 255;
@@ -17,6 +15,13 @@ constexpr unsigned kLeapClocks = 1024;
 /// Time that moves by more than this at once, 1.6 milliseconds, may be wrong. No packet is so long or so
 /// late.
 constexpr unsigned kFarClocks = 65536;
+
+/// The width of a number from 0 to `most`.
+constexpr int bits_for(unsigned most) {
+  int bits = 1;
+  while (most >> bits != 0) ++bits;
+  return bits;
+}
 
 /// Orders two timestamps that lie within 2^31 clocks of each other. Both are uint32_t, or both Timestamp.
 template <class Time>
@@ -33,6 +38,10 @@ constexpr int kHitsBit = 40;
 constexpr int kMarkerBit = 48;
 constexpr int kBoardHitsBit = 64;
 constexpr int kFlagsBit = 96;
+
+/// The header has four counts of hits. With more boards than that, each is of so many neighbours together.
+constexpr unsigned kCounts = 4;
+constexpr unsigned kBoardsInCount = (kBoards + kCounts - 1) / kCounts;
 
 constexpr unsigned kMarker = 0xFFFF;
 

@@ -15,7 +15,7 @@ struct EventHeader {
   FineTime fine;
   Timestamp timestamp;
   ap_uint<8> hits;
-  ap_uint<8> board_hits[kBoards];
+  ap_uint<8> board_hits[m2egp::kCounts];
   ap_uint<16> flags;
 };
 
@@ -29,8 +29,8 @@ inline ap_uint<128> pack(const EventHeader& header) {
   word(kTimestampBit + 31, kTimestampBit) = header.timestamp;
   word(kHitsBit + 7, kHitsBit) = header.hits;
   word(kMarkerBit + 15, kMarkerBit) = kMarker;
-  for (unsigned board = 0; board < kBoards; ++board) {
-    word(kBoardHitsBit + 8 * board + 7, kBoardHitsBit + 8 * board) = header.board_hits[board];
+  for (unsigned count = 0; count < kCounts; ++count) {
+    word(kBoardHitsBit + 8 * count + 7, kBoardHitsBit + 8 * count) = header.board_hits[count];
   }
   word(kFlagsBit + 15, kFlagsBit) = header.flags;
   return word;
@@ -41,8 +41,8 @@ inline EventHeader unpack(const ap_uint<128>& word) {
   header.fine = word(kFineBit + 7, kFineBit);
   header.timestamp = word(kTimestampBit + 31, kTimestampBit);
   header.hits = word(kHitsBit + 7, kHitsBit);
-  for (unsigned board = 0; board < kBoards; ++board) {
-    header.board_hits[board] = word(kBoardHitsBit + 8 * board + 7, kBoardHitsBit + 8 * board);
+  for (unsigned count = 0; count < kCounts; ++count) {
+    header.board_hits[count] = word(kBoardHitsBit + 8 * count + 7, kBoardHitsBit + 8 * count);
   }
   header.flags = word(kFlagsBit + 15, kFlagsBit);
   return header;

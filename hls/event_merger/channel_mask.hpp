@@ -41,7 +41,8 @@ class ChannelMask {
   }
 
  private:
-  bool copies_[kHitsPerWord][kChannelsPerBoard] = {};  ///< a RAM a lane, so that all are looked up at once
+  bool copies_[kHitsPerWord][1U << BoardChannel::width] =
+      {};  ///< a RAM a lane, so that all are looked up at once
 };
 
 }  // namespace merger

@@ -9,8 +9,7 @@
 namespace nanet {
 namespace merger {
 
-using Words = ap_uint<14>;
-static_assert(1U << Words::width > kQueueWords, "it counts a whole queue");
+using Words = ap_uint<bits_for(kQueueWords)>;
 
 /// What an order says of one board's queue.
 struct Ruling {
@@ -19,8 +18,9 @@ struct Ruling {
 };
 
 /// The sorter's answer to a probe.
+template <unsigned Boards>
 struct Backlog {
-  uint16_t words[kBoards];
+  uint16_t words[Boards];
 };
 
 struct DispatcherStatus {
@@ -28,22 +28,30 @@ struct DispatcherStatus {
   bool heartbeat;  ///< flips in each clock in which the sorter does not hold the planner up
 };
 
-/// Takes the planner through its steps, one a clock. A batch of a sound run takes nine.
+/// Takes the planner through its steps, one a clock. A batch of a sound run takes nine, or twelve with many
+/// boards.
+template <unsigned Boards>
 struct Dispatcher {
-  enum class Phase : unsigned char { kFetch, kAssess, kChoose, kAct, kTake, kListen };
+  static constexpr bool kMany = Boards > kFewBoards;
 
-  Planner planner;
+  enum class Phase : unsigned char { kFetch, kAssess, kConclude, kChoose, kAct, kTake, kListen };
+
+  Planner<Boards> planner;
   Phase phase = Phase::kFetch;
   Step next_step = Step::kSettled;
   Item item = {};
   bool has_batch = false;
-  BoardMask known_enabled = kAllBoards;
+  BoardMask known_enabled = all_of(Boards);
   bool heartbeat = false;
   SorterCounters counts = {};
-  Counter cuts[kBoards] = {0, 0, 0, 0};
+  Counter cuts[kBoards];
 
-  void step(hls::stream<Item>& items, hls::stream<Backlog>& backlogs, hls::stream<Order>& orders,
-            hls::stream<Ruling> (&rulings)[kBoards], const BoardMask& enabled, const Cycles& timeout,
+  Dispatcher() {
+    for (Counter& each : cuts) each = 0;
+  }
+
+  void step(hls::stream<Item>& items, hls::stream<Backlog<Boards>>& backlogs, hls::stream<Order>& orders,
+            hls::stream<Ruling> (&rulings)[Boards], const BoardMask& enabled, const Cycles& timeout,
             DispatcherStatus& status, SorterCounters& counters, Counter (&cut_short)[kBoards]) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
@@ -52,10 +60,14 @@ struct Dispatcher {
     heartbeat ^= phase != Phase::kListen;
 
     if (phase == Phase::kFetch) {
-      fetch(items, enabled);
+      fetch(items, enabled & all_of(Boards));
     } else if (phase == Phase::kAssess) {
-      planner.assess(known_enabled, timeout);
+      planner.measure(known_enabled, timeout);
+      if (!kMany) planner.conclude();
       planner.compare(item.batch);
+      phase = kMany ? Phase::kConclude : Phase::kChoose;
+    } else if (kMany && phase == Phase::kConclude) {
+      planner.conclude();
       phase = Phase::kChoose;
     } else if (phase == Phase::kChoose) {
       next_step = planner.choose();
@@ -68,7 +80,7 @@ struct Dispatcher {
       has_batch = false;
       phase = Phase::kAssess;
     } else {
-      Backlog backlog;
+      Backlog<Boards> backlog;
       if (!backlogs.read_nb(backlog)) return;
       planner.hear(backlog.words);
       phase = Phase::kAssess;
@@ -90,10 +102,10 @@ struct Dispatcher {
     phase = Phase::kAssess;
   }
 
-  void carry_out(const Action& action, hls::stream<Order>& orders, hls::stream<Ruling> (&rulings)[kBoards]) {
+  void carry_out(const Action& action, hls::stream<Order>& orders, hls::stream<Ruling> (&rulings)[Boards]) {
     const Order& order = action.order;
     if (action.has_order) orders.write(order);
-    for (unsigned board = 0; board < kBoards; ++board) {
+    for (unsigned board = 0; board < Boards; ++board) {
       if (has(order.board, board)) rulings[board].write({order.words, order.drop});
       if (has(action.timed_out, board)) ++counts.timeouts[board];
       if (has(action.cut_short, board)) ++cuts[board];

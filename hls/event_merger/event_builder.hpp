@@ -24,25 +24,23 @@ struct Fetched {
 };
 
 /// Takes each word's channels from its board's queue.
+template <unsigned Boards>
 struct Fetcher {
   Decision decision = {false, 0, 0, false, false, false, 0, 0, false};
   bool has_decision = false;
-  BoardMask source = 0;  ///< the queue that has the decision's channels, if it has any
+  ap_uint<Boards> source = 0;  ///< the queue that has the decision's channels, if it has any
 
-  void step(hls::stream<Decision>& decisions, hls::stream<ap_uint<128>> (&queues)[kBoards],
+  void step(hls::stream<Decision>& decisions, hls::stream<ap_uint<128>> (&queues)[Boards],
             hls::stream<Fetched>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
     if (has_decision) {
       Fetched word = {decision, 0};
-      bool found = source == 0;
-      for (unsigned board = 0; board < kBoards; ++board) {
-        ap_uint<128> channels;
-        if (source[board] && queues[board].read_nb(channels)) {
-          word.channels = channels;
-          found = true;
-        }
+      ap_uint<Boards> missing = 0;
+      for (unsigned board = 0; board < Boards; ++board) {
+        missing[board] = source[board] && queues[board].empty();
+        if (source[board] && !queues[board].empty()) word.channels |= queues[board].read();
       }
-      if (!found) return;
+      if (missing != 0) return;
       out.write(word);
     }
 
@@ -50,26 +48,33 @@ struct Fetcher {
     has_decision = decisions.read_nb(next);
     if (!has_decision) return;
     decision = next;
-    source =
-        (next.join || next.late) && next.hits != 0 ? BoardMask(BoardMask(1) << next.board) : BoardMask(0);
+    source = (next.join || next.late) && next.hits != 0 ? ap_uint<Boards>(ap_uint<Boards>(1) << next.board)
+                                                        : ap_uint<Boards>(0);
   }
 };
 
 /// Where an event's hits wait.
+template <unsigned Boards>
 struct Listing {
-  BoardMask boards;  ///< those with any words
-  ap_uint<8> words[kBoards];
+  ap_uint<Boards> boards = 0;  ///< those with any words
+  uint8_t words[Boards] = {};
 };
 
 /// Sets the open event's words aside by board, and writes its header when it closes.
+template <unsigned Boards>
 struct Collector {
-  ap_uint<9> hits[kBoards] = {0, 0, 0, 0};  ///< set aside; no more are taken from 255 on
-  ap_uint<8> words[kBoards] = {0, 0, 0, 0};
+  struct Share {
+    ap_uint<9> hits = 0;  ///< no more are taken from 255 on
+    uint8_t words = 0;
+  };
+
+  Share shares[Boards];
   bool refused = false;  ///< one board alone had too many
   CollectorCounters counts = {};
 
-  void step(hls::stream<Fetched>& in, hls::stream<StagedWord> (&staged)[kBoards],
-            hls::stream<Listing>& listings, hls::stream<EventHeader>& headers, CollectorCounters& counters) {
+  void step(hls::stream<Fetched>& in, hls::stream<StagedWord> (&staged)[Boards],
+            hls::stream<Listing<Boards>>& listings, hls::stream<EventHeader>& headers,
+            CollectorCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
     Fetched word;
@@ -79,33 +84,38 @@ struct Collector {
     if (decision.close) close(decision.event_time, decision.event_flags, listings, headers);
     if (decision.late && decision.last && !decision.misdated) ++counts.dropped.late_fragment;
     if (decision.late && decision.last && decision.misdated) ++counts.dropped.misdated_fragment;
-    for (unsigned board = 0; board < kBoards; ++board) {
+    ap_uint<Boards> full = 0;
+    for (unsigned board = 0; board < Boards; ++board) {
       if (!decision.join || decision.board != board || decision.hits == 0) continue;
-      if (hits[board] < kMaxEventHits) {
+      if (shares[board].hits < kMaxEventHits) {
         staged[board].write({word.channels, decision.hits});
-        hits[board] += decision.hits;
-        ++words[board];
+        shares[board].hits += decision.hits;
+        ++shares[board].words;
       } else {
-        refused = true;
+        full[board] = true;
       }
     }
+    refused |= full != 0;
   }
 
-  void close(const Instant& time, const m2egp::Flags& flags, hls::stream<Listing>& listings,
+  void close(const Instant& time, const m2egp::Flags& flags, hls::stream<Listing<Boards>>& listings,
              hls::stream<EventHeader>& headers) {
     EventHeader header;
-    Listing listing = {0, {0, 0, 0, 0}};
-    ap_uint<11> total = 0;
+    Listing<Boards> listing;
+    ap_uint<9 + bits_for(Boards - 1)> total = 0;
     ap_uint<8> kept = 0;
-    for (unsigned board = 0; board < kBoards; ++board) {
-      total += hits[board];
+    for (unsigned count = 0; count < m2egp::kCounts; ++count) {
+      for (unsigned board = 0; board < Boards; ++board) {
+        if (board / m2egp::kBoardsInCount == count) total += shares[board].hits;
+      }
       const ap_uint<8> kept_so_far = total > kMaxEventHits ? ap_uint<8>(kMaxEventHits) : ap_uint<8>(total);
-      header.board_hits[board] = kept_so_far - kept;
+      header.board_hits[count] = kept_so_far - kept;
       kept = kept_so_far;
-      listing.boards[board] = words[board] != 0;
-      listing.words[board] = words[board];
-      hits[board] = 0;
-      words[board] = 0;
+    }
+    for (unsigned board = 0; board < Boards; ++board) {
+      listing.boards[board] = shares[board].words != 0;
+      listing.words[board] = shares[board].words;
+      shares[board] = Share();
     }
     const bool truncated = refused || total > kMaxEventHits;
     refused = false;
@@ -122,19 +132,20 @@ struct Collector {
 };
 
 /// Reads a closed event's words back, board by board, with no pause between boards or events.
+template <unsigned Boards>
 struct Lister {
-  Listing left = {0, {0, 0, 0, 0}};
+  Listing<Boards> left;
 
-  void step(hls::stream<Listing>& listings, hls::stream<StagedWord> (&staged)[kBoards],
+  void step(hls::stream<Listing<Boards>>& listings, hls::stream<StagedWord> (&staged)[Boards],
             hls::stream<HitWord>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
-    const BoardMask lowest = left.boards & ~BoardMask(left.boards - 1);
+    const BoardSet first = lowest(left.boards);
     StagedWord word = {0, 0};
     bool found = false;
-    for (unsigned board = 0; board < kBoards; ++board) {
-      StagedWord candidate;
-      if (lowest[board] && staged[board].read_nb(candidate)) {
-        word = candidate;
+    for (unsigned board = 0; board < Boards; ++board) {
+      if (has(first, board) && !staged[board].empty()) {
+        const StagedWord own = staged[board].read();
+        word = {word.channels | own.channels, word.hits | own.hits};
         found = true;
         left.boards[board] = left.words[board] != 1;
         --left.words[board];
@@ -142,7 +153,7 @@ struct Lister {
     }
     if (found) out.write({used_lanes(word), word.hits, left.boards == 0});
 
-    Listing next;
+    Listing<Boards> next;
     if (left.boards == 0 && listings.read_nb(next)) left = next;
   }
 

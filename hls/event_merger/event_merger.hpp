@@ -1,4 +1,4 @@
-// Four boards' fragment streams in, M2EGP events out.
+// The boards' fragment streams in, M2EGP events out.
 #pragma once
 
 #include <hls_stream.h>
@@ -20,7 +20,10 @@ namespace nanet {
 /// If the input is `stamped`, `packets` counts the datagrams that have gone into each board's decoder, and
 /// the decoder marks the last word of each. Time-outs then go by when the datagrams came, however busy the
 /// card is.
-struct EventMerger {
+template <unsigned Boards>
+struct BoardMerger {
+  static_assert(Boards >= 2 && Boards <= kBoards, "the registers and M2EGP have room for kBoards");
+
   static constexpr unsigned kQueueWords = merger::kQueueWords;
   static constexpr unsigned kStagedWords = merger::kStagedWords;
   static constexpr unsigned kQueuedBatches = 512;
@@ -28,47 +31,51 @@ struct EventMerger {
 
   merger::EraCounter era_counter;
   merger::ArrivalClock clock;
-  merger::Intake intakes[kBoards];
-  merger::Stamper stampers[kBoards];
-  merger::Usher usher;
-  merger::Dispatcher dispatcher;
-  merger::Gate gates[kBoards];
-  merger::Sorter sorter;
-  merger::Windower windower;
-  merger::Fetcher fetcher;
-  merger::Collector collector;
-  merger::Lister lister;
+  merger::Intake intakes[Boards];
+  merger::Stamper stampers[Boards];
+  merger::Usher<Boards> usher;
+  merger::Dispatcher<Boards> dispatcher;
+  merger::Gate gates[Boards];
+  merger::Sorter<Boards> sorter;
+  merger::Windower<Boards> windower;
+  merger::Fetcher<Boards> fetcher;
+  merger::Collector<Boards> collector;
+  merger::Lister<Boards> lister;
   merger::Compactor compactor;
   merger::Framer framer;
 
-  hls::stream<merger::Entry> entries[kBoards];
-  hls::stream<ap_uint<128>> channels[kBoards];
-  hls::stream<merger::Batch> batches[kBoards];
-  hls::stream<merger::Arrival> arrivals[kBoards];
+  hls::stream<merger::Entry> entries[Boards];
+  hls::stream<ap_uint<128>> channels[Boards];
+  hls::stream<merger::Batch> batches[Boards];
+  hls::stream<merger::Arrival> arrivals[Boards];
   hls::stream<merger::Item> items;
   hls::stream<merger::Order> orders;
-  hls::stream<merger::Ruling> rulings[kBoards];
-  hls::stream<merger::Backlog> backlogs;
-  hls::stream<merger::RuledEntry> ruled[kBoards];
+  hls::stream<merger::Ruling> rulings[Boards];
+  hls::stream<merger::Backlog<Boards>> backlogs;
+  hls::stream<merger::RuledEntry> ruled[Boards];
   hls::stream<merger::Sorted> sorted;
   hls::stream<merger::Decision> decisions;
   hls::stream<merger::Fetched> fetched;
-  hls::stream<merger::StagedWord> staged[kBoards];
-  hls::stream<merger::Listing> listings;
+  hls::stream<merger::StagedWord> staged[Boards];
+  hls::stream<merger::Listing<Boards>> listings;
   hls::stream<EventHeader> headers;
   hls::stream<HitWord> listed;
   hls::stream<EventWord> packed;
 
   merger::Era era = 0;
   merger::Era planned_era = 0;
-  merger::Era stamped_eras[kBoards] = {0, 0, 0, 0};
+  merger::Era stamped_eras[Boards];
   Cycles time = 0;
-  merger::IntakeStatus intake_status[kBoards];
+  merger::IntakeStatus intake_status[Boards];
   merger::DispatcherStatus status = {false, false};
   merger::Reach reach = {};
 
-  void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<MaskBit> (&masks)[kBoards],
-            hls::stream<EventWord>& out, bool stamped, const PacketCount (&packets)[kBoards],
+  BoardMerger() {
+    for (merger::Era& each : stamped_eras) each = 0;
+  }
+
+  void step(hls::stream<FragmentWord> (&in)[Boards], hls::stream<MaskBit> (&masks)[Boards],
+            hls::stream<EventWord>& out, bool stamped, const PacketCount (&packets)[Boards],
             const EventMergerSettings& settings, const Cycles& now, const Epoch& epoch,
             MergerProgress& progress, EventMergerCounters& counters) {
 #pragma HLS DATAFLOW
@@ -87,7 +94,7 @@ struct EventMerger {
 #pragma HLS STREAM variable = packed depth = 8
     era_counter.step(epoch, planned_era, reach, era, progress);
     clock.step(now, status.heartbeat, stamped, time);
-    for (unsigned board = 0; board < kBoards; ++board) {
+    for (unsigned board = 0; board < Boards; ++board) {
       intakes[board].step(in[board], masks[board], entries[board], channels[board], batches[board],
                           batches[board].size(), board, stamped, settings.enabled, settings.window,
                           settings.intake[board], era, intake_status[board], counters.intake[board]);
@@ -97,7 +104,7 @@ struct EventMerger {
     usher.step(arrivals, batches, items, stamped_eras, time, status.waiting, planned_era);
     dispatcher.step(items, backlogs, orders, rulings, settings.enabled, settings.timeout, status,
                     counters.sorter, counters.cut_short);
-    for (unsigned board = 0; board < kBoards; ++board)
+    for (unsigned board = 0; board < Boards; ++board)
       gates[board].step(rulings[board], entries[board], ruled[board]);
     sorter.step(orders, ruled, sorted, backlogs);
     windower.step(sorted, decisions, settings.window, reach);
@@ -108,5 +115,7 @@ struct EventMerger {
     framer.step(headers, packed, out);
   }
 };
+
+using EventMerger = BoardMerger<kBoards>;
 
 }  // namespace nanet

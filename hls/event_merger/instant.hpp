@@ -8,7 +8,7 @@ namespace nanet {
 namespace merger {
 
 using Instant = ap_uint<40>;  ///< timestamp and fine time together, in fine units; wraps
-using Board = ap_uint<2>;
+using Board = ap_uint<bits_for(kBoards - 1)>;
 
 inline Instant instant(const Timestamp& timestamp, const FineTime& fine) {
   return Instant(timestamp) << 8 | fine;

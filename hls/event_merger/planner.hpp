@@ -12,11 +12,11 @@ namespace merger {
 
 /// The sorter carries these out in turn.
 struct Order {
-  Boards board;    ///< one bit, or none
+  BoardSet board;  ///< one bit, or none
   uint16_t words;  ///< more of that board's queue
   bool drop;       ///< they were misdated
-  Boards enabled;
-  Boards awaited;
+  BoardSet enabled;
+  BoardSet awaited;
   bool punctual;    ///< the boards send horizons, so silence is a fault
   bool restart;     ///< all that came before is over, and time begins again
   bool ends_burst;  ///< with restart
@@ -56,12 +56,13 @@ enum class Step : uint8_t {
 struct Action {
   bool has_order;
   Order order;
-  Boards timed_out;
-  Boards cut_short;
+  BoardSet timed_out;
+  BoardSet cut_short;
 };
 
 /// After `set_time`, `take` and `end_burst`, call `assess`, `choose` and `act` in turn until it has settled.
 /// On the card each takes a clock. An order to probe must be answered, with `hear`, before that goes on.
+template <unsigned Boards>
 class Planner {
  public:
   /// In core clocks, which wrap. A batch's time is that at which its packet arrived.
@@ -87,15 +88,20 @@ class Planner {
 
   void end_burst() { ending_ = true; }
 
-  void hear(const uint16_t (&waiting)[kBoards]) {
-    for (unsigned board = 0; board < kBoards; ++board) backlog_[board] = waiting[board];
+  void hear(const uint16_t (&waiting)[Boards]) {
+    for (unsigned board = 0; board < Boards; ++board) backlog_[board] = waiting[board];
     peeked_ = true;
     probed_ = asked_exactly_;
     asked_exactly_ = false;
   }
 
-  /// Makes the comparisons that `choose` needs.
-  void assess(Boards enabled, uint32_t timeout) {
+  /// Makes the comparisons that `choose` needs. With many boards, the card gives each half a clock.
+  void assess(BoardSet enabled, uint32_t timeout) {
+    measure(enabled, timeout);
+    conclude();
+  }
+
+  void measure(BoardSet enabled, uint32_t timeout) {
     awaited_ |= enabled & ~enabled_;
     enabled_ = enabled;
     awaited_ &= enabled;
@@ -106,21 +112,27 @@ class Planner {
     has_candidate_ = false;
 
     reached_ = full_ = 0;
-    for (unsigned board = 0; board < kBoards; ++board) {
+    for (unsigned board = 0; board < Boards; ++board) {
       reached_ |= (has(timed_, board) && !clock_before(reach_[board], target_)) << board;
       full_ |= (load(board) >= kCrowdedWords) << board;
     }
-    const Boards parked = standings_.parked(), ahead = standings_.ahead();
-    const Boards awaited_steady = awaited_ & standings_.steady(), in_time = awaited_ & ~standings_.astray();
+    const BoardSet awaited_steady = awaited_ & standings_.steady();
+    census_ = {count(standings_.parked()), count(standings_.talking()), count(awaited_steady & timed_),
+               count(awaited_steady & standings_.known())};
+  }
+
+  void conclude() {
+    const BoardSet parked = standings_.parked(), ahead = standings_.ahead();
+    const BoardSet in_time = awaited_ & ~standings_.astray();
     const bool astray_spoke = has(standings_.talking(), speaker_) && !gave_up_;
-    parked_alone_ =
-        count(parked) <= count(awaited_steady & timed_) && (parked & standings_.contradicted()) != 0;
-    astray_are_many_ = parked == 0 && astray_spoke &&
-                       count(standings_.talking()) > count(awaited_steady & standings_.known());
+    parked_alone_ = census_.parked <= census_.going_on && (parked & standings_.contradicted()) != 0;
+    astray_are_many_ = parked == 0 && astray_spoke && census_.talking > census_.known;
     // A board that took the merge ahead alone can take it back alone, or the others would be late.
     all_parked_ = (parked & standings_.lone()) != 0 || (parked != 0 && (in_time & ~parked) == 0);
     nobody_to_ask_ = ahead != 0 && !restarting_ && parked == 0 && (in_time & ~lowest(ahead)) == 0;
     untold_ = awaited_ != told_awaited_ || enabled_ != told_enabled_;
+    next_to_drop_ = lowest(standings_.to_drop());
+    next_to_pass_on_ = lowest(standings_.to_pass_on());
   }
 
   Step choose() const {
@@ -147,16 +159,16 @@ class Planner {
 
   Action act(Step step) {
     Action action = {};
-    const Boards parked = standings_.parked(), ahead = standings_.ahead();
-    Boards blamed = 0;
+    const BoardSet parked = standings_.parked(), ahead = standings_.ahead();
+    BoardSet blamed = 0;
     switch (step) {
       case Step::kSettled:
         break;
       case Step::kDrop:
-        drop(lowest(standings_.to_drop()), action);
+        drop(next_to_drop_, action);
         break;
       case Step::kPassOn:
-        pass_on(lowest(standings_.to_pass_on()), action);
+        pass_on(next_to_pass_on_, action);
         break;
       case Step::kBelieveLeap:
         standings_.believe(lowest(ahead));
@@ -172,17 +184,17 @@ class Planner {
         action.order.barrier = asked_exactly_;
         break;
       case Step::kFollowParked:
-        prepare_restart(kAllBoards, left_out(parked));
+        prepare_restart(all_of(Boards), left_out(parked));
         break;
       case Step::kFollowLateParked:
         blamed = awaited_ & ~parked;
         prepare_restart(parked, left_out(parked));
         break;
       case Step::kFollowAstray:
-        prepare_restart(kAllBoards, standings_.slipped() != 0 ? left_out(standings_.astray()) : 0);
+        prepare_restart(all_of(Boards), standings_.slipped() != 0 ? left_out(standings_.astray()) : 0);
         break;
       case Step::kEndBurst:
-        prepare_restart(kAllBoards, 0);
+        prepare_restart(all_of(Boards), 0);
         ends_burst_ = true;
         break;
       case Step::kRestart:
@@ -215,13 +227,13 @@ class Planner {
         break;
       case Step::kGiveUpAll:
         // Boards that all stop together, with no fragment waiting, have done nothing wrong.
-        blamed = awaited_ & ~ahead & (standings_.with_fragments() != 0 ? kAllBoards : ~recent_);
+        blamed = awaited_ & ~ahead & (standings_.with_fragments() != 0 ? all_of(Boards) : ~recent_);
         give_up(awaited_);
         break;
       case Step::kPause:
         // Or the first board back would close events alone. Without horizons, silence says nothing of a
         // board.
-        awaited_ = (punctual_ ? recent_ : kAllBoards) & enabled_;
+        awaited_ = (punctual_ ? recent_ : all_of(Boards)) & enabled_;
         recent_ = 0;
         wait_ = Wait::kNone;
         break;
@@ -239,7 +251,7 @@ class Planner {
 
   /// Whether a packet of this board with no jump in it has the same effect as one batch as it has in several.
   bool takes_whole(unsigned board) const {
-    const Boards unsteady = enabled_ & (standings_.ahead() | standings_.parked());
+    const BoardSet unsteady = enabled_ & (standings_.ahead() | standings_.parked());
     return unsteady == 0 && has(awaited_ & timed_ & standings_.steady(), board);
   }
 
@@ -255,15 +267,9 @@ class Planner {
     kRestart,    ///< all boards to step back, as some have
   };
 
-  static Boards lowest(Boards boards) {
-    Boards first = 0;
-    for (unsigned board = kBoards; board-- > 0;) first = has(boards, board) ? 1U << board : first;
-    return first;
-  }
-
-  static uint8_t count(Boards boards) {
+  static uint8_t count(BoardSet boards) {
     uint8_t sum = 0;
-    for (unsigned board = 0; board < kBoards; ++board) sum += has(boards, board);
+    for (unsigned board = 0; board < Boards; ++board) sum += has(boards, board);
     return sum;
   }
 
@@ -276,30 +282,28 @@ class Planner {
     probed_ = peeked_ = false;
   }
 
-  void drop(Boards own, Action& action) {
+  void drop(BoardSet own, Action& action) {
     order(action);
-    for (unsigned board = 0; board < kBoards; ++board) {
-      if (!has(own, board)) continue;
-      action.order.words = standings_.board(board).doomed;
-      backlog_[board] += standings_.board(board).doomed;
+    for (unsigned board = 0; board < Boards; ++board) {
+      if (has(own, board)) backlog_[board] += standings_.board(board).doomed;
     }
+    action.order.words = the_one<Boards>(own, [&](unsigned board) { return standings_.board(board).doomed; });
     action.order.board = own;
     action.order.drop = action.order.barrier = true;
     timed_ &= ~own;
     standings_.note_dropped(own);
   }
 
-  void pass_on(Boards own, Action& action) {
+  void pass_on(BoardSet own, Action& action) {
     awaited_ |= own & enabled_;
     order(action);
-    for (unsigned board = 0; board < kBoards; ++board) {
+    for (unsigned board = 0; board < Boards; ++board) {
       if (!has(own, board)) continue;
-      const Standings::Board& words = standings_.board(board);
-      action.order.words = words.held;
-      backlog_[board] += words.held;
-      reach_[board] = words.reach;
-      candidate_ = words.need;
+      backlog_[board] = load(board);
+      reach_[board] = standings_.board(board).reach;
     }
+    action.order.words = the_one<Boards>(own, [&](unsigned board) { return standings_.board(board).held; });
+    candidate_ = the_one<Boards>(own, [&](unsigned board) { return standings_.board(board).need; });
     action.order.board = own;
     action.order.barrier |= (own & enabled_) == 0;
     has_candidate_ = (standings_.with_fragments() & own) != 0;
@@ -318,7 +322,7 @@ class Planner {
   }
 
   /// Boards that have filled their queues with words from the future.
-  Boards overflowing() const { return full_ & standings_.ahead() & standings_.contradicted(); }
+  BoardSet overflowing() const { return full_ & standings_.ahead() & standings_.contradicted(); }
 
   /// All that it waits for had come by the last arrival, so it counts from there.
   void begin_wait(Wait wait) {
@@ -328,29 +332,29 @@ class Planner {
     renewed_ = led_ = false;
   }
 
-  void give_up(Boards boards) {
+  void give_up(BoardSet boards) {
     awaited_ &= ~boards;
     timed_ &= ~boards;
     gave_up_ = true;
     probed_ = peeked_ = false;
   }
 
-  void dismiss(Boards boards) {
+  void dismiss(BoardSet boards) {
     standings_.dismiss(boards);
     give_up(boards);
   }
 
   /// If the merge follows a slip, even a board that has yet to begin will look right, and be wrong.
-  Boards left_out(Boards followed) const {
-    const Boards slipped = standings_.slipped();
+  BoardSet left_out(BoardSet followed) const {
+    const BoardSet slipped = standings_.slipped();
     return (standings_.known() | slipped | ((slipped & followed) != 0 ? enabled_ : 0)) & ~followed;
   }
 
   /// The queues are emptied first. The `stale` boards must step back too before their words count.
-  void prepare_restart(Boards awaited_after, Boards stale) {
+  void prepare_restart(BoardSet awaited_after, BoardSet stale) {
     stale_ = stale;
     standings_.dismiss(standings_.ahead() & standings_.known());
-    give_up(kAllBoards);
+    give_up(all_of(Boards));
     awaited_after_ = awaited_after;
     restarting_ = true;
   }
@@ -367,15 +371,15 @@ class Planner {
     restarting_ = ends_burst_ = pending_ = false;
   }
 
-  Standings standings_;
-  Boards enabled_ = kAllBoards, awaited_ = kAllBoards;
-  Boards told_enabled_ = kAllBoards, told_awaited_ = kAllBoards;
-  Boards timed_ = 0;                ///< the sorter knows how far they have come
-  Boards recent_ = 0;               ///< have had words passed on since the last pause
-  uint32_t reach_[kBoards] = {};    ///< of the words that were passed on
-  uint16_t backlog_[kBoards] = {};  ///< no fewer than the words that were passed on, and still wait
-  bool probed_ = false;             ///< and just as many
-  bool peeked_ = false;             ///< the sorter has answered since they last changed
+  Standings<Boards> standings_;
+  BoardSet enabled_ = all_of(Boards), awaited_ = all_of(Boards);
+  BoardSet told_enabled_ = all_of(Boards), told_awaited_ = all_of(Boards);
+  BoardSet timed_ = 0;             ///< the sorter knows how far they have come
+  BoardSet recent_ = 0;            ///< have had words passed on since the last pause
+  uint32_t reach_[Boards] = {};    ///< of the words that were passed on
+  uint16_t backlog_[Boards] = {};  ///< no fewer than the words that were passed on, and still wait
+  bool probed_ = false;            ///< and just as many
+  bool peeked_ = false;            ///< the sorter has answered since they last changed
   bool asked_exactly_ = false;
   bool punctual_ = false;
   bool in_packet_ = false;
@@ -395,10 +399,15 @@ class Planner {
   bool ending_ = false;
   bool restarting_ = false;
   bool ends_burst_ = false;  ///< that restart does
-  Boards awaited_after_ = 0, stale_ = 0;
+  BoardSet awaited_after_ = 0, stale_ = 0;
 
   // From assess().
-  Boards reached_ = 0, full_ = 0;
+  struct Census {
+    uint8_t parked, talking;
+    uint8_t going_on, known;  ///< of the steady boards that are awaited
+  } census_ = {};
+  BoardSet next_to_drop_ = 0, next_to_pass_on_ = 0;
+  BoardSet reached_ = 0, full_ = 0;
   bool due_ = false;
   bool paused_ = false;        ///< nothing has come since the wait began
   bool parked_alone_ = false;  ///< as many boards have gone on without stepping back

@@ -16,8 +16,8 @@ static_assert(std::is_same<decltype(EventMergerSettings::enabled), BoardMask>::v
 using PacketCount =
     ap_uint<12>;  ///< wraps, but counts further than a decoder and the merger can hold packets
 
-using BoardChannel = ap_uint<9>;  ///< a board's own number for a channel
-static_assert(1U << BoardChannel::width == kChannelsPerBoard, "a board's channels are a channel's low bits");
+/// A channel's low bits. A board's channels have consecutive numbers, so these tell them apart.
+using BoardChannel = ap_uint<bits_for(kChannelsPerBoard - 1)>;
 
 /// A write to one board's mask.
 struct MaskBit {

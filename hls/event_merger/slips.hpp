@@ -11,13 +11,14 @@ namespace merger {
 /// then say nothing of whether it is right again, so that takes a leap which undoes the step.
 ///
 /// Its calls go with those of `Standings`.
+template <unsigned Boards>
 class Slips {
  public:
-  Boards slipped() const { return slipped_; }
+  BoardSet slipped() const { return slipped_; }
 
   /// `clock` is that of the board's newest word.
   void compare(unsigned number, uint32_t clock, const Batch& batch) {
-    const Boards own = 1U << number;
+    const BoardSet own = 1U << number;
     const int32_t back = leaps_in(clock - batch.clock);
     const uint32_t net = batch.clock - clock + jump_[number];
     set(long_back_, own, back >= kLongLeaps);
@@ -28,23 +29,23 @@ class Slips {
 
   /// Whether a step back that lands near the board's old time can be taken for a return to it. `in_step` is
   /// whether the other boards bear that out.
-  bool may_return(Boards own, const Batch& batch, bool in_step) const {
+  bool may_return(BoardSet own, const Batch& batch, bool in_step) const {
     return (own & ~slipped_ & (harmless(batch) | (in_step ? long_back_ : 0))) != 0;
   }
 
   /// Whether the board's clock may be right after this batch, which does not step back. A lost packet is a
   /// leap too, so a short step must be undone exactly.
-  bool may_be_right(Boards own, const Batch& batch, bool in_step) const {
-    const Boards undone = batch.leaps && in_step ? makes_up_ | (batch.exact ? cancels_ : 0) : 0;
+  bool may_be_right(BoardSet own, const Batch& batch, bool in_step) const {
+    const BoardSet undone = batch.leaps && in_step ? makes_up_ | (batch.exact ? cancels_ : 0) : 0;
     return (own & (~slipped_ | undone)) != 0;
   }
 
   /// Whether a step back is a slip, unless the board returns with it.
-  bool slips(Boards own, const Batch& batch) const { return (own & ~harmless(batch)) != 0; }
+  bool slips(BoardSet own, const Batch& batch) const { return (own & ~harmless(batch)) != 0; }
 
   /// `slipped` is how the batch leaves its board, and `first` whether its time has only begun.
   void take(unsigned number, uint32_t clock, const Batch& batch, bool slipped, bool first) {
-    const Boards own = 1U << number;
+    const BoardSet own = 1U << number;
     const bool was_slipped = has(slipped_, number);
     if (first || (!slipped && (was_slipped || batch.steps_back))) {
       jump_[number] = 0;
@@ -56,7 +57,7 @@ class Slips {
   }
 
   /// Time begins again without the `stale` boards. If it follows a slip, they are the ones that are wrong.
-  void begin_again(Boards stale) {
+  void begin_again(BoardSet stale) {
     const bool follows_slip = (slipped_ & ~stale) != 0;
     slipped_ = follows_slip ? stale : slipped_;
     overshot_ = 0;
@@ -68,18 +69,18 @@ class Slips {
   static constexpr int32_t kLongLeaps = 2;
 
   /// A step back that only ends a leap, or after which the board can only be late.
-  Boards harmless(const Batch& batch) const {
+  BoardSet harmless(const Batch& batch) const {
     return far_back_ | cancels_ | (batch.horizons ? 0 : overshot_);
   }
 
-  Boards slipped_ = 0;
-  Boards overshot_ = 0;          ///< their last jump was a fragment's leap, whose length says little
-  uint32_t jump_[kBoards] = {};  ///< the slip, or else the last exact leap
+  BoardSet slipped_ = 0;
+  BoardSet overshot_ = 0;       ///< their last jump was a fragment's leap, whose length says little
+  uint32_t jump_[Boards] = {};  ///< the slip, or else the last exact leap
 
   // How each board stands to the next batch.
-  Boards long_back_ = 0, far_back_ = 0;
-  Boards cancels_ = 0;   ///< it undoes that jump exactly
-  Boards makes_up_ = 0;  ///< it undoes a long slip, to within a leap or with time to spare
+  BoardSet long_back_ = 0, far_back_ = 0;
+  BoardSet cancels_ = 0;   ///< it undoes that jump exactly
+  BoardSet makes_up_ = 0;  ///< it undoes a long slip, to within a leap or with time to spare
 };
 
 }  // namespace merger

@@ -1,11 +1,12 @@
-// Four queues in time order become one.
+// The boards' queues, each in time order, become one.
 #pragma once
 
 #include <hls_stream.h>
 
-#include "event_merger/dispatcher.hpp"
-#include "event_merger/heads.hpp"
-#include "event_merger/window_rule.hpp"
+#include "event_merger/attendance.hpp"
+#include "event_merger/many_heads.hpp"
+#include "event_merger/news.hpp"
+#include "event_merger/orders.hpp"
 
 namespace nanet {
 namespace merger {
@@ -18,126 +19,77 @@ struct Sorted {
   bool ends_burst;
 };
 
-/// Lets a queue's entries out once the planner has ruled on them, each with the ruling.
-struct Gate {
-  Ruling ruling = {0, false};  ///< what is left of it
-
-  void step(hls::stream<Ruling>& rulings, hls::stream<Entry>& queue, hls::stream<RuledEntry>& out) {
-#pragma HLS PIPELINE II = 1 style = flp
-    bool spent = ruling.words == 0;
-    Entry entry;
-    if (!spent && queue.read_nb(entry)) {
-      out.write({entry, ruling.drop});
-      spent = ruling.words == 1;
-      --ruling.words;
-    }
-    Ruling next;
-    if (spent && rulings.read_nb(next)) ruling = next;
-  }
-};
-
 /// Passes on the earliest word of all boards, one a clock.
 ///
 /// A head that has been passed on, or that is a plain horizon, stays as its board's progress until the next
 /// entry comes. When such a head is the earliest, the merge waits for that board. If the planner has given
 /// the board up, the merge goes on without it.
+template <unsigned Boards>
 struct Sorter {
-  Heads heads;
-  BoardMask holding = 0;                  ///< the head is still to be passed on
-  BoardMask timed = 0;                    ///< the head's time means something
-  BoardMask absent = 0;                   ///< the merge has gone on past the head
-  BoardMask unsure = kAllBoards;          ///< in a hole, so even a plain horizon must be passed on, to end it
-  Words allowed[kBoards] = {0, 0, 0, 0};  ///< entries after the head that the orders so far have let through
-  BoardMask more = 0;                     ///< those that have any
-  BoardMask enabled = kAllBoards;
-  BoardMask awaited = kAllBoards;
-  bool punctual = false;
-  Order order = {};
-  bool has_order = false;
+  using Mask = ap_uint<Boards>;
+
+  Heads<Boards> heads;
+  Mask holding = 0;  ///< the head is still to be passed on
+  Attendance<Boards> attendance;
+  Allowances<Boards> allowed;
+  OrderInHand in_hand;
   bool blocked = false;  ///< nothing could be done in the last clock
   bool changed = false;  ///< since the last news
 
-  void step(hls::stream<Order>& orders, hls::stream<RuledEntry> (&queues)[kBoards], hls::stream<Sorted>& out,
-            hls::stream<Backlog>& backlogs) {
+  void step(hls::stream<Order>& orders, hls::stream<RuledEntry> (&queues)[Boards], hls::stream<Sorted>& out,
+            hls::stream<Backlog<Boards>>& backlogs) {
 #pragma HLS PIPELINE II = 1 style = flp
-    const bool heads_ready = (more & ~holding) == 0;
-    const BoardMask earliest = heads.earliest(~absent, timed);
-    const BoardMask first = heads_ready ? earliest : BoardMask(0);
-    const BoardMask passed = first & holding;
-    const BoardMask left_behind = first & ~holding & ~awaited;
-    const BoardMask replaced = heads.has_next & more & (passed | ~holding);
+    const Mask present = ~attendance.absent;
+    const bool heads_ready = (allowed.any() & ~holding) == 0;
+    const Mask earliest = heads.earliest(present, attendance.timed);
+    const Mask first = heads_ready ? earliest : Mask(0);
+    const bool knows_first = heads.decide(heads_ready ? present : Mask(0), first) && heads_ready;
+    const Mask passed = first & holding;
 
-    const bool obeys = has_order && (blocked || !order.barrier);
-    const bool restarts = obeys && order.restart;
-    if (restarts || (heads_ready && changed)) out.write(news(earliest, restarts));
+    const Order& order = in_hand.order;
+    const bool obeys = in_hand.due(blocked), restarts = obeys && order.restart;
+    if (restarts || (knows_first && changed)) out.write(news(earliest, restarts));
     if (obeys && order.probe) backlogs.write(backlog());
 
-    blocked = heads_ready && (passed | left_behind) == 0;
+    const Mask left_behind = attendance.leave_behind(first & ~holding);
+    blocked = knows_first && (passed | left_behind) == 0;
     changed = !blocked || (obeys && order.barrier);
-    holding &= BoardMask(~passed);
-    timed &= BoardMask(~left_behind);
-    absent |= left_behind;
-    for (unsigned board = 0; board < kBoards; ++board) {
-      const bool gains = obeys && has(order.board, board);
-      const Words sum = allowed[board] + (gains ? order.words : 0);
-      more[board] = gains || (replaced[board] ? allowed[board] != 1 : bool(more[board]));
-      allowed[board] = replaced[board] ? Words(sum - 1) : sum;
-      if (replaced[board]) take_next(board);
+
+    const Mask replaced = heads.has_next() & allowed.any() & (passed | ~holding);
+    holding &= Mask(~passed);
+    replace(replaced, queues);
+    allowed.update(obeys, order, replaced);
+    if (obeys) attendance.obey(order);
+    in_hand.renew(obeys, orders);
+  }
+
+  void replace(const Mask& boards, hls::stream<RuledEntry> (&queues)[Boards]) {
+    for (unsigned board = 0; board < Boards; ++board) {
+      const RuledEntry next = heads.next(board);
+      if (boards[board]) holding[board] = attendance.admit(board, next) || !next.entry.horizon;
     }
-    heads.advance(replaced, queues);
-    if (obeys) obey();
-
-    // An order stays for two clocks at least, so `blocked` always knows of the one before.
-    Order next;
-    if (has_order) {
-      has_order = !obeys;
-    } else if (orders.read_nb(next)) {
-      order = next;
-      has_order = true;
-    }
+    heads.advance(boards, queues);
   }
 
-  void take_next(unsigned board) {
-    const RuledEntry& next = heads.next[board];
-    holding[board] = next.drop || !next.entry.horizon || next.entry.flags != 0 || unsure[board];
-    unsure[board] = next.drop || (next.entry.flags & m2egp::kHoleFlags) != 0;
-    timed[board] = !next.drop;
-    absent[board] = false;
+  Sorted news(const Mask& first, bool restart) const {
+    const Entry head = the_one<Boards>(first, [&](unsigned board) { return heads.head(board).entry; });
+    const bool held = (first & holding) != 0;
+    const Kind kind = !held ? Kind::kProgress : head.horizon ? Kind::kNote : Kind::kFragment;
+    return {{first != 0 ? kind
+             : restart  ? Kind::kRestart
+                        : Kind::kNoBoards,
+             BoardSet(first), (first & attendance.timed) != 0, head.time, uint8_t(head.flags),
+             BoardSet(attendance.enabled), BoardSet(attendance.absent), attendance.punctual},
+            the_one<Boards>(first, [](unsigned board) { return Board(board); }),
+            head.hits,
+            head.last,
+            restart && in_hand.order.ends_burst};
   }
 
-  void obey() {
-    punctual = order.punctual;
-    if (!order.barrier) return;
-    enabled = order.enabled;
-    awaited = order.awaited;
-    absent &= BoardMask(~awaited);
-    unsure |= order.restart ? BoardMask(kAllBoards) : BoardMask(~enabled);
-  }
-
-  Sorted news(const BoardMask& first, bool restart) const {
-    Sorted sorted = {{restart ? Kind::kRestart : Kind::kNoBoards, Boards(first), false, 0, 0, Boards(enabled),
-                      Boards(absent), punctual},
-                     0,
-                     0,
-                     false,
-                     restart && order.ends_burst};
-    for (unsigned board = 0; board < kBoards; ++board) {
-      if (!first[board]) continue;
-      const Entry& head = heads.head[board].entry;
-      sorted.news.kind = !holding[board] ? Kind::kProgress : head.horizon ? Kind::kNote : Kind::kFragment;
-      sorted.news.timed = timed[board];
-      sorted.news.time = head.time;
-      sorted.news.flags = head.flags;
-      sorted.board = board;
-      sorted.hits = head.hits;
-      sorted.last = head.last;
-    }
-    return sorted;
-  }
-
-  Backlog backlog() const {
-    Backlog waiting = {};
-    for (unsigned board = 0; board < kBoards; ++board) waiting.words[board] = allowed[board] + holding[board];
+  Backlog<Boards> backlog() const {
+    Backlog<Boards> waiting = {};
+    for (unsigned board = 0; board < Boards; ++board)
+      waiting.words[board] = allowed.of(board) + holding[board];
     return waiting;
   }
 };

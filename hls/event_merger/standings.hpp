@@ -14,6 +14,7 @@ namespace merger {
 ///   parked  it has stepped back. Its words are held until the other boards have done the same
 ///   astray  the others did not follow it. Its words are dropped until it is in step with them again,
 ///           and has undone any slip
+template <unsigned Boards>
 class Standings {
  public:
   struct Board {
@@ -28,24 +29,24 @@ class Standings {
 
   const Board& board(unsigned number) const { return boards_[number]; }
 
-  Boards ahead() const { return ahead_; }
-  Boards parked() const { return parked_; }
-  Boards astray() const { return astray_; }
-  Boards steady() const { return kAllBoards & ~(ahead_ | parked_ | astray_); }
-  Boards known() const { return known_; }                    ///< have had words passed on since time began
-  Boards talking() const { return talking_; }                ///< are astray, and have sent words since
-  Boards with_fragments() const { return with_fragments_; }  ///< among the words held
-  Boards lone() const { return lone_; }  ///< have taken the merge to a time that no other has come to
-  Boards slipped() const { return slips_.slipped(); }  ///< are all parked or astray
-  Boards to_pass_on() const { return holding_ & steady(); }
-  Boards to_drop() const { return dooming_; }
+  BoardSet ahead() const { return ahead_; }
+  BoardSet parked() const { return parked_; }
+  BoardSet astray() const { return astray_; }
+  BoardSet steady() const { return all_of(Boards) & ~(ahead_ | parked_ | astray_); }
+  BoardSet known() const { return known_; }                    ///< have had words passed on since time began
+  BoardSet talking() const { return talking_; }                ///< are astray, and have sent words since
+  BoardSet with_fragments() const { return with_fragments_; }  ///< among the words held
+  BoardSet lone() const { return lone_; }  ///< have taken the merge to a time that no other has come to
+  BoardSet slipped() const { return slips_.slipped(); }  ///< are all parked or astray
+  BoardSet to_pass_on() const { return holding_ & steady(); }
+  BoardSet to_drop() const { return dooming_; }
   /// A steady board has gone on over a leap past the last word that this one passed on.
-  Boards contradicted() const { return contradicted_; }
+  BoardSet contradicted() const { return contradicted_; }
 
   /// Sets the next batch against every board's times. On the card that takes a clock of its own.
   void compare(const Batch& batch) {
     as_far_ = within_leap_ = in_step_ = past_leap_ = past_left_ = near_left_ = 0;
-    for (unsigned number = 0; number < kBoards; ++number) {
+    for (unsigned number = 0; number < Boards; ++number) {
       const Board& other = boards_[number];
       const int32_t lead = leaps_in(other.clock - batch.clock), gone = leaps_in(batch.clock - other.left);
       grown_[number] = other.held + batch.words;
@@ -61,9 +62,9 @@ class Standings {
 
   /// Then decides what the batch means for its board, `own`. That takes a clock too. `timed` are the boards
   /// whose last words are recent enough to go by.
-  void weigh(Boards own, const Batch& batch, Boards timed) {
-    const auto is = [&](Boards boards) { return (boards & own) != 0; };
-    const Boards beside = in_step_ & steady() & known_ & ~own;
+  void weigh(BoardSet own, const Batch& batch, BoardSet timed) {
+    const auto is = [&](BoardSet boards) { return (boards & own) != 0; };
+    const BoardSet beside = in_step_ & steady() & known_ & ~own;
     const bool in_step = beside != 0, in_step_now = (beside & timed) != 0;
     is_first_ = !is(known_ | ahead_ | parked_ | astray_);
     const bool returns = (!is(known_) || is(ahead_ & near_left_) || (is(astray_) && in_step)) &&
@@ -84,9 +85,9 @@ class Standings {
   }
 
   /// Then takes it.
-  void take(Boards own, const Batch& batch) {
+  void take(BoardSet own, const Batch& batch) {
     if (starts_over_) doom(own);
-    for (unsigned number = 0; number < kBoards; ++number) {
+    for (unsigned number = 0; number < Boards; ++number) {
       if (!has(own, number)) continue;
       Board& board = boards_[number];
       slips_.take(number, board.clock, batch, slipped_, is_first_ || has(stale_, number));
@@ -110,14 +111,14 @@ class Standings {
     stale_ &= astray_;
 
     // The batch is evidence for or against the other boards' jumps.
-    const Boards borne_out = ((parked_ | astray_) & own) == 0 ? past_leap_ & ~own : 0;
+    const BoardSet borne_out = ((parked_ | astray_) & own) == 0 ? past_leap_ & ~own : 0;
     ahead_ &= ~borne_out;
     lone_ &= ~borne_out;
-    if ((steady() & own) != 0) contradicted_ |= (past_left_ | ~known_) & kAllBoards & ~own;
+    if ((steady() & own) != 0) contradicted_ |= (past_left_ | ~known_) & all_of(Boards) & ~own;
   }
 
-  void note_passed_on(Boards boards) {
-    for (unsigned number = 0; number < kBoards; ++number) {
+  void note_passed_on(BoardSet boards) {
+    for (unsigned number = 0; number < Boards; ++number) {
       if (has(boards, number)) boards_[number].held = 0, boards_[number].left = boards_[number].clock;
     }
     known_ |= boards;
@@ -126,21 +127,21 @@ class Standings {
     contradicted_ &= ~boards;
   }
 
-  void note_dropped(Boards boards) {
-    for (unsigned number = 0; number < kBoards; ++number) {
+  void note_dropped(BoardSet boards) {
+    for (unsigned number = 0; number < Boards; ++number) {
       if (has(boards, number)) boards_[number].doomed = 0;
     }
     dooming_ &= ~boards;
   }
 
   /// Their leaps are taken for true, though no other board has borne them out.
-  void believe(Boards boards) {
+  void believe(BoardSet boards) {
     ahead_ &= ~boards;
     lone_ |= boards;
   }
 
   /// Their jumps were their own.
-  void dismiss(Boards boards) {
+  void dismiss(BoardSet boards) {
     doom(boards);
     ahead_ &= ~boards;
     parked_ &= ~boards;
@@ -149,7 +150,7 @@ class Standings {
 
   /// Time begins again, with the parked boards or those that have slipped. Those of `stale` have yet to step
   /// back, and until they do their words belong to the time before.
-  void begin_again(Boards stale) {
+  void begin_again(BoardSet stale) {
     astray_ = stale_ = stale;
     known_ = parked_ | stale | (stale != 0 ? slipped() : 0);
     slips_.begin_again(stale);
@@ -158,8 +159,8 @@ class Standings {
 
  private:
   /// Nothing is doomed yet: such words are dropped before anything else is done.
-  void doom(Boards boards) {
-    for (unsigned number = 0; number < kBoards; ++number) {
+  void doom(BoardSet boards) {
+    for (unsigned number = 0; number < Boards; ++number) {
       if (has(boards, number)) boards_[number].doomed = boards_[number].held, boards_[number].held = 0;
     }
     dooming_ |= boards & holding_;
@@ -167,21 +168,21 @@ class Standings {
     with_fragments_ &= ~boards;
   }
 
-  Board boards_[kBoards] = {};
-  Slips slips_;
-  Boards ahead_ = 0, parked_ = 0, astray_ = 0;
-  Boards stale_ = 0;  ///< astray, because time began again without them
-  Boards known_ = 0, talking_ = 0, contradicted_ = 0, lone_ = 0;
-  Boards holding_ = 0, dooming_ = 0, with_fragments_ = 0;
+  Board boards_[Boards] = {};
+  Slips<Boards> slips_;
+  BoardSet ahead_ = 0, parked_ = 0, astray_ = 0;
+  BoardSet stale_ = 0;  ///< astray, because time began again without them
+  BoardSet known_ = 0, talking_ = 0, contradicted_ = 0, lone_ = 0;
+  BoardSet holding_ = 0, dooming_ = 0, with_fragments_ = 0;
 
   // How each board stands to the next batch.
-  uint16_t grown_[kBoards] = {};  ///< the words that it would hold with them
-  Boards as_far_ = 0;             ///< its newest word is no earlier
-  Boards within_leap_ = 0;        ///< or at most a leap earlier
-  Boards in_step_ = 0;            ///< and at most a leap later
-  Boards past_leap_ = 0;          ///< the batch has come as far as its leap
-  Boards past_left_ = 0;          ///< the batch is over a leap later than its last word that was passed on
-  Boards near_left_ = 0;          ///< or at most a leap earlier
+  uint16_t grown_[Boards] = {};  ///< the words that it would hold with them
+  BoardSet as_far_ = 0;          ///< its newest word is no earlier
+  BoardSet within_leap_ = 0;     ///< or at most a leap earlier
+  BoardSet in_step_ = 0;         ///< and at most a leap later
+  BoardSet past_leap_ = 0;       ///< the batch has come as far as its leap
+  BoardSet past_left_ = 0;       ///< the batch is over a leap later than its last word that was passed on
+  BoardSet near_left_ = 0;       ///< or at most a leap earlier
 
   // What it means for its own board.
   bool is_first_ = false;

@@ -3,15 +3,15 @@
 
 #include <hls_stream.h>
 
+#include "event_merger/bracket.hpp"
 #include "event_merger/intake.hpp"
-#include "event_merger/tournament.hpp"
 
 namespace nanet {
 namespace merger {
 
 struct Arrival {
-  Cycles stamp;
-  Era era;
+  Cycles stamp = 0;
+  Era era = 0;
 };
 
 /// The clock that time-outs run on. Batches that are not stamped as their packets arrive are stamped as they
@@ -57,29 +57,32 @@ struct Item {
   Batch batch;
 };
 
+template <unsigned Boards>
 struct Usher {
+  using Mask = ap_uint<Boards>;
+  using Player = typename Bracket<Boards>::Player;
   enum class Phase : unsigned char { kCompare, kChoose, kForward };
 
   static constexpr unsigned kTickCycles = 64;
   static constexpr unsigned kInFlightCycles = 16;  ///< longer than from a stamper to here
 
-  Arrival head[kBoards] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
-  BoardMask has_head = 0;
-  BoardMask ready = 0;  ///< have a head of this era
-  bool not_later[kBoards][kBoards] = {};
+  Arrival head[Boards];
+  Mask has_head = 0;
+  Bracket<Boards> bracket;   ///< of the heads of this era
+  ap_uint<2> stale_for = 0;  ///< clocks until the bracket knows the head after the one just served
   Phase phase = Phase::kCompare;
-  BoardMask served = 0;
+  Mask served = 0;
   Era era = 0;
   ap_uint<5> era_over_for = 0;  ///< choices since every stamper left it
   Cycles last_item = 0;
   bool tick_due = false;
 
-  void step(hls::stream<Arrival> (&arrivals)[kBoards], hls::stream<Batch> (&batches)[kBoards],
-            hls::stream<Item>& out, const Era (&stampers)[kBoards], const Cycles& time, const bool& waiting,
+  void step(hls::stream<Arrival> (&arrivals)[Boards], hls::stream<Batch> (&batches)[Boards],
+            hls::stream<Item>& out, const Era (&stampers)[Boards], const Cycles& time, const bool& waiting,
             Era& era_out) {
 #pragma HLS PIPELINE II = 1 style = flp
     era_out = era;
-    const BoardMask vacant = ~has_head;
+    const Mask vacant = ~has_head;
     if (phase == Phase::kCompare) {
       compare();
       tick_due = waiting && Cycles(time - last_item) >= kTickCycles;
@@ -88,7 +91,7 @@ struct Usher {
     } else {
       forward(batches, time, out);
     }
-    for (unsigned board = 0; board < kBoards; ++board) {
+    for (unsigned board = 0; board < Boards; ++board) {
       Arrival arrival;
       if (!vacant[board] || !arrivals[board].read_nb(arrival)) continue;
       head[board] = arrival;
@@ -96,21 +99,21 @@ struct Usher {
     }
   }
 
-  /// It waits a clock for the head after the one just served.
   void compare() {
-    if (served == 0) phase = Phase::kChoose;
-    served = 0;
-    for (unsigned one = 0; one < kBoards; ++one) {
-      ready[one] = has_head[one] && head[one].era == era;
-      for (unsigned other = one + 1; other < kBoards; ++other)
-        not_later[one][other] = !clock_before(head[other].stamp, head[one].stamp);
-    }
+    if (stale_for == 0) phase = Phase::kChoose;
+    if (stale_for != 0) --stale_for;
+    bracket.play([&](unsigned board) {
+      const bool ready = has_head[board] && head[board].era == era;
+      return Player{head[board].stamp, ready ? 1U << board : 0, ready};
+    });
   }
 
-  void choose(const Era (&stampers)[kBoards], const Cycles& time, hls::stream<Item>& out) {
-    served = winner(ready, [&](unsigned one, unsigned other) { return not_later[one][other]; });
-    phase = ready != 0 ? Phase::kForward : Phase::kCompare;
-    bool over = ready == 0;
+  void choose(const Era (&stampers)[Boards], const Cycles& time, hls::stream<Item>& out) {
+    const Player first = bracket.winner();
+    served = first.board;
+    phase = first.present ? Phase::kForward : Phase::kCompare;
+    stale_for = first.present ? Bracket<Boards>::kRounds - 1 : 0;
+    bool over = !first.present;
     for (const Era& stamper : stampers) over &= stamper != era;
     const bool ends = over && era_over_for == kInFlightCycles / 2;
     era_over_for = over && !ends ? ap_uint<5>(era_over_for + 1) : ap_uint<5>(0);
@@ -123,17 +126,21 @@ struct Usher {
     }
   }
 
-  void forward(hls::stream<Batch> (&batches)[kBoards], const Cycles& time, hls::stream<Item>& out) {
-    Item item = {Item::Kind::kBatch, 0, 0, {}};
-    bool found = false;
-    for (unsigned board = 0; board < kBoards; ++board) {
-      Batch batch;
-      if (!served[board] || !batches[board].read_nb(batch)) continue;
-      item = {Item::Kind::kBatch, head[board].stamp, board, batch};
-      found = true;
-      if (batch.ends_packet) has_head[board] = false, phase = Phase::kCompare;
+  void forward(hls::stream<Batch> (&batches)[Boards], const Cycles& time, hls::stream<Item>& out) {
+    Batch taken[Boards] = {};
+    Mask found = 0, ended = 0;
+    for (unsigned board = 0; board < Boards; ++board) {
+      if (!served[board] || batches[board].empty()) continue;
+      taken[board] = batches[board].read();
+      found[board] = true;
+      ended[board] = taken[board].ends_packet;
     }
-    if (found) out.write(item);
+    const Item item = the_one<Boards>(served, [&](unsigned board) {
+      return Item{Item::Kind::kBatch, head[board].stamp, board, taken[board]};
+    });
+    if (found != 0) out.write(item);
+    has_head &= Mask(~ended);
+    if (ended != 0) phase = Phase::kCompare;
     last_item = time;
   }
 };

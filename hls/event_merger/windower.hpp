@@ -3,6 +3,7 @@
 
 #include <hls_stream.h>
 
+#include "event_merger/cutter.hpp"
 #include "event_merger/sorter.hpp"
 
 namespace nanet {
@@ -22,8 +23,9 @@ struct Decision {
 };
 
 /// Cuts the sorted words into events. One word a clock.
+template <unsigned Boards>
 struct Windower {
-  WindowRule<Times> rule;
+  Cutter<Boards, Times> cutter;
   Reach reach = {0, false, 0, 0, 0};
 
   void step(hls::stream<Sorted>& in, hls::stream<Decision>& out, const ap_uint<16>& window, Reach& reached) {
@@ -32,16 +34,17 @@ struct Windower {
     Sorted word;
     if (!in.read_nb(word)) return;
     const News<Instant>& news = word.news;
-    const Cut<Instant> cut = rule.take(news, news.time + window, news.time + window + 1);
+    const Cut<Instant> cut = cutter.take(news, news.time + window, news.time + window + 1);
     if (cut.close || news.kind == Kind::kFragment) {
       out.write({cut.close, cut.event_time, cut.event_flags, cut.join, cut.late, !news.timed, word.board,
                  word.hits, word.last});
     }
 
     const bool restart = news.kind == Kind::kRestart;
-    const bool tells_time = news.timed && news.kind != Kind::kFragment && !rule.is_first_time(news.time);
-    if (rule.open() || tells_time) reach.time = rule.open() ? rule.start() : news.time;
-    reach.known = rule.open() || tells_time || (reach.known && !restart);
+    const bool tells_time = news.timed && news.kind != Kind::kFragment && !cutter.is_first_time(news.time);
+    const bool open = cutter.window().is_open();
+    if (open || tells_time) reach.time = open ? cutter.window().start() : news.time;
+    reach.known = open || tells_time || (reach.known && !restart);
     reach.run += restart;
     reach.events += cut.close;
     reach.era += word.ends_burst;

@@ -4,6 +4,8 @@ generate.py structs DIR   for each x/y.rdl, x/y.rdl.hpp: its structs of settings
 generate.py headers DIR   those, nanet_registers.h (addresses) and the register file's table and banks
 generate.py names FILE    libnanet's table of every field by name
 generate.py page FILE.md  the reference page
+
+Further arguments define macros for the map, as in NANET_BOARDS=16.
 """
 
 import itertools
@@ -182,11 +184,12 @@ def write_page(top: AddrmapNode, path: Path) -> None:
 
 def main() -> None:
     writers = {"structs": write_structs, "headers": write_headers, "names": write_names, "page": write_page}
-    if len(sys.argv) != 3 or sys.argv[1] not in writers:
+    if len(sys.argv) < 3 or sys.argv[1] not in writers:
         raise SystemExit(__doc__)
+    macros = dict(argument.partition("=")[::2] for argument in sys.argv[3:])
     compiler = RDLCompiler()
     try:
-        compiler.compile_file(str(HERE / "nanet.rdl"))
+        compiler.compile_file(str(HERE / "nanet.rdl"), defines=macros)
         writers[sys.argv[1]](compiler.elaborate().top, Path(sys.argv[2]))
     except RDLCompileError:
         sys.exit(1)  # it has said where, and why

@@ -1,4 +1,4 @@
-// For the merger's testbench: four boards that send, and the merge rule on plain integers.
+// For the merger's testbench: boards that send, and the merge rule on plain integers.
 #pragma once
 
 #include <algorithm>
@@ -64,16 +64,18 @@ inline Events merge(std::vector<Fragment> fragments, unsigned window) {
   return events;
 }
 
-struct MergerBench {
+template <unsigned Boards>
+struct BenchOf {
+  static constexpr unsigned kAll = (1U << Boards) - 1;
   static constexpr unsigned kTimeout = 2000;
   static constexpr unsigned kMargin = 300;  ///< clocks for a few words to pass, stalls included
 
-  Dut<EventMerger> dut;
-  hls::stream<FragmentWord> in[kBoards];
-  hls::stream<MaskBit> masks[kBoards];
+  Dut<BoardMerger<Boards>> dut;
+  hls::stream<FragmentWord> in[Boards];
+  hls::stream<MaskBit> masks[Boards];
   hls::stream<EventWord> out;
   EventMergerSettings settings = after_reset<EventMergerSettings>([](auto& s) { s.timeout = +kTimeout; });
-  PacketCount packets[kBoards] = {0, 0, 0, 0};
+  PacketCount packets[Boards];
   bool stamped = false;
   Epoch epoch = 0;
   MergerProgress progress = {0, false, 0, 0, 0};
@@ -84,9 +86,11 @@ struct MergerBench {
   unsigned words_sent = 0;
   unsigned hits_sent = 0;
 
+  BenchOf() { std::fill_n(packets, Boards, 0); }
+
   void mask(const Hits& hits, bool on = true) {
     for (const unsigned hit : hits) {
-      masks[hit / 512].write({hit % 512, on});
+      masks[hit / kChannelsPerBoard].write({hit, on});
       masked[hit] = on;
     }
     run(2 * hits.size() + kMargin);
@@ -125,15 +129,16 @@ struct MergerBench {
   /// Some of a board's channels, different from call to call.
   Hits some_hits(unsigned board, unsigned count) {
     Hits hits;
-    while (hits.size() < count) hits.push_back(512 * board + hits_sent++ % 509);
+    while (hits.size() < count)
+      hits.push_back(kChannelsPerBoard * board + hits_sent++ % (kChannelsPerBoard - 3));
     return hits;
   }
   void send_some(unsigned board, uint64_t time, unsigned count, unsigned per_word = 8) {
     send(board, time, some_hits(board, count), per_word);
   }
 
-  void horizon(uint64_t clock, unsigned boards = 0xF, unsigned flags = 0, bool restart = false) {
-    for (unsigned board = 0; board < kBoards; ++board) {
+  void horizon(uint64_t clock, unsigned boards = kAll, unsigned flags = 0, bool restart = false) {
+    for (unsigned board = 0; board < Boards; ++board) {
       if ((boards >> board & 1) == 0) continue;
       FragmentWord word = horizon_word(clock, flags);
       word.restart = restart;
@@ -143,7 +148,7 @@ struct MergerBench {
   }
 
   /// A board is known to deliver only from its first word on, so a decoder begins with a horizon.
-  void begin(uint64_t clock, unsigned boards = 0xF) { horizon(clock, boards, 0, true); }
+  void begin(uint64_t clock, unsigned boards = kAll) { horizon(clock, boards, 0, true); }
 
   void run(unsigned clocks) {
     for (; clocks > 0; --clocks, ++now)
@@ -192,10 +197,11 @@ struct MergerBench {
       if (hit >= count) REQUIRE(channel == 0);
     }
     REQUIRE(word.last);
-    for (unsigned board = 0; board < kBoards; ++board) {
-      const auto on_board = [&](unsigned channel) { return channel / 512 == board; };
-      REQUIRE(header(71 + 8 * board, 64 + 8 * board).to_int() ==
-              std::count_if(event.hits.begin(), event.hits.end(), on_board));
+    for (unsigned quarter = 0; quarter < 4; ++quarter) {
+      constexpr unsigned kQuarter = (kBoards + 3) / 4 * kChannelsPerBoard;
+      const auto in_it = [&](unsigned channel) { return channel / kQuarter == quarter; };
+      REQUIRE(header(71 + 8 * quarter, 64 + 8 * quarter).to_int() ==
+              std::count_if(event.hits.begin(), event.hits.end(), in_it));
     }
     return event;
   }
@@ -211,13 +217,17 @@ struct MergerBench {
   }
 
   std::vector<unsigned> timeouts() const {
-    return {std::begin(counters.sorter.timeouts), std::end(counters.sorter.timeouts)};
+    return {std::begin(counters.sorter.timeouts), std::begin(counters.sorter.timeouts) + Boards};
   }
 };
 
 /// With boards that have all begun before time 0.
-struct BegunBench : MergerBench {
-  BegunBench() { begin(kWrap / kClock - 1000); }
+template <unsigned Boards>
+struct BegunBenchOf : BenchOf<Boards> {
+  BegunBenchOf() { this->begin(kWrap / kClock - 1000); }
 };
+
+using MergerBench = BenchOf<kBoards>;
+using BegunBench = BegunBenchOf<kBoards>;
 
 }  // namespace nanet

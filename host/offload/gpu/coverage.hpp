@@ -44,7 +44,7 @@ class Coverage {
   void mark(Moment moment, unsigned flags) { add({moment, moment, kOpen, flags}); }
 
   /// The moment that all of these boards have come to.
-  Moment reach(nanet::merger::Boards boards) const {
+  Moment reach(nanet::merger::BoardSet boards) const {
     Moment reached = end();
     for (unsigned number = 0; number < kBoards; ++number) {
       if (nanet::merger::has(boards, number) && earlier(boards_[number].progress, reached))
@@ -56,7 +56,7 @@ class Coverage {
   /// Past the window of every fragment so far.
   Moment end() const { return newest_ + window_ + 1; }
 
-  void restart(nanet::merger::Boards enabled) {
+  void restart(nanet::merger::BoardSet enabled) {
     const Moment next_run = (end() | (kTurn - 1)) + 1;
     each_open_hole(enabled, [&](const Hole& hole) { add(hole); });
     for (Hole& hole : holes_) {
@@ -66,7 +66,7 @@ class Coverage {
   }
 
   /// Returns their number, which is at most MergePlan::kMostHoles.
-  uint32_t list_holes(nanet::merger::Boards enabled, Hole* list) const {
+  uint32_t list_holes(nanet::merger::BoardSet enabled, Hole* list) const {
     Hole* next = std::copy(holes_.begin(), holes_.end(), list);
     each_open_hole(enabled, [&](const Hole& hole) { *next++ = hole; });
     for (Hole* hole = list; hole != next; ++hole) {
@@ -101,7 +101,7 @@ class Coverage {
   }
 
   template <class Visit>
-  void each_open_hole(nanet::merger::Boards enabled, const Visit& visit) const {
+  void each_open_hole(nanet::merger::BoardSet enabled, const Visit& visit) const {
     for (unsigned number = 0; number < kBoards; ++number) {
       const Board& board = boards_[number];
       if (!nanet::merger::has(enabled, number)) continue;

@@ -131,7 +131,7 @@ class Drafter {
   Dispatcher<Drafter> dispatcher_{*this, settings_, counters_};
   Arrivals arrivals_;
   Coverage coverage_{(settings_.span >> kFineShift) - 1};
-  merger::Boards awaited_ = merger::kAllBoards;
+  merger::BoardSet awaited_ = merger::all_of(kBoards);
   Moment limit_ = 0;       ///< a window that ends by then has closed
   Moment closed_end_ = 0;  ///< of the last event that closed
   uint32_t carried_ = 0;

@@ -88,8 +88,8 @@ class Dispatcher {
   Sorter& sorter_;
   const MergerSettings& settings_;
   MergerCounters& counters_;
-  merger::Planner planner_;
-  merger::Boards enabled_ = merger::kAllBoards;
+  merger::Planner<kBoards> planner_;
+  merger::BoardSet enabled_ = merger::all_of(kBoards);
   Cycle now_ = 0;
 };
 

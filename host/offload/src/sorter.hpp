@@ -25,7 +25,7 @@ class Sorter {
     awaited_ = order.awaited;
     punctual_ = order.punctual;
     absent_ &= ~awaited_;
-    unsure_ |= order.restart ? merger::kAllBoards : ~enabled_;
+    unsure_ |= order.restart ? merger::all_of(kBoards) : ~enabled_;
     while (step()) {
     }
   }
@@ -35,7 +35,7 @@ class Sorter {
   }
 
  private:
-  using Boards = merger::Boards;
+  using BoardSet = merger::BoardSet;
 
   const Entry& head(unsigned board) const { return intakes_[board].queue.head(); }
 
@@ -76,7 +76,9 @@ class Sorter {
     queue.advance_to(queue.next());
     const Entry& entry = queue.head();
     const bool drop = entry.is(Entry::kMisdated);
-    const auto set = [&](Boards& boards, bool value) { boards = (boards & ~(1U << board)) | value << board; };
+    const auto set = [&](BoardSet& boards, bool value) {
+      boards = (boards & ~(1U << board)) | value << board;
+    };
     set(holding_, drop || !entry.is(Entry::kHorizon) || entry.flags != 0 || merger::has(unsure_, board));
     set(unsure_, drop || (entry.flags & m2egp::kHoleFlags) != 0);
     set(timed_, !drop);
@@ -97,13 +99,13 @@ class Sorter {
 
   /// `first` is about the earliest head. Returns whether any event was made.
   bool merge_runs(const News& first) {
-    if (!windower_.rule().clear_for(first)) return false;
+    if (!windower_.cutter().clear_for(first)) return false;
     RunMerger runs(first.time, settings_.span);
     for (unsigned board = 0; board < kBoards; ++board) {
       if (!merger::has(absent_, board))
         runs.await(board, intakes_[board].queue, merger::has(holding_, board));
     }
-    if (!runs.merge(events_, windower_.rule().standing_flags(first))) return false;
+    if (!runs.merge(events_, windower_.cutter().standing_flags(first))) return false;
 
     for (unsigned board = 0; board < kBoards; ++board) {
       const Entry* merged = runs.last_merged(board);
@@ -111,7 +113,7 @@ class Sorter {
       intakes_[board].queue.advance_to(*merged);
       holding_ &= ~(1U << board);
     }
-    windower_.rule().skip(runs.end());
+    windower_.cutter().skip(runs.end());
     return true;
   }
 
@@ -121,8 +123,8 @@ class Sorter {
   Windower windower_;
 
   // As in the card's sorter.
-  Boards holding_ = 0, timed_ = 0, absent_ = 0, unsure_ = merger::kAllBoards;
-  Boards enabled_ = merger::kAllBoards, awaited_ = merger::kAllBoards;
+  BoardSet holding_ = 0, timed_ = 0, absent_ = 0, unsure_ = merger::all_of(kBoards);
+  BoardSet enabled_ = merger::all_of(kBoards), awaited_ = merger::all_of(kBoards);
   bool punctual_ = false;
 };
 

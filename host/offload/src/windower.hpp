@@ -2,7 +2,7 @@
 #pragma once
 
 #include "event_list.hpp"
-#include "event_merger/window_rule.hpp"
+#include "event_merger/cutter.hpp"
 #include "queue.hpp"
 #include "settings.hpp"
 
@@ -22,12 +22,12 @@ class Windower {
   Windower(const MergerSettings& settings, EventList& events, MergerCounters& counters)
       : settings_(settings), events_(events), counters_(counters) {}
 
-  nanet::merger::WindowRule<Times>& rule() { return rule_; }
+  nanet::merger::Cutter<kBoards, Times>& cutter() { return cutter_; }
 
   /// A fragment comes with its entry and its channels.
   void take(const News& news, const Entry* entry = nullptr, const uint16_t* channels = nullptr) {
     const Instant own_end = news.time + settings_.span;
-    const auto cut = rule_.take(news, own_end - fine_units(1), own_end);
+    const auto cut = cutter_.take(news, own_end - fine_units(1), own_end);
     if (cut.close) close(cut.event_time, cut.event_flags);
     if (!entry) return;
     if (cut.late)
@@ -57,7 +57,7 @@ class Windower {
   const MergerSettings& settings_;
   EventList& events_;
   MergerCounters& counters_;
-  nanet::merger::WindowRule<Times> rule_;
+  nanet::merger::Cutter<kBoards, Times> cutter_;
   unsigned seen_[kBoards] = {};
   uint16_t staged_[kBoards][2 * kMaxEventHits] = {};
 };

@@ -1,0 +1,36 @@
+// Mergers of two, three and eleven boards, with the registers of sixteen.
+#include "event_merger/tb/any_size_cases.hpp"
+
+namespace nanet {
+
+FOR_BOARDS(Size<2>, Size<3>, Size<11>);
+
+namespace {
+
+using Heads5 = merger::ManyHeads<5>;
+
+/// Makes these times the heads, and returns the earliest of each of the next two clocks.
+Counts two_choices(const std::vector<uint64_t>& times) {
+  Heads5 heads;
+  hls::stream<merger::RuledEntry> queues[5];
+  for (unsigned board = 0; board < 5; ++board) queues[board].write({{times[board]}});
+  for (int clock = 0; clock < 10; ++clock) heads.advance(0, queues);
+  REQUIRE(heads.has_next() == 0x1F);
+  heads.advance(0x1F, queues);
+  Counts choices;
+  for (int clock = 0; clock < 2; ++clock) {
+    const Heads5::Mask first = heads.earliest(0x1E, 0x1F);
+    CHECK(heads.decide(0x1E, first) == (first != 0));
+    choices.push_back(first);
+  }
+  return choices;
+}
+
+TEST_CASE("of many heads the earliest is first, the lower of equals, and the lowest of a circle") {
+  CHECK(two_choices({0, 9, 2, kWrap - 1, 7}) == Counts{8, 8});
+  CHECK(two_choices({0, 9, 7, 8, 7}) == Counts{4, 4});
+  CHECK(two_choices({0, 5, kWrap / 3, 0, 2 * kWrap / 3}) == Counts{0, 2});
+}
+
+}  // namespace
+}  // namespace nanet
