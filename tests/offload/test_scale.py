@@ -81,10 +81,13 @@ def test_the_host_takes_the_scale_from_the_card_even_after_its_geometry():
             card.device.send_primitives(found, 5)
 
 
-def test_a_program_is_told_of_a_scale_that_it_did_not_state(tmp_path):
+def test_a_program_keeps_its_quarter_millimetres_until_it_asks_for_the_fit(tmp_path):
     (tmp_path / "d.toml").write_text("min_radius_mm = 7\nmax_radius_mm = 12\n")
-    with Card() as card, pytest.warns(UserWarning, match="write scale = 0.05854"):
+    setup = settings.load(tmp_path / "d.toml")
+    with Card() as card:
+        setup.load(card.registers, 1)
+        assert (card.registers["units.scale"], card.registers["ring_reco.max_radius"]) == (1_000_000, 48)
         with pytest.raises(NanetError, match="through the Device"):
-            settings.load(tmp_path / "d.toml").load(card.registers, 1)
-        settings.load(tmp_path / "d.toml").load(card.device, 1)
-        assert card.registers["units.scale"] == 58540
+            setup.fitted()[0].load(card.registers, 1)
+        setup.fitted()[0].load(card.device, 1)
+        assert (card.registers["units.scale"], card.registers["ring_reco.max_radius"]) == (58540, 820)

@@ -402,7 +402,7 @@ TEST_CASE_FIXTURE(BegunBench, "a lone event leaves soon after the horizon that c
   unsigned clocks = 0;
   for (; out.size() < 4 && clocks < kMargin; ++clocks) run(1);
   report_latency(clocks, "from the closing horizon to a 20-hit event's last word");
-  CHECK(clocks <= 49);
+  CHECK(clocks <= 47);
   check_merged(settle());
 }
 

@@ -1,6 +1,5 @@
 """How a card is set up, simulated or real, by the commands that fill a folder of results."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from ipaddress import IPv4Address, IPv4Interface
 from pathlib import Path
@@ -13,7 +12,7 @@ from nanet.settings import addresses, calibration
 from nanet.settings.assignments import STEERS_DMA
 from nanet.settings.quantities import QUANTITIES, shortest
 from nanet.settings.sizing import Sizing, depends_on_the_map, faults, fit, without_the_map
-from nanet.units import BOARDS, BUFFER_BYTES, BUFFERS, FINE_NS
+from nanet.units import BOARDS, BUFFER_BYTES, BUFFERS, FINE_NS, SMALLEST_RING_MM
 
 ENABLED = "event_merger.enabled"
 
@@ -174,15 +173,14 @@ class Setup(NamedTuple):
         """The boards in use, and the quantities that were given."""
         if len(self.boards) < BOARDS:
             card[ENABLED] = sum(1 << board for board in self.boards)
-        thresholds = self.thresholds()
-        if SCALE in thresholds and self.mode == "rings" and not (self.sized or "scale" in self.quantities):
-            scale = QUANTITIES["scale"].from_register(thresholds[SCALE])
-            warnings.warn(
-                f"these radii set a scale of {scale:g}, so ring records count Buffer.unit_mm and not 1/4 mm; "
-                f"write scale = {scale:g} in the settings to confirm it, or scale = 1 for quarters",
-                stacklevel=3,
-            )
-        for register, value in thresholds.items():
+        setup = self
+        if (
+            not (self.sized or "scale" in self.quantities)
+            and self.quantity("max_radius_mm") >= SMALLEST_RING_MM
+        ):
+            # A program that has not asked for the fit may count on quarter millimetres.
+            setup = self._replace(sized=self.sizing._replace(scale=max(self.sizing.scale, 1)))
+        for register, value in setup.thresholds().items():
             card[register] = value
 
     def load_others(self, card: Settable, links: int) -> None:
