@@ -23,6 +23,8 @@ struct FragmentWord {
   // MGP's decoder tells the merger which words each datagram gave. Other decoders leave these alone.
   bool ends_packet = false;
   bool blank = false;  ///< with ends_packet: the datagram was dropped, and this word says nothing else
+
+  ap_uint<128> values = 0;  ///< optional: 16 bits for each lane of `channels`, such as the hit's charge
 };
 
 inline FragmentWord horizon_word(const Timestamp& timestamp, const m2egp::Flags& flags = 0) {
