@@ -400,8 +400,8 @@ std::ifstream reference(const char* name) {
 }
 
 // CMakeLists.txt picks this case by its name, so that ctest lists it when it is skipped.
-TEST_CASE_FIXTURE(Bench,
-                  "NA62's published events pass at 12.5 MHz" * doctest::skip(!reference("na62_events.m2egp"))) {
+TEST_CASE_FIXTURE(Bench, "NA62's published events pass at 12.5 MHz" *
+                             doctest::skip(!reference("na62_events.m2egp"))) {
   std::ifstream map = reference("na62_pmt_map.csv"), file = reference("na62_events.m2egp");
   REQUIRE(map.is_open());
   std::string title;
