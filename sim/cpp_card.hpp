@@ -27,6 +27,34 @@ struct CppCard : ChosenCard {
   static bool holds_word(unsigned /*link*/) { return false; }
   static bool offers_write() { return false; }
   static std::string blockage() { return ""; }
+
+  /// Call it for each stream. rtl_card.hpp tells the same streams apart by their names.
+  void watch(const WatchedStream& stream) {
+    const auto feeds_decoder = [&](const hls::stream<PayloadBeat>& own) { return &own == stream.address; };
+    if (stream.address == &event_merger.items) {
+      *stream.on_read = [this](const void* word) {
+        const auto& item = *static_cast<const merger::Item*>(word);
+        seen_.note_item(item.kind, item.stamp.to_uint());
+      };
+    } else if (std::any_of(std::begin(packets), std::end(packets), feeds_decoder)) {
+      *stream.on_read = [this](const void* /*word*/) { seen_.works = seen_.decodes = true; };
+    } else if (!moves_at_rest(*stream.word_type)) {
+      *stream.on_read = [this](const void* /*word*/) { seen_.works = true; };
+    }
+  }
+
+  Activity activity() {
+    seen_.works |= !ring_numbers.empty();
+    return std::exchange(seen_, {});
+  }
+
+ private:
+  static bool moves_at_rest(const std::type_info& word) {
+    return word == typeid(XgmiiWord) || word == typeid(RegisterRequest) || word == typeid(RegisterInquiry) ||
+           word == typeid(RegisterResponse) || word == typeid(nanet::primitives::Entry);
+  }
+
+  Activity seen_;
 };
 
 using CppDriver = Driver<CppCard, NANET_LINKS>;

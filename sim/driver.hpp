@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "agenda.hpp"
 #include "far_end.hpp"
 #include "host_memory.hpp"
 #include "known_settings.hpp"
@@ -23,18 +24,22 @@ constexpr uint64_t kMarginCycles = 8192;
 constexpr uint64_t kMaxDrainCycles = 1 << 28;
 /// The clock stops this far short of a frame's start, so that another link's frame can start with it.
 constexpr uint64_t kLookAheadCycles = 2;
+/// This long after its last input, about 7 s, the clock of a card at rest may stand still. Until then ARP's
+/// ticks are simulated, so a longer pause would cost more.
+constexpr uint64_t kLongestPauseCycles = 1 << 30;
 
 /// How far to run. nanet_sim/engines/engine.py mirrors it.
 enum class Goal : unsigned {
   kCycle,
-  kCycleOrSkip,  ///< the same, but a card at rest is not simulated
+  kNextInput,  ///< the same, but the card's clock may stand still in a long pause
   kRest,
   kEmptyWires,
   kNoBacklog,  ///< with the wires' time standing still, until the memory port has fallen quiet
 };
 
 /// `Device` has Card's step(), and says whether it `holds_word(link)` of XGMII that the card has not
-/// accepted, and whether it `offers_write()` that the memory has not. Its `blockage()` names any full stream.
+/// accepted, and whether it `offers_write()` that the memory has not. Its `blockage()` names any full stream,
+/// and its `activity()` says what it did in the last clock.
 ///
 /// Cycles count from the first traffic, so setting the card up takes no time.
 template <class Device, unsigned Links>
@@ -45,12 +50,18 @@ class Driver {
   KnownSettings<Links> settings;
   SentFrames sent;
   uint64_t clocks_a_call = 1 << 15;  ///< of advance()
+  bool skips = true;                 ///< or else every cycle is simulated, with the same results
 
   /// Queues a write. No time passes.
   void post(uint32_t address, uint32_t data) {
     request(address, data, true);
     settings.note(address, data);
-    if (address != offsetof(nanet_t, clock.added_ticks)) quiet_ = 0;  // mere time does not end a rest
+    if (address == offsetof(nanet_t, clock.added_ticks)) {  // mere time does not end a rest
+      no_skip_until_ = clocks_ + requests_.size() + kTickCycles;
+    } else {
+      writes_until_ = clocks_ + requests_.size();
+      note_input();
+    }
   }
 
   /// Waits for the answer, behind any writes that were posted.
@@ -80,7 +91,7 @@ class Driver {
   void drive_ttc(bool clock_runs, bool burst) {
     ttc_clock_runs_ = clock_runs;
     ttc_burst_ = burst;
-    quiet_ = 0;
+    note_input();
   }
 
   struct Slot {
@@ -92,7 +103,7 @@ class Driver {
   /// does not go back, so give frames in the order in which they start.
   Slot send(unsigned link, wire::Bytes frame, uint64_t due, wire::Damage damage) {
     frame.resize(std::max(frame.size(), kMinFrameBytes));
-    if (!wires_empty()) quiet_ = 0;  // an earlier frame may be about to start
+    if (!wires_empty()) note_input();  // an earlier frame may be about to start
     wire::Encoder& encoder = ends_[link].encoder;
     const uint64_t first = encoder.send(frame, due, damage) / kBytesPerCycle;
     const uint64_t terminate = encoder.end() - 1;
@@ -103,7 +114,7 @@ class Driver {
   /// Returns false at an interrupt, and now and then so that Ctrl-C is heard; call it again to go on.
   bool advance(Goal goal, uint64_t cycle = 0) {
     if (goal == Goal::kNoBacklog && time_runs_) since_write_ = 0;
-    if (goal == Goal::kRest && draining_ == 0) quiet_ = 0;  // a generator may be at work unseen
+    if (goal == Goal::kRest && draining_ == 0) quiet_ = 0;  // a generator's work may show on no wire
     time_runs_ = goal != Goal::kNoBacklog;
     for (uint64_t clocks = 0; clocks < clocks_a_call && !std::exchange(memory.interrupted, false); ++clocks) {
       if (reached(goal, cycle)) {
@@ -113,9 +124,7 @@ class Driver {
       if (goal >= Goal::kRest && ++draining_ > settings.longest_silence() + kMaxDrainCycles) {
         stuck("the card never comes to rest");
       }
-      const bool skips = goal == Goal::kCycleOrSkip && may_skip();
-      const uint64_t idle_until = !skips ? 0 : wires_empty() ? cycle : std::min(cycle, next_start_);
-      idle_until > cycle_ ? skip(idle_until - cycle_) : tick();
+      if (!skip_towards(goal, cycle)) tick();
     }
     return false;
   }
@@ -132,17 +141,34 @@ class Driver {
   }
 
   uint64_t cycle() const { return cycle_; }
-  /// The card's own count, which its stamps are in. It leaves out skipped stretches, and includes set-up.
-  uint32_t card_clock() const { return card_clock_; }
+  /// That were simulated, which is what a run costs.
+  uint64_t clocks() const { return clocks_; }
+  /// The card's own count, which its stamps are in. It includes set-up, and leaves out when it stood still.
+  uint32_t card_clock() const { return agenda_.now(); }
 
   /// Nothing has gone in or come out for longer than any work takes, so at most a time-out is running.
   bool waiting() const { return quiet_ >= kMarginCycles; }
-  /// Every time-out has expired too.
-  bool at_rest() const { return quiet_ >= settings.longest_silence() + kMarginCycles; }
-  bool may_skip() const { return at_rest() && !settings.keeps_time(); }
+
+  /// No work is left, and every time-out has expired.
+  bool at_rest() const {
+    const uint64_t idle = idle_cycles();
+    // Where the agenda cannot tell, or the card is stuck, only a long silence shows it.
+    return idle == Agenda::kForever || (idle == 0 && long_silent());
+  }
+
+  /// In which the card will do nothing unless it gets input, but for ARP's ticks.
+  uint64_t idle_cycles() const {
+    if (settings.keeps_time()) return 0;
+    if (settings.paused()) return long_silent() ? Agenda::kForever : 0;
+    return agenda_.idle_cycles(settings.timers());
+  }
 
  private:
-  static constexpr uint64_t kPortLines = 2;  ///< in the FIFO of the card's memory port
+  static constexpr uint64_t kPortLines = 2;     ///< in the FIFO of the card's memory port
+  static constexpr uint64_t kTickCycles = 128;  ///< for what one of ARP's ticks sets off to show as work
+  /// An idle card's state repeats after this many clocks: the merger looks at the time in every 66th, and the
+  /// primitives' encoder at the merger in every 4th. Leaps are multiples of it, so both keep their phase.
+  static constexpr uint64_t kIdlePeriod = 132;
 
   [[noreturn]] static void refuse(uint32_t address) {
     throw std::runtime_error("the card refused register address " + std::to_string(address));
@@ -158,6 +184,14 @@ class Driver {
     requests_.write({address, data, write});
     ++unanswered_;
   }
+
+  void note_input() {
+    quiet_ = 0;
+    last_input_ = agenda_.now();
+    agenda_.note_work(settings.timers());
+  }
+
+  bool long_silent() const { return quiet_ >= settings.longest_silence() + kMarginCycles; }
 
   bool wires_empty() const {
     return std::all_of(ends_, ends_ + Links, [](const FarEnd& end) { return end.encoder.empty(); });
@@ -184,9 +218,10 @@ class Driver {
   void tick() {
     bool moved = false;
     for (unsigned link = 0; link < Links; ++link) moved |= ends_[link].talk(xgmii_in_[link], time_runs_);
+    if (moved) last_input_ = agenda_.now();
     device.step(xgmii_in_, xgmii_out_, requests_, responses_, writes_, reads_, lines_, ttc_pins());
     cycle_ += time_runs_;
-    card_clock_ += !settings.paused();
+    ++clocks_;
 
     for (unsigned link = 0; link < Links; ++link) {
       if (!xgmii_in_[link].empty() || device.holds_word(link)) {
@@ -200,6 +235,11 @@ class Driver {
     since_write_ = writes_.empty() ? since_write_ + 1 : 0;
     moved |= memory.serve(writes_, reads_, lines_, cycle_);
     quiet_ = moved ? 0 : quiet_ + 1;
+
+    Activity activity = device.activity();
+    activity.works |= moved;
+    agenda_.note_clock(activity, settings.timers(), settings.paused());
+    if (clocks_ <= writes_until_) agenda_.note_work(settings.timers());
   }
 
   const TtcPins& ttc_pins() {
@@ -209,9 +249,48 @@ class Driver {
     return ttc_pins_;
   }
 
-  void skip(uint64_t cycles) {
+  /// Returns false if the next clock must be simulated.
+  bool skip_towards(Goal goal, uint64_t cycle) {
+    if (!skips || !time_runs_ || agenda_.leaping() || clocks_ < no_skip_until_) return false;
+    const uint64_t idle = idle_cycles();
+    if (idle == 0) return false;
+    uint64_t until = goal <= Goal::kNextInput ? cycle : UINT64_MAX;
+    if (!wires_empty()) until = std::min(until, next_start_);
+    if (until < cycle_ + kIdlePeriod) return false;
+
+    const bool long_pause = goal == Goal::kNextInput && agenda_.now() - last_input_ >= kLongestPauseCycles;
+    if (settings.paused() || (long_pause && idle == Agenda::kForever)) {
+      pass((until - cycle_) / kIdlePeriod * kIdlePeriod);
+      return true;
+    }
+    const uint64_t since_tick = agenda_.now() % kCyclesPerTick;
+    const uint64_t room = std::min({idle, until - cycle_, kCyclesPerTick - since_tick});
+    if (since_tick < kTickCycles || room < Agenda::kLeapClocks + kIdlePeriod) return false;
+    leap((room - Agenda::kLeapClocks) / kIdlePeriod * kIdlePeriod);
+    return true;
+  }
+
+  /// Has the card count one of its next clocks as that many cycles more.
+  void leap(uint64_t cycles) {
+    const auto write = [this](uint32_t address, uint32_t word) {
+      request(address, word, true);
+      settings.note(address, word);
+    };
+    const uint64_t experiment_clocks = (cycles + 1) * ttc::kClocksPerCycle;
+    write(offsetof(nanet_t, clock.leap_cycles), cycles + 1);
+    write(offsetof(nanet_t, clock.leap), !settings.written().clock.leap);
+    write(offsetof(nanet_t, ttc.leap_fraction), experiment_clocks);
+    write(offsetof(nanet_t, ttc.leap_clocks), experiment_clocks >> 32);
+    write(offsetof(nanet_t, ttc.leap), !settings.written().ttc.leap);
+    agenda_.note_leap(cycles);
+    pass(cycles);
+  }
+
+  /// On the wires.
+  void pass(uint64_t cycles) {
     for (FarEnd& end : ends_) end.encoder.skip(cycles);
     cycle_ += cycles;
+    quiet_ += cycles;
   }
 
   // Named as in Card::step(), for traces.
@@ -230,8 +309,11 @@ class Driver {
   bool ttc_burst_ = false;
   bool time_runs_ = false;
   uint64_t cycle_ = 0;  ///< skipped stretches included
-  uint32_t card_clock_ = 0;
-  uint64_t quiet_ = 0;  ///< cycles since anything went in or came out
+  Agenda agenda_;
+  uint64_t last_input_ = 0;  ///< on the card's clock
+  uint64_t clocks_ = 0;
+  uint64_t writes_until_ = 0, no_skip_until_ = 0;  ///< in those clocks
+  uint64_t quiet_ = 0;                             ///< cycles since anything went in or came out
   uint64_t since_write_ = 0;
   uint64_t next_start_ = 0;  ///< of the frame that was queued last
   uint64_t draining_ = 0;

@@ -14,9 +14,7 @@
 #include "word_log.hpp"
 
 #ifdef NANET_RTL
-#include "rtl_ports.hpp"
-// The ports come first.
-#include "rtl_block.hpp"
+#include "rtl_card.hpp"
 #endif
 
 #define NANET_SIM_API extern "C" __attribute__((visibility("default")))
@@ -24,20 +22,7 @@
 namespace {
 
 #ifdef NANET_RTL
-class Device : public hls2rtl::RtlBlock<RtlPorts> {
- public:
-  Device() {
-    never_stall("xgmii_out");
-    never_stall("responses");
-  }
-  bool holds_word(unsigned link) const { return pins()[link].holding; }  // the card's first ports
-  bool offers_write() const { return *writes_.valid != 0; }
-  std::string blockage() { return jam().blocks() ? jam().describe() : ""; }
-
- private:
-  const hls2rtl::Pins& writes_ = *std::find_if(
-      pins().begin(), pins().end(), [](const hls2rtl::Pins& port) { return port.info.name == "writes"; });
-};
+using Device = nanet::sim::RtlCard;
 #else
 using Device = nanet::sim::CppCard;
 #endif
@@ -59,7 +44,9 @@ std::unique_ptr<Engine> new_engine() {
   const auto start = reinterpret_cast<uintptr_t>(static_cast<nanet::sim::CppDriver*>(engine.get()));
   for (const nanet::sim::WatchedStream& stream : census.streams) {
     const uint64_t offset = reinterpret_cast<uintptr_t>(stream.address) - start;
-    if (offset < sizeof(nanet::sim::CppDriver)) engine->streams.emplace(offset, stream);
+    if (offset >= sizeof(nanet::sim::CppDriver)) continue;
+    engine->streams.emplace(offset, stream);
+    engine->device.watch(stream);
   }
   return engine;
 }
@@ -123,8 +110,11 @@ NANET_SIM_API const char* nanet_sim_advance(Engine* engine, nanet::sim::Goal goa
   return attempt([&] { *reached = engine->advance(goal, cycle); });
 }
 
+NANET_SIM_API void nanet_sim_skip_waiting(Engine* engine, bool skips) { engine->skips = skips; }
+
 struct EngineStatus {
   uint64_t cycle;
+  uint64_t clocks;
   uint32_t card_clock;
   uint32_t state;  ///< working (0), waiting for a time-out (1), or at rest (2)
   nanet::sim::PortTraffic traffic;
@@ -132,7 +122,7 @@ struct EngineStatus {
 
 NANET_SIM_API void nanet_sim_get_status(Engine* engine, EngineStatus* status) {
   const uint32_t state = engine->at_rest() ? 2 : engine->waiting() ? 1 : 0;
-  *status = {engine->cycle(), engine->card_clock(), state, engine->memory.traffic};
+  *status = {engine->cycle(), engine->clocks(), engine->card_clock(), state, engine->memory.traffic};
 }
 
 /// The frames that were sent since the last call, valid until the next.
@@ -202,7 +192,7 @@ NANET_SIM_API const char* nanet_sim_run_in_ghdl(Engine* engine, const char* prog
 }
 
 NANET_SIM_API void nanet_sim_stall_memory(Engine* engine, unsigned percent) {
-  engine->device.set_stalls(0, percent);
+  engine->device.stall_memory(percent);
 }
 
 #endif

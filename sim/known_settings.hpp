@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "agenda.hpp"
 #include "register_file.hpp"
 #include "ttc/ttc.hpp"
 
@@ -25,6 +26,9 @@ class KnownSettings {
   /// The longest that the card may be silent with something still to come.
   uint64_t longest_silence() const { return longest_silence_; }
 
+  const Timers& timers() const { return timers_; }
+  const CardSettings& written() const { return settings_; }
+
   /// The card then counts the experiment's clock, so an idle stretch cannot be skipped.
   bool keeps_time() const { return settings_.ttc.source != ttc::kData; }
 
@@ -37,24 +41,47 @@ class KnownSettings {
   }
 
  private:
-  /// A wait for data, a deadline and a gathering time can follow one another.
   void update() {
-    const auto raise = [](uint64_t& longest, bool applies, const Cycles& wait) {
-      if (applies) longest = std::max<uint64_t>(longest, wait.to_uint64());
+    const auto raise = [](uint64_t& longest, bool applies, uint64_t wait) {
+      if (applies) longest = std::max(longest, wait);
     };
+    // Staged settings come into force unseen, so any that was written since may be the one that counts.
+    const bool staged = settings_.ttc.stage;
+    if (!staged) timers_.merger = timers_.deadline = 0, timers_.sends_primitives = false;
+    raise(timers_.merger, true, settings_.event_merger.timeout.to_uint64());
+    raise(timers_.deadline, true, (settings_.primitives.deadline.to_uint64() << 32) / ttc::kClocksPerCycle);
+    timers_.sends_primitives |= settings_.primitives.port != 0;
+    const uint64_t deadline = timers_.sends_primitives ? timers_.deadline : 0;
+
     uint64_t wait = 0, gathering = 0;
-    raise(wait, settings_.multistream.to_boards, settings_.event_merger.timeout);
-    raise(wait, !settings_.ttc.burst || keeps_time(), settings_.ttc.drain);
+    raise(wait, !settings_.ttc.burst || keeps_time(), settings_.ttc.drain.to_uint64());
+    for (const NetworkPortSettings& link : settings_.link)
+      raise(wait, link.generator.run, link.generator.gap.to_uint64());
+    // A drain and a generator's run keep the settings that they began with.
+    const auto generates = [](const NetworkPortSettings& link) { return link.generator.run; };
+    const bool under_way =
+        !settings_.ttc.burst || std::any_of(settings_.link, settings_.link + Links, generates);
+    begun_ = under_way ? std::max(begun_, wait) : 0;
     for (const NetworkPortSettings& link : settings_.link) {
-      raise(wait, link.stack.destination != 0 && link.stack.destination_mac == 0, link.stack.arp_timeout);
-      raise(wait, link.generator.run, link.generator.gap);
+      const bool asks = link.stack.destination != 0 && link.stack.destination_mac == 0;
+      raise(wait, asks, link.stack.arp_timeout.to_uint64());
     }
-    for (const auto& clop : settings_.tcl.clop) raise(gathering, clop.run, clop.timeout);
-    const uint64_t deadline = settings_.primitives.port == 0 ? 0 : settings_.primitives.deadline.to_uint64();
-    longest_silence_ = wait + (deadline << 32) / ttc::kClocksPerCycle + gathering;
+    timers_.unskipped = std::max(wait, begun_);
+    raise(timers_.unskipped, staged, std::max(timers_.merger, deadline + Agenda::kDeadlineSpread));
+    timers_.gathering.clear();
+    for (const auto& clop : settings_.tcl.clop) {
+      if (clop.run) timers_.gathering.push_back(clop.timeout.to_uint64());
+      raise(gathering, clop.run, clop.timeout.to_uint64());
+    }
+
+    // A wait for data, a deadline and a gathering time can follow one another.
+    raise(wait, settings_.multistream.to_boards, timers_.merger);
+    longest_silence_ = wait + deadline + gathering;
   }
 
   CardSettings settings_ = reset_settings<Links>();
+  Timers timers_;
+  uint64_t begun_ = 0;
   uint64_t longest_silence_ = 0;
 };
 

@@ -94,7 +94,7 @@ class Simulation : public Driver<Device, Links> {
   }
 
  private:
-  /// A program that polls gets a look this often.
+  /// A program that polls gets a look this often, while the card works.
   static constexpr uint64_t kSliceCycles = 256;
   /// The traffic begins once the program has a taker for it, and has then waited 10 µs without a write.
   static constexpr uint64_t kSetUpCycles = 1562;
@@ -109,11 +109,12 @@ class Simulation : public Driver<Device, Links> {
       playing_ = true;
       origin_ = this->cycle() * kBytesPerCycle;
     }
-    const bool idle = this->may_skip() && !awaits_traffic;
-    const uint64_t allowed = idle ? asked : std::min(asked, +kSliceCycles);
-    const uint64_t passed = playing_ || !this->setting_up() ? play(allowed)
-                            : idle                          ? asked
-                                                            : this->set_up(allowed);
+    const uint64_t slice = std::min(asked, +kSliceCycles);
+    const bool at_rest = this->idle_cycles() == Agenda::kForever && !awaits_traffic;
+    const uint64_t passed = playing_ || !this->setting_up()
+                                ? play(awaits_traffic && !playing_ ? slice : asked)
+                            : at_rest ? asked
+                                      : this->set_up(slice);
     undisturbed_ += passed;
     nanoseconds -= std::min(nanoseconds, passed * 32 / 5);
   }
@@ -123,8 +124,9 @@ class Simulation : public Driver<Device, Links> {
     const uint64_t start = this->cycle(), end = start + most_cycles;
     while (this->cycle() < end) {
       const bool more = playing_ && queue_frames();
-      if (!this->advance(Goal::kCycleOrSkip, more ? std::min(end, next_frame_) : end)) break;
-      if (!this->may_skip() && this->cycle() - start >= kSliceCycles) break;
+      const uint64_t look = std::max(start + kSliceCycles, this->cycle() + this->idle_cycles());
+      if (!this->advance(Goal::kNextInput, std::min({end, look, more ? next_frame_ : end}))) break;
+      if (this->idle_cycles() == 0 && this->cycle() - start >= kSliceCycles) break;
     }
     return this->cycle() - start;
   }

@@ -1,4 +1,4 @@
-// The vendor's hls::stream, with a place for a listener. Include it before any kernel.
+// The vendor's hls::stream, with places for listeners. Include it before any kernel.
 #pragma once
 
 // What the vendor's header includes, so that the macro below does not reach it.
@@ -22,8 +22,10 @@ namespace sim {
 
 struct WatchedStream {
   const void* address;
-  size_t (*words)(const void* address);  ///< that wait in it
-  std::function<void(const void* word, size_t bytes)>* listener;
+  size_t (*words)(const void* address);                           ///< that wait in it
+  std::function<void(const void* word, size_t bytes)>* listener;  ///< hears what is written
+  std::function<void(const void* word)>* on_read;
+  const std::type_info* word_type;
 };
 
 /// Collects the streams that this thread constructs while it lives.
@@ -58,7 +60,7 @@ class stream : public unwatched_stream<Word> {  // NOLINT(readability-identifier
   static_assert(sizeof(Word) > 0, "instantiates the word, so that debug information has its fields");
 
  public:
-  stream() { nanet::sim::StreamCensus::note({this, words, &listener_}); }
+  stream() { nanet::sim::StreamCensus::note({this, words, &listener_, &on_read_, &typeid(Word)}); }
   stream(const std::string& name) : stream() { this->_name = name; }
 
   void write(const Word& word) {
@@ -67,10 +69,25 @@ class stream : public unwatched_stream<Word> {  // NOLINT(readability-identifier
   }
   void operator<<(const Word& word) { write(word); }
 
+  Word read() {
+    Word word = unwatched_stream<Word>::read();
+    if (on_read_) on_read_(&word);
+    return word;
+  }
+  void read(Word& word) { word = read(); }
+  void operator>>(Word& word) { word = read(); }
+
+  bool read_nb(Word& word) {
+    const bool found = unwatched_stream<Word>::read_nb(word);
+    if (found && on_read_) on_read_(&word);
+    return found;
+  }
+
  private:
   static size_t words(const void* self) { return static_cast<const stream*>(self)->_data.size(); }
 
   std::function<void(const void*, size_t)> listener_;
+  std::function<void(const void*)> on_read_;
 };
 
 }  // namespace hls

@@ -11,6 +11,10 @@ constexpr unsigned kCyclesPerTick = 156250000 / kTicksPerSecond;
 /// Wraps every two seconds.
 using Ticks = ap_uint<5>;
 
+/// The cycles that the card's time moves on by at once. Only a simulation makes that more than one, and then
+/// an odd number, so the time's lowest bit still flips in each cycle that is not paused.
+using Leap = ap_uint<24>;
+
 /// Tells when a bit of the count has changed.
 template <int Bit>
 struct ChangeDetector {

@@ -3,6 +3,7 @@
 
 #include <hls_stream.h>
 
+#include "common/ticks.hpp"
 #include "event_merger/bracket.hpp"
 #include "event_merger/intake.hpp"
 
@@ -18,14 +19,18 @@ struct Arrival {
 /// leave the intake, and then it must stand still while the merger holds the intakes up.
 struct ArrivalClock {
   Cycles time = 0;
-  bool last_cycle = false;
+  Leap passed = 0;
+  Leap last_now = 0;
+  bool started = false;
   bool last_heartbeat = false;
 
   void step(const Cycles& now, const bool& heartbeat, bool stamped, Cycles& time_out) {
 #pragma HLS PIPELINE II = 1 style = flp
     time_out = time;
-    time += now[0] != last_cycle && (stamped || heartbeat != last_heartbeat);
-    last_cycle = now[0];
+    time += passed;
+    passed = started && (stamped || heartbeat != last_heartbeat) ? Leap(now - last_now) : Leap(0);
+    last_now = now;
+    started = true;
     last_heartbeat = heartbeat;
   }
 };
@@ -74,7 +79,8 @@ struct Usher {
   Mask served = 0;
   Era era = 0;
   ap_uint<5> era_over_for = 0;  ///< choices since every stamper left it
-  Cycles last_item = 0;
+  ap_uint<7> since_item = 0;    ///< up to kTickCycles. A leap counts as one, so the ticks keep their phase
+  bool last_cycle = false;
   bool tick_due = false;
 
   void step(hls::stream<Arrival> (&arrivals)[Boards], hls::stream<Batch> (&batches)[Boards],
@@ -82,14 +88,16 @@ struct Usher {
             Era& era_out) {
 #pragma HLS PIPELINE II = 1 style = flp
     era_out = era;
+    since_item += time[0] != last_cycle && since_item < kTickCycles;
+    last_cycle = time[0];
     const Mask vacant = ~has_head;
     if (phase == Phase::kCompare) {
       compare();
-      tick_due = waiting && Cycles(time - last_item) >= kTickCycles;
+      tick_due = waiting && since_item >= kTickCycles;
     } else if (phase == Phase::kChoose) {
       choose(stampers, time, out);
     } else {
-      forward(batches, time, out);
+      forward(batches, out);
     }
     for (unsigned board = 0; board < Boards; ++board) {
       Arrival arrival;
@@ -122,11 +130,11 @@ struct Usher {
       ++era;
     } else if (has_head == 0 && tick_due) {
       out.write({Item::Kind::kTime, time - kInFlightCycles, 0, {}});
-      last_item = time;
+      since_item = 0;
     }
   }
 
-  void forward(hls::stream<Batch> (&batches)[Boards], const Cycles& time, hls::stream<Item>& out) {
+  void forward(hls::stream<Batch> (&batches)[Boards], hls::stream<Item>& out) {
     Batch taken[Boards] = {};
     Mask found = 0, ended = 0;
     for (unsigned board = 0; board < Boards; ++board) {
@@ -141,7 +149,7 @@ struct Usher {
     if (found != 0) out.write(item);
     has_head &= Mask(~ended);
     if (ended != 0) phase = Phase::kCompare;
-    last_item = time;
+    since_item = 0;
   }
 };
 

@@ -30,14 +30,16 @@ struct Ticker {
   bool last_clock = false;
   ap_uint<4> silence = kLostAfterCycles;
   bool last_marker = false;
+  bool last_leap = false;
 
   // The results, a clock late.
   bool elapsed = false;  ///< a core cycle has passed: the card's clock is not paused
   bool tick = false;
+  bool leaps = false;   ///< this cycle counts as many
   bool marker = false;  ///< the burst pin, once two ticks have agreed on it
   bool lost = false;    ///< the clock has just stopped
 
-  void advance(const TtcPins& pins, bool use_pins, const Cycles& now) {
+  void advance(const TtcPins& pins, bool use_pins, const Cycles& now, const TtcSettings& settings) {
     const bool edge = pins.clock && !last_clock;
     const bool is_silent = silence == kLostAfterCycles;
     last_clock = pins.clock;
@@ -51,11 +53,14 @@ struct Ticker {
       last_marker = pins.burst;
     }
 
-    const ap_uint<33> sum = ap_uint<33>(fraction) + kClocksPerCycle;
+    const ap_uint<33> sum =
+        ap_uint<33>(fraction) + (leaps ? settings.leap_fraction.to_uint() : kClocksPerCycle);
     own_tick = elapsed && sum[32];
     if (elapsed) fraction = sum;
     elapsed = now[0] != last_cycle;
     last_cycle = now[0];
+    leaps = settings.leap != last_leap;
+    last_leap = settings.leap;
   }
 };
 
@@ -102,7 +107,7 @@ struct Ttc {
     const bool follows = settings.source == ttc::kData;
     const bool use_pins = settings.source >= ttc::kPins;
     clock.follows_data = follows;
-    keep_time(follows, use_pins);
+    keep_time(follows, use_pins, settings.leap_clocks);
     run_burst(settled, settings.drain);
 
     const bool signal = use_pins ? ticker.marker : settings.burst;
@@ -110,12 +115,12 @@ struct Ttc {
     ends = !signal && in_burst;
     in_burst = signal;
     counts.clock_losses += ticker.lost;
-    ticker.advance(pins, use_pins, now);
+    ticker.advance(pins, use_pins, now, settings);
     follower.advance(progress);
   }
 
  private:
-  void keep_time(bool follows, bool use_pins) {
+  void keep_time(bool follows, bool use_pins, const Timestamp& leap_clocks) {
     if (starts) {
       // The pin is believed at its second tick, and time 0 is its first.
       clock.now = use_pins;
@@ -132,7 +137,7 @@ struct Ttc {
       }
     } else {
       if (!follows && clock.phase == BurstPhase::kRunning) clock.end = clock.now;
-      if (ticker.tick) ++clock.now;
+      clock.now += (ticker.leaps ? leap_clocks.to_uint() : 0U) + ticker.tick;
     }
   }
 

@@ -29,6 +29,7 @@ class Card:
 
     Without `rings`, the RTL is built with no ring finder. `vcd` takes its waveforms. `search` is the ring
     finder's: `triplets` or `histogram`. The words that cross the streams in `trace` go to standard output.
+    Without `skip_waiting` every cycle is simulated, which gives the same results.
 
     `device` is libnanet, opened on this card. `consumer` reads the streams that it was told to through it.
     """
@@ -42,6 +43,7 @@ class Card:
         search: str | None = None,
         decoder: Path | None = None,
         trace: Sequence[str] = (),
+        skip_waiting: bool = True,
     ) -> None:
         self.on_rtl = engine != "csim"
         if vcd and not self.on_rtl:
@@ -53,6 +55,7 @@ class Card:
         self.links = links
         module = build_engine(engine, links, rings, vcd is not None, search, decoder)
         self.engine = Engine(module)
+        self.engine.skip_waiting(skip_waiting)
         self.registers = Registers(self.engine)
         self._bytes_since_rest = 0
         try:
@@ -85,6 +88,11 @@ class Card:
         """Since the first traffic, or the first `run`."""
         return int(self.engine.status().cycle)
 
+    @property
+    def clocks(self) -> int:
+        """The cycles that were simulated and not skipped, those of the set-up included."""
+        return int(self.engine.status().clocks)
+
     def open_device(self) -> Device:
         """It publishes nothing, because that reads registers by the wall clock, and so would move cycles."""
         return Device.from_transport(self.engine.transport(), load_library(), publish=False)
@@ -99,7 +107,7 @@ class Card:
         self._bytes_since_rest += len(frame)
         wrong_fcs |= isinstance(frame, WrongFcs)
         run_until, end = self.engine.queue(frame, due_ns, self._link(link), wrong_fcs)
-        self._advance(Goal.CYCLE_OR_SKIP, run_until)
+        self._advance(Goal.NEXT_INPUT, run_until)
         return end
 
     def transmit(self, payload: bytes, port: int, link: int = 0) -> None:

@@ -84,9 +84,7 @@ class Replay:
         untaken = 0
         for due_ns, link, data in self._arrivals:
             if self._in_pause and due_ns - self.cycles * CYCLE_NS >= PAUSE_NS:
-                while not self._card.engine.advance(
-                    Goal.CYCLE_OR_SKIP, int((due_ns - READING_NS) / CYCLE_NS)
-                ):
+                while not self._card.engine.advance(Goal.NEXT_INPUT, int((due_ns - READING_NS) / CYCLE_NS)):
                     self._card.consumer.consume()
                 self._in_pause()
             end = self._card.send(data, due_ns, link)

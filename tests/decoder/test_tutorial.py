@@ -4,6 +4,8 @@ import fcntl
 import json
 import os
 import re
+import runpy
+import shutil
 import subprocess
 import sys
 
@@ -13,6 +15,7 @@ import pages
 from nanet.sources import build_folder
 from nanet_sim.building.build import build_target
 from support import ROOT, read_jsonl, read_stats
+from waiting import play, same_either_way, timeouts, watch
 
 PAGE = (ROOT / "docs/tutorials/own-boards.md").read_text()
 EXAMPLE = ROOT / "examples/own_board"
@@ -55,6 +58,23 @@ def test_the_tutorial_leads_from_a_testbench_on_the_rtl_to_rings(place):
     lines = commands(*STEPS).splitlines(keepends=True)
     printed = pages.follow("".join(line for line in lines if "own_rtl" not in line), place)
     check(place / "my_board", printed, {"own_c": "csim"})
+
+
+def test_waits_behind_a_decoder_with_no_horizons_are_skipped_exactly(place, monkeypatch):
+    monkeypatch.setenv("NANET_QUICK_BUILD", "1")  # the tutorial's engine
+    decoder = shutil.copytree(EXAMPLE, place / "my_board") / "decoder.hpp"
+    events = [{"timestamp": time, "fine": 0, "hits": [7, 519]} for time in (10, 4500)]
+    frames = list(runpy.run_path(EXAMPLE / "write_capture.py")["frames"](map(json.dumps, events)))
+
+    def scenario(card):
+        buffers = watch(card, 2000)
+        card.registers["event_merger.timeout"] = 14_000
+        play(card, frames)
+        return buffers
+
+    seen = same_either_way(scenario, "csim", decoder=decoder)
+    assert seen.counters["event_merger.collector.events"] == 2
+    assert timeouts(seen)[2:] == [2, 2]
 
 
 @pytest.mark.slow  # it builds one more card's RTL

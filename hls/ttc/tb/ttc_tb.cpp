@@ -15,7 +15,7 @@ struct Bench {
   MergerProgress progress = {0, false, 0, 0, 0};
   Epoch settled = 0;
   Cycles now = 0;
-  TtcSettings settings = {ttc::kCoreClock, false, 1000, false};
+  TtcSettings settings = {ttc::kCoreClock, false, 1000, false, 0, 0, false};
   BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0, 0, false};
   TtcCounters counters = {};
 
@@ -62,6 +62,31 @@ TEST_CASE_FIXTURE(Bench, "the core clock counts experiment clocks from the start
   const int stopped = time();
   run(100);
   CHECK(time() == stopped);
+}
+
+TEST_CASE_FIXTURE(Bench, "a leap moves the time on by whole clocks and a fraction") {
+  settings.source = ttc::kData;
+  const auto clocks_in = [&](unsigned cycles) {
+    const int before = time();
+    paused = false;
+    run(cycles);
+    paused = true;
+    run();
+    return time() - before;
+  };
+  clocks_in(10);
+  settings.leap_clocks = 1000000;
+  settings.leap_fraction = ttc::kClocksPerCycle + (1U << 31);  // half a clock more than the cycle itself
+  int clocks = 0;
+  for (int leap = 0; leap < 20; ++leap) {
+    const int before = time();
+    paused = false;
+    run();
+    settings.leap = !settings.leap;
+    clocks_in(10);
+    clocks += time() - before;
+  }
+  CHECK(std::abs(clocks - (20 * 1000000.5 + 400 * kClocksPerCycle)) < 1);
 }
 
 TEST_CASE_FIXTURE(Bench, "an end of burst drains, flushes, and is over when the flush has settled") {

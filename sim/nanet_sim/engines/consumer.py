@@ -21,7 +21,7 @@ class Buffers(NamedTuple):
     number: int = BUFFERS
     size: int = BUFFER_BYTES
     max_records: int | None = None
-    gather_ns: int = 25_000  # shorter than the card's default: a sparse capture waits it out after each frame
+    gather_ns: int = 25_000  # shorter than the card's default
 
 
 DEFAULT_BUFFERS = Buffers()
@@ -81,7 +81,7 @@ class Consumer:
 
     def _gather(self, buffer: Buffer) -> None:
         if self.host:
-            # The card's stamps leave out the idle stretches that were skipped, all of them between buffers.
+            # The card's stamps wrap, and leave out the end of a long pause, which lies between buffers.
             cycle_of = self._engine.status().cycle_of
             self._idle_until(cycle_of(buffer.stamps.opened))
             self._last_arrival = cycle_of(buffer.stamps.arrived)

@@ -23,7 +23,7 @@ class Goal(enum.IntEnum):
     """As in sim/driver.hpp."""
 
     CYCLE = 0
-    CYCLE_OR_SKIP = 1
+    NEXT_INPUT = 1
     REST = 2
     EMPTY_WIRES = 3
     NO_BACKLOG = 4
@@ -40,6 +40,7 @@ class Status(ctypes.Structure):
 
     _fields_ = (
         ("cycle", c_uint64),
+        ("clocks", c_uint64),  # that were simulated
         ("card_clock", c_uint32),
         ("state", c_uint32),
         ("bytes_written", c_uint64),
@@ -107,6 +108,9 @@ class Engine:
         reached = c_bool()
         self._call("advance", c_uint(goal), c_uint64(cycle), byref(reached))
         return reached.value
+
+    def skip_waiting(self, skips: bool) -> None:
+        self._module.nanet_sim_skip_waiting(self._open(), c_bool(skips))
 
     def take_frames(self) -> Iterator[SentFrame]:
         records = self._take("frames")

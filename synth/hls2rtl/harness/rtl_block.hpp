@@ -127,6 +127,8 @@ class RtlBlock {
   /// Hands each word that leaves a stream to `listener`. The index is into Ports::streams().
   void listen_to(size_t stream, const StreamProbes::Listener& listener) { probes().listen(stream, listener); }
 
+  StreamEnd end_of(size_t stream) { return probes().end_of(stream); }
+
   /// The streams that hold a word now, and why. It means a jam once nothing has moved for a while.
   Jam jam() { return Jam(probes().states()); }
 

@@ -16,6 +16,16 @@
 
 namespace hls2rtl {
 
+/// The reader's end of a stream, for a look between two clocks.
+struct StreamEnd {
+  const uint8_t* data;
+  const uint8_t* valid;
+  const uint8_t* ready;
+
+  bool holds() const { return *valid != 0; }
+  bool moves() const { return *valid != 0 && *ready != 0; }
+};
+
 class StreamProbes {
  public:
   /// Gets a word's bytes, lowest first.
@@ -31,26 +41,28 @@ class StreamProbes {
                             : static_cast<const uint8_t*>(top_port(port + "_" + signal));
       };
       const uint8_t* const room = port.empty() ? in_fifo(scopes, info.fifo, "in_ready") : nullptr;
-      probes_.push_back({info, end("data"), end("valid"), end("ready"), room});
+      probes_.push_back({info, {end("data"), end("valid"), end("ready")}, room});
     }
   }
 
   void listen(size_t stream, const Listener& listener) { heard_.emplace(stream, listener); }
 
+  StreamEnd end_of(size_t stream) const { return probes_.at(stream).end; }
+
   /// Just before a clock's edge.
   void sample() const {
     for (const auto& heard : heard_) {
       const Probe& probe = probes_.at(heard.first);
-      if (*probe.valid != 0 && *probe.ready != 0) heard.second(probe.data, (probe.info.width + 7) / 8);
+      if (probe.end.moves()) heard.second(probe.end.data, (probe.info.width + 7) / 8);
     }
   }
 
   std::vector<StreamState> states() const {
     std::vector<StreamState> states;
     for (const Probe& probe : probes_) {
-      const bool holds = *probe.valid != 0;
+      const bool holds = probe.end.holds();
       // A port counts as full as soon as a word waits at it.
-      const bool full = probe.room != nullptr ? *probe.room == 0 : holds && *probe.ready == 0;
+      const bool full = probe.room != nullptr ? *probe.room == 0 : holds && !probe.end.moves();
       states.push_back({probe.info.name, probe.info.writer, probe.info.reader, holds, full});
     }
     return states;
@@ -61,9 +73,7 @@ class StreamProbes {
 
   struct Probe {
     StreamInfo info;
-    const uint8_t* data;
-    const uint8_t* valid;
-    const uint8_t* ready;
+    StreamEnd end;
     const uint8_t* room;  ///< a port has none
   };
 
