@@ -29,13 +29,15 @@ class Verdict:
 
 def lint(tops: Sequence[Top], headers: Sequence[Path] = (), jobs: int = 1) -> Verdict:
     """`headers` belong to no top, so only the rules that need no elaboration apply to them."""
+    # All sources are parsed as one, so a struct that is built in two sizes is read in its first.
+    read = [top for n, top in enumerate(tops) if not any(_same_source(top, other) for other in tops[:n])]
     with ProcessPoolExecutor(jobs) if jobs > 1 else nullcontext() as pool:
         examined = pool.map(examine, tops) if pool else map(examine, tops)
-        syntax = parse(tops, headers)
+        syntax = parse(read, headers)
         structures = {top.name: structure for top, structure in zip(tops, examined, strict=True)}
 
     by_function: Pragmas = defaultdict(list)
-    for pragma in pragmas.find(_preprocess(tops, headers)):
+    for pragma in pragmas.find(_preprocess(read, headers)):
         by_function[syntax.function_at(pragma.place)].append(pragma)
 
     errors = [*syntax.findings, *constructs.unsupported(syntax)]
@@ -48,6 +50,10 @@ def lint(tops: Sequence[Top], headers: Sequence[Path] = (), jobs: int = 1) -> Ve
         errors += [finding for finding in found if not finding.rule.is_departure]
         departures[name] = in_order([finding for finding in found if finding.rule.is_departure])
     return Verdict(in_order(errors), departures, syntax, by_function, structures)
+
+
+def _same_source(one: Top, other: Top) -> bool:
+    return (one.header, one.struct) == (other.header, other.struct)
 
 
 def _preprocess(tops: Sequence[Top], headers: Sequence[Path]) -> str:
