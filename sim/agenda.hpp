@@ -16,6 +16,7 @@ namespace sim {
 struct Activity {
   /// A word left a stream, other than those that move at rest too, or the ring finder has an event.
   bool works = false;
+  bool stalls = false;      ///< the memory refuses words at random
   bool decodes = false;     ///< that word went into a decoder
   bool arrives = false;     ///< the merger's planner took a batch, with this stamp
   bool tells_time = false;  ///< or was told this time

@@ -237,7 +237,8 @@ class Driver {
     quiet_ = moved ? 0 : quiet_ + 1;
 
     Activity activity = device.activity();
-    activity.works |= moved;
+    // Stalls are drawn in each clock, so none is skipped while a word could still meet one.
+    activity.works |= moved || (activity.stalls && !long_silent());
     agenda_.note_clock(activity, settings.timers(), settings.paused());
     if (clocks_ <= writes_until_) agenda_.note_work(settings.timers());
   }

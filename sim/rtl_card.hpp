@@ -32,14 +32,14 @@ class RtlCard : public hls2rtl::RtlBlock<RtlPorts> {
     stalls_ = percent != 0;
   }
 
-  /// Stalls are drawn in each clock, so while there are any, each counts as work.
   Activity activity() const {
     const auto any = [](const Ends& ends, bool (hls2rtl::StreamEnd::*does)() const) {
       return std::any_of(ends.begin(), ends.end(), [does](const auto& end) { return (end.*does)(); });
     };
     Activity seen;
     seen.decodes = any(packets_, &hls2rtl::StreamEnd::moves);
-    seen.works = stalls_ || seen.decodes || any(ring_numbers_, &hls2rtl::StreamEnd::holds) ||
+    seen.stalls = stalls_;
+    seen.works = seen.decodes || any(ring_numbers_, &hls2rtl::StreamEnd::holds) ||
                  any(others_, &hls2rtl::StreamEnd::moves);
     for (const hls2rtl::StreamEnd& items : items_) {
       if (!items.moves()) continue;

@@ -91,7 +91,7 @@ def test_a_simulated_program_gets_the_settings_with_the_geometry_of_the_flag(exa
 def test_bench_scores_with_the_thresholds(capsys):
     bench = ["bench", "--engine", "csim", "--search", "triplets", "--events", 30]
     report = as_json(capsys, *bench, "--min-hits", 64)
-    assert (report["settings"]["min_hits"], report["settings"]["max_radius_mm"]) == (64, 200)
+    assert (report["settings"]["min_hits"], report["settings"]["effort"]) == (64, 2)
     assert report["cards"]["triplets"]["scores"]["efficiency"] == 0
 
 
