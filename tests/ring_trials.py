@@ -87,6 +87,8 @@ def perfect_trials(rng, steps, rings=12):
     """
     radii = accepted("max_radius_mm")
     for name in RINGS:
+        if name == "scale":  # the host applies it, and the ring finder never sees it
+            continue
         values, field = accepted(name), QUANTITIES[name].register.removeprefix("ring_reco.")
         for place in np.unique(np.linspace(0, len(values) - 1, steps).round().astype(int)):
             settings = Settings(min_radius=0, max_radius=radii[-1])
