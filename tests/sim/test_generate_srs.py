@@ -1,4 +1,4 @@
-"""`nanet generate --format srs`, and the examples of docs/how-to/srs.md."""
+"""`nanet generate --format srs`, and the examples of docs/how-to/srs-captures.md."""
 
 import itertools
 import json
@@ -143,12 +143,12 @@ def test_a_settings_file_gives_the_addresses_and_is_not_refused_for_the_rest():
 
 @pytest.mark.usefixtures("bound")
 def test_the_manual_s_examples_print_what_it_says(capsys):
-    for example in "".join(blocks("srs", "console")).split("$ nanet ")[1:]:
+    for example in "".join(blocks("srs-captures", "console")).split("$ nanet ")[1:]:
         command, printed = example.split("\n", 1)
         command, _, lines = command.partition(" | head -")
         assert nanet(*shlex.split(command)) == 0
         out, err = capsys.readouterr()
         assert (out + err).splitlines()[: int(lines) if lines else None] == printed.splitlines()
-    (script,) = blocks("srs", "python")
+    (script,) = blocks("srs-captures", "python")
     exec(script, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print.*  # (.*)", script)
