@@ -66,10 +66,14 @@ def _lint(options: argparse.Namespace, tops: list[Top]) -> None:
 def _build(options: argparse.Namespace, every: list[Top]) -> None:
     tops = of_block(every, options.block)
     target = project.Target(options.part, options.period, options.streams)
-    verdict = lint(tops)
-    _refuse_errors(verdict)
+    # A port's type may depend on the macros, so only tops with the same ones are read together.
+    verdicts = {}
+    for defines in dict.fromkeys(top.defines for top in tops):
+        verdicts[defines] = lint([top for top in tops if top.defines == defines])
+        _refuse_errors(verdicts[defines])
     folders = {top: options.out / top.block / top.name for top in tops}
     for top, folder in folders.items():
+        verdict = verdicts[top.defines]
         project.write(top, verdict, target, folder)
         print(f"{top.name}: wrote {folder}, for {target.part} at {target.period} ns")
         if counts := Counter(finding.rule.label for finding in verdict.departures[top.name]):
@@ -83,7 +87,7 @@ def _build(options: argparse.Namespace, every: list[Top]) -> None:
     failures = []
     for top, folder in folders.items():
         try:
-            flow.run(top, verdict.structures[top.name], folder)
+            flow.run(top, verdicts[top.defines].structures[top.name], folder)
         except VitisError as error:
             failures.append(str(error))
     if failures:
