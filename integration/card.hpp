@@ -24,18 +24,31 @@
 #include "source_hash.hpp"
 #include "srs/srs.hpp"
 #include "transmit/transmit.hpp"
+#include "trigger/pairer.hpp"
+#include "trigger/trigger.hpp"
 #include "trigger_link.hpp"
 #include "ttc/ttc.hpp"
 #include "usual_link.hpp"
 #include "wall_clock.hpp"
+
+// The build writes each own_*.hpp, which includes the user's header.
+#if NANET_FILTER
+#include "own_filter.hpp"
+#include "sockets/filter_guard.hpp"
+#endif
+#if NANET_CLASSIFIER
+#include "own_classifier.hpp"
+#include "sockets/classifier_guard.hpp"
+#endif
 
 namespace nanet {
 
 /// Evens out the bursts in which events close, for a ring finder that takes them at a steady pace.
 constexpr unsigned kRingQueueWords = 512;
 
-/// Room for the number of every event between the switch and the ring finder's output.
-constexpr unsigned kRingNumbers = 2 * kRingQueueWords;
+/// Room for the events in that queue and in the ring finder, until the menu has decided on them.
+constexpr unsigned kHeldEvents = 2 * kRingQueueWords;
+constexpr unsigned kHeldWords = (kValues ? 2 : 1) * kHeldEvents;
 
 #if NANET_SRS
 using UsualDecoder = SrsDecoder<kChannelsPerBoard>;
@@ -57,14 +70,17 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   static_assert(Links >= 1 && Links <= kMaxLinks, "the register map has room for one to four links");
 
   static constexpr unsigned kLinks = Links;
+  /// Those that bring registers, or take them away.
+  static constexpr unsigned kFitted = Link::kFeatures | (kHasFilter ? NANET__BUILD__FEATURES__FILTER_bm : 0) |
+                                      (kHasClassifier ? NANET__BUILD__FEATURES__CLASSIFIER_bm : 0);
   static constexpr unsigned kFeatures =
-      Link::kFeatures | (std::is_same<Merger, NoMerger>::value ? 0 : NANET__BUILD__FEATURES__MERGER_bm) |
+      kFitted | (std::is_same<Merger, NoMerger>::value ? 0 : NANET__BUILD__FEATURES__MERGER_bm) |
       (std::is_same<RingFinder, NoRingFinder>::value ? 0 : NANET__BUILD__FEATURES__RING_FINDER_bm) |
       (kValues ? NANET__BUILD__FEATURES__VALUES_bm : 0) | (kSrs ? NANET__BUILD__FEATURES__SRS_bm : 0);
   static constexpr unsigned kRouterInputs =
       nanet::router::card_inputs((Link::kFeatures & NANET__BUILD__FEATURES__APELINK_bm) != 0);
 
-  RegisterFile<Links, Link::kFeatures> registers;
+  RegisterFile<Links, kFitted> registers;
   WallClock clock;
   typename Link::Port port[Links];
   Multistream multistream[Links];
@@ -78,8 +94,23 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
 #endif
   PacketTally<Links> packet_tally;
   Merger event_merger;
+#if NANET_FILTER
+  FilterGuard filter_guard;
+  OwnFilter filter;
+  hls::stream<EventWord> filter_in, filter_out, filtered;
+#endif
   EventSwitch event_switch;
   RingFinder ring_reco;
+  Pairer pairer;
+#if NANET_CLASSIFIER
+  ClassifierGuard classifier_guard;
+  OwnClassifier classifier;
+  hls::stream<EventWord> copied, classifier_events;
+  hls::stream<RingEvent> classifier_rings;
+  hls::stream<Scores> classifier_scores;
+  hls::stream<Candidate> scored;
+#endif
+  TriggerMenu menu;
   Primitives primitives;
   TriggerLink<Links> trigger_link;
   Ttc ttc;
@@ -97,7 +128,6 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   BurstClock burst = {};
   PacketCount arrived[kBoards] = {(void(Board), 0)...};
   MergerProgress progress = {};
-  EventCount bypassed = 0;
   Epoch settled = 0;
 
   hls::stream<Tube> geometry;
@@ -108,13 +138,16 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   hls::stream<FragmentWord> fragments[kBoards];
   hls::stream<EventWord> merged;
   hls::stream<EventWord> ring_queue;
+  hls::stream<EventWord> held;
+  hls::stream<Ticket> tickets;
   hls::stream<RingEvent> results;
+  hls::stream<Candidate> candidates;
+  hls::stream<Decision> decisions;
   hls::stream<PayloadBeat> trigger;
   hls::stream<PayloadBeat> outgoing[Links];
   hls::stream<Tentative<PayloadBeat>> raw[Links];
   hls::stream<EventWord> events;
-  hls::stream<RingEvent> rings;
-  hls::stream<Counter> ring_numbers;
+  hls::stream<RingRecord> rings;
   hls::stream<apenet::Flit> to_router[kRouterInputs];
   hls::stream<apenet::Flit> routed[apenet::kFirstLinkPort + Links];
   hls::stream<VirtualRead> virtual_reads;
@@ -137,9 +170,6 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
                             hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
                             const TtcPins& ttc_pins) {
 #pragma HLS INLINE
-    // The other streams have the default depth of 2.
-#pragma HLS STREAM variable = ring_queue depth = kRingQueueWords
-#pragma HLS STREAM variable = ring_numbers depth = kRingNumbers
     registers.step(requests, responses, geometry, masks, burst, kSourceHash, kFeatures, settings, staged,
                    counters);
     clock.step(settings.clock, now, ticks);
@@ -173,16 +203,47 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
 #endif
     event_merger.step(fragments, masks, merged, std::is_same<Decoder, Decompressor>::value, arrived,
                       staged.event_merger, merger_now, burst.epoch, progress, counters.event_merger);
-    event_switch.step(merged, events, ring_queue, ring_numbers, settings.delivery, bypassed);
-    ring_reco.step(ring_queue, geometry, results, staged.ring_reco, counters.ring_reco);
-    primitives.step(results, rings, trigger, progress, bypassed, burst, staged.primitives, settled,
-                    counters.primitives);
+    connect_trigger();
     burst_tally.step(counters, burst, counters.burst);
-    tcl.step(raw, events, rings, ring_numbers, to_router, settings.multistream, settings.tcl, settled, now,
-             counters.tcl);
+    tcl.step(raw, events, rings, to_router, settings.multistream, settings.tcl, settled, now, counters.tcl);
     transmit.step(virtual_reads, virtual_lines, to_router[NANET_SENT], routed, to_send, settings.transmit,
                   now, counters.transmit);
     router.step(to_router, routed, counters.router);
+  }
+
+ private:
+  /// From merged events to primitives, and to the events and rings that are for the host.
+  void connect_trigger() {
+#pragma HLS INLINE
+#pragma HLS STREAM variable = ring_queue depth = kRingQueueWords
+#pragma HLS STREAM variable = held depth = kHeldWords
+#pragma HLS STREAM variable = tickets depth = kHeldEvents
+#if NANET_FILTER
+#pragma HLS STREAM variable = filter_in depth = 64
+    filter_guard.step(merged, filter_in, filter_out, filtered, counters.filter_guard);
+    filter.step(filter_in, filter_out NANET_FILTER_REGISTERS);
+    hls::stream<EventWord>& passed = filtered;
+#else
+    hls::stream<EventWord>& passed = merged;
+#endif
+#if NANET_CLASSIFIER
+#pragma HLS STREAM variable = classifier_events depth = kHeldWords
+#pragma HLS STREAM variable = classifier_rings depth = 32
+    classifier_guard.step(passed, copied, candidates, scored, classifier_events, classifier_rings,
+                          classifier_scores, counters.classifier_guard);
+    classifier.step(classifier_events, classifier_rings, classifier_scores NANET_CLASSIFIER_REGISTERS);
+    hls::stream<EventWord>& to_switch = copied;
+    hls::stream<Candidate>& to_menu = scored;
+#else
+    hls::stream<EventWord>& to_switch = passed;
+    hls::stream<Candidate>& to_menu = candidates;
+#endif
+    event_switch.step(to_switch, held, ring_queue, tickets, settings.delivery);
+    ring_reco.step(ring_queue, geometry, results, staged.ring_reco, counters.ring_reco);
+    pairer.step(tickets, results, candidates);
+    menu.step(to_menu, held, events, decisions, staged.trigger, staged.primitives, counters.trigger);
+    primitives.step(decisions, rings, trigger, progress, burst, staged.primitives, settled,
+                    counters.primitives);
   }
 };
 

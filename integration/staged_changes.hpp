@@ -18,6 +18,7 @@ struct StagedSettings {
   EventMergerSettings event_merger;
   RingSettings ring_reco;
   PrimitiveSettings primitives;
+  TriggerSettings trigger;
 };
 
 /// All settings change in the same clock.
@@ -28,7 +29,7 @@ struct Stager {
   void step(const CardSettings& written, const BurstClock& burst, StagedSettings& staged) {
 #pragma HLS PIPELINE II = 1 style = flp
     if (starts(burst) || !written.ttc.stage)
-      active = {written.event_merger, written.ring_reco, written.primitives};
+      active = {written.event_merger, written.ring_reco, written.primitives, written.trigger};
     staged = active;
   }
 };

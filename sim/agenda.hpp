@@ -14,7 +14,7 @@ namespace sim {
 
 /// What a card did in one clock.
 struct Activity {
-  /// A word left a stream, other than those that move at rest too, or the ring finder has an event.
+  /// A word left a stream, other than those that move at rest too, or an event awaits its decision.
   bool works = false;
   bool stalls = false;      ///< the memory refuses words at random
   bool decodes = false;     ///< that word went into a decoder

@@ -54,7 +54,10 @@ struct CppCard : Cabled<ChosenCard> {
   }
 
   Activity activity() {
-    seen_.works |= !ring_numbers.empty();
+    seen_.works |= !held.empty();
+#if NANET_FILTER
+    seen_.works |= !filter_guard.questions.empty();
+#endif
     return std::exchange(seen_, {});
   }
 

@@ -43,8 +43,8 @@ class RtlCard : public Cabled<hls2rtl::RtlBlock<RtlPorts>> {
     Activity seen;
     seen.decodes = any(packets_, &hls2rtl::StreamEnd::moves);
     seen.stalls = stalls_;
-    seen.works = seen.decodes || any(ring_numbers_, &hls2rtl::StreamEnd::holds) ||
-                 any(others_, &hls2rtl::StreamEnd::moves);
+    seen.works =
+        seen.decodes || any(awaited_, &hls2rtl::StreamEnd::holds) || any(others_, &hls2rtl::StreamEnd::moves);
     for (const hls2rtl::StreamEnd& items : items_) {
       if (!items.moves()) continue;
       uint32_t stamp = 0;
@@ -68,8 +68,8 @@ class RtlCard : public Cabled<hls2rtl::RtlBlock<RtlPorts>> {
       if (!has(fields, R"(["kind", 0, 8,)") || !has(fields, R"(["stamp", 8, 32,)"))
         throw std::logic_error("the merger's items do not begin with their kind and their stamp");
       items_.push_back(end);
-    } else if (name == "ring_numbers") {
-      ring_numbers_.push_back(end);
+    } else if (name == "held" || name == "filter_guard.questions") {
+      awaited_.push_back(end);
     } else if (begins("packets[")) {
       packets_.push_back(end);
     } else if (*info.port == 0 && !moves_at_rest) {
@@ -79,7 +79,7 @@ class RtlCard : public Cabled<hls2rtl::RtlBlock<RtlPorts>> {
 
   const hls2rtl::Pins& writes_ = *std::find_if(
       pins().begin(), pins().end(), [](const hls2rtl::Pins& port) { return port.info.name == "writes"; });
-  Ends items_, ring_numbers_, packets_, others_;  ///< a card with no merger has no items
+  Ends items_, awaited_, packets_, others_;  ///< a card with no merger has no items
   bool stalls_ = false;
 };
 

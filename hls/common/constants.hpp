@@ -45,6 +45,11 @@ constexpr unsigned kBoardsInCount = (kBoards + kCounts - 1) / kCounts;
 
 constexpr unsigned kMarker = 0xFFFF;
 constexpr unsigned kMarkerWithValues = 0xFFFE;  ///< as many words of values follow the words of channels
+constexpr unsigned kMarkerOfDropped =
+    0xFFFD;  ///< stands for an event that a filter dropped; never leaves the card
+
+/// Of the longest event, with its header.
+constexpr unsigned kMostWords = 1 + (kValues ? 2 : 1) * ((kMaxEventHits + kHitsPerWord - 1) / kHitsPerWord);
 
 // The header's flags. docs/reference/blocks/event_merger.md says which events get them.
 constexpr unsigned kTruncated = 1U << 0;        ///< it had over 255 hits, and holds the first 255

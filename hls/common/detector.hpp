@@ -19,6 +19,12 @@
 #ifndef NANET_SRS
 #define NANET_SRS 0
 #endif
+#ifndef NANET_FILTER
+#define NANET_FILTER 0
+#endif
+#ifndef NANET_CLASSIFIER
+#define NANET_CLASSIFIER 0
+#endif
 
 namespace nanet {
 
@@ -28,7 +34,9 @@ constexpr unsigned kChannels = kBoards * kChannelsPerBoard;
 constexpr bool kValues = NANET_VALUES != 0;  ///< each hit carries a value of 16 bits
 /// With any, a decoder gives single hits, and a time sorter with so many places stands behind it.
 constexpr unsigned kSorterPlaces = NANET_SORTER_PLACES;
-constexpr bool kSrs = NANET_SRS != 0;  ///< the boards send SRS, and not MGP
+constexpr bool kSrs = NANET_SRS != 0;           ///< the boards send SRS, and not MGP
+constexpr bool kHasFilter = NANET_FILTER != 0;  ///< the card has that kernel of the user's
+constexpr bool kHasClassifier = NANET_CLASSIFIER != 0;
 
 static_assert(kBoards >= 2 && kBoards <= 16, "a card is built for 2 to 16 boards");
 static_assert(kChannelsPerBoard >= 1 && kChannelsPerBoard <= 4096, "a board has 1 to 4096 channels");

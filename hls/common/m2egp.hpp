@@ -48,6 +48,19 @@ inline EventHeader unpack(const ap_uint<128>& word) {
   return header;
 }
 
+/// Of the first word of an event.
+inline bool is_header(const ap_uint<128>& word) {
+  return ap_uint<16>(word >> kMarkerBit) == (kValues ? +kMarkerWithValues : +kMarker);
+}
+inline bool is_dropped(const ap_uint<128>& word) {
+  return ap_uint<16>(word >> kMarkerBit) == +kMarkerOfDropped;
+}
+
+/// That follow the header. With values, as many again follow those.
+inline unsigned channel_words(const ap_uint<8>& hits) {
+  return (hits.to_uint() + kHitsPerWord - 1) / kHitsPerWord;
+}
+
 /// The channel in one lane of a word of hits.
 inline Channel hit(const ap_uint<128>& word, unsigned lane) { return word(16 * lane + 15, 16 * lane); }
 

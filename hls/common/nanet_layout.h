@@ -11,6 +11,9 @@
 #define NANET_MAX_DESCRIPTORS 1024
 #define NANET_MAX_PAYLOAD_BYTES 8972
 #define NANET_MAX_RINGS 7
+#define NANET_MAX_SCORES 4
+/// A score of 1 is so many steps.
+#define NANET_SCORE_STEPS 1024
 
 /// The first three have a CLOP each.
 enum nanet_stream { NANET_RAW, NANET_EVENTS, NANET_RINGS, NANET_SENT };
@@ -63,10 +66,11 @@ struct nanet_ring_event {
   uint8_t fine;
   uint8_t count : 7;  ///< up to NANET_MAX_RINGS
   uint8_t cut : 1;    ///< the rings were sought among 64 of its hits
-  uint16_t flags;     ///< the event's
+  uint8_t flags;      ///< the event's
+  uint8_t lines;      ///< of the menu, that fired. With no menu, 1 if the event is accepted
   uint32_t stamp;     ///< the cycle in which it reached the tcl
-  /// Zero from `count` on. The last is never used: the card writes multiples of 16 bytes.
-  struct nanet_ring rings[NANET_MAX_RINGS + 1];
+  struct nanet_ring rings[NANET_MAX_RINGS];  ///< zero from `count` on
+  int16_t scores[NANET_MAX_SCORES];          ///< the classifier's, or zeros
 };
 
 #define NANET_OPTICAL_MODULES 6

@@ -1,4 +1,4 @@
-// Makes a primitive of each event's rings, and tells how far time has come between them.
+// Makes a primitive of each accepted event, and tells how far time has come between them.
 #pragma once
 
 #include <hls_stream.h>
@@ -6,7 +6,7 @@
 #include "common/burst.hpp"
 #include "primitives/mtp.hpp"
 #include "primitives/primitives.rdl.hpp"
-#include "ring_reco/ring_types.hpp"
+#include "trigger/words.hpp"
 
 namespace nanet {
 namespace primitives {
@@ -24,23 +24,21 @@ inline Timestamp shifted(const Timestamp& time, const PrimitiveSettings& setting
   return time + (settings.offset >> FineTime::width);
 }
 
-/// Passes every result on unchanged. `bypassed` counts the merger's events that do not come this way.
+/// Takes a decision for each of the merger's events, and passes on the ring records that are for the host.
 ///
-/// The merger runs ahead of the ring finder, so its progress is noted, and becomes a horizon only once that
-/// many events have come by.
+/// The merger runs ahead, so its progress is noted, and becomes a horizon only once that many events have
+/// come by.
 struct Encoder {
-  EventCount results = 0;
+  EventCount passed = 0;
   MergerProgress noted = {0, false, 0, 0, 0};
   ap_uint<2> age = 0;  ///< of the note; `caught_up` is about an older one until this is 3
-  EventCount passed = 0;
   bool caught_up = false;
   Epoch settled = 0;
   PrimitiveEncoderCounters counts = {};
 
-  void step(hls::stream<RingEvent>& in, hls::stream<RingEvent>& out, hls::stream<Entry>& entries,
-            const MergerProgress& progress, const EventCount& bypassed, const BurstClock& clock,
-            const PrimitiveSettings& settings, Epoch& settled_out, bool& events_due,
-            PrimitiveEncoderCounters& counters) {
+  void step(hls::stream<Decision>& in, hls::stream<RingRecord>& out, hls::stream<Entry>& entries,
+            const MergerProgress& progress, const BurstClock& clock, const PrimitiveSettings& settings,
+            Epoch& settled_out, bool& events_due, PrimitiveEncoderCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
     settled_out = settled;
@@ -48,15 +46,15 @@ struct Encoder {
     const bool of_last_burst = clock.phase == BurstPhase::kRunning && settled != clock.epoch;
     const bool ripe = age == 3 && caught_up;
     caught_up = ap_int<EventCount::width>(passed - noted.events) >= 0;
-    passed = results + bypassed;
     age += age != 3;
 
-    RingEvent event;
-    if (in.read_nb(event)) {
-      out.write(event);
-      ++results;
-      if (settings.port == 0 || event.count < settings.min_rings) return;
-      entries.write(primitive(event, settings, of_last_burst));
+    Decision decision;
+    if (in.read_nb(decision)) {
+      ++passed;
+      if (decision.route != Route::kThroughRingFinder) return;
+      if (decision.kept) out.write(decision.record);
+      if (settings.port == 0 || decision.record.lines == 0) return;
+      entries.write(primitive(decision, settings, of_last_burst));
       ++counts.primitives;
     } else if (ripe) {
       if (settings.port != 0 && noted.known && noted.run == progress.run) {
@@ -69,19 +67,11 @@ struct Encoder {
   }
 
  private:
-  static Entry primitive(const RingEvent& event, const PrimitiveSettings& settings, bool of_last_burst) {
+  static Entry primitive(const Decision& decision, const PrimitiveSettings& settings, bool of_last_burst) {
     static_assert(kMaxRings < 8, "the id counts rings in three bits");
-    ap_uint<3> electrons = 0;
-    for (unsigned i = 0; i < kMaxRings; ++i) {
-      const Radius radius = event.rings[i].r;
-      electrons += i < event.count && radius >= settings.electron_min && radius <= settings.electron_max;
-    }
-    ap_uint<16> id = 1U << mtp::kPrimitiveBit;
-    id(mtp::kRingsBit + 2, mtp::kRingsBit) = event.count;
-    id(mtp::kElectronsBit + 2, mtp::kElectronsBit) = electrons;
-    id[mtp::kCutBit] = event.cut;
-    id[mtp::kFlaggedBit] = event.flags != 0;
-
+    const RingEvent& event = decision.record.found;
+    const unsigned id = mtp::id_of(event.count, decision.electrons, event.cut, event.flags != 0,
+                                   decision.record.lines, decision.enabled);
     const ap_uint<40> time = (ap_uint<40>(event.timestamp) << 8 | ap_uint<40>(event.fine)) + settings.offset;
     const Timestamp clocks = time >> 8;
     return {mtp::frame_of(clocks), mtp::primitive(id, clocks, time), false, of_last_burst};

@@ -1,4 +1,4 @@
-// The trigger output: ring results in, MTP datagrams out, with no host involved.
+// The trigger output: the menu's decisions in, MTP datagrams out, with no host involved.
 #pragma once
 
 #include <hls_stream.h>
@@ -7,7 +7,7 @@
 
 namespace nanet {
 
-///   results ─▶ encoder ─ entries ─▶ framer ─ words, frames ─▶ sender ─▶ datagrams
+/// decisions ─▶ encoder ─ entries ─▶ framer ─ words, frames ─▶ sender ─▶ datagrams
 ///                 └─▶ passed_on        ▲─────── timekeeper ──────▲
 struct Primitives {
   primitives::Encoder encoder;
@@ -21,15 +21,14 @@ struct Primitives {
   hls::stream<mtp::Word> words;
   hls::stream<primitives::ClosedFrame> frames;
 
-  void step(hls::stream<RingEvent>& results, hls::stream<RingEvent>& passed_on,
-            hls::stream<PayloadBeat>& datagrams, const MergerProgress& progress, const EventCount& bypassed,
-            const BurstClock& clock, const PrimitiveSettings& settings, Epoch& settled,
-            PrimitiveCounters& counters) {
+  void step(hls::stream<Decision>& decisions, hls::stream<RingRecord>& passed_on,
+            hls::stream<PayloadBeat>& datagrams, const MergerProgress& progress, const BurstClock& clock,
+            const PrimitiveSettings& settings, Epoch& settled, PrimitiveCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = entries depth = 32
 #pragma HLS STREAM variable = words depth = primitives::kQueuedWords
 #pragma HLS STREAM variable = frames depth = primitives::kQueuedFrames
-    encoder.step(results, passed_on, entries, progress, bypassed, clock, settings, settled, events_due,
+    encoder.step(decisions, passed_on, entries, progress, clock, settings, settled, events_due,
                  counters.encoder);
     timekeeper.step(clock, events_due, settings, calendar);
     framer.step(entries, words, frames, words.size(), frames.size(), calendar, settings, counters.framer);

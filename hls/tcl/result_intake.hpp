@@ -4,8 +4,8 @@
 #include <hls_stream.h>
 
 #include "common/m2egp.hpp"
-#include "ring_reco/ring_types.hpp"
 #include "tcl/messages.hpp"
+#include "trigger/words.hpp"
 
 namespace nanet {
 namespace tcl {
@@ -65,9 +65,7 @@ struct Admission {
 
 /// A word a clock. Events are numbered from reset.
 struct EventIntake {
-  static constexpr unsigned kMostChannelWords = (kMaxEventHits + kHitsPerWord - 1) / kHitsPerWord;
-
-  Admission<1 + (kValues ? 2 : 1) * kMostChannelWords> admission;
+  Admission<m2egp::kMostWords> admission;
   Counter number = 0;
 
   void step(hls::stream<EventWord>& in, hls::stream<Granule>& even, hls::stream<Granule>& odd,
@@ -87,24 +85,25 @@ struct EventIntake {
 /// A result every five clocks.
 struct RingIntake {
   static constexpr unsigned kGranules = sizeof(nanet_ring_event) / kGranuleBytes;
-  static_assert(offsetof(nanet_ring_event, rings) == kGranuleBytes &&
-                    2 * sizeof(nanet_ring) == kGranuleBytes && kMaxRings == NANET_MAX_RINGS,
-                "a record is a granule of header, then granules of two rings");
+  static_assert(
+      offsetof(nanet_ring_event, rings) == kGranuleBytes && 2 * sizeof(nanet_ring) == kGranuleBytes &&
+          kMaxRings == NANET_MAX_RINGS &&
+          offsetof(nanet_ring_event, scores) + sizeof(nanet_ring) == sizeof(nanet_ring_event),
+      "a record is a granule of header, then granules of two rings; the scores take the last ring's place");
   /// `settled` is a wire, and may overtake the last two results of its burst, which wait in the FIFO.
   static constexpr unsigned kEpochLag = 2 * kGranules + 1;
 
   Admission<kGranules> admission;
-  RingEvent result = {0, 0, 0, false, 0, {}};
+  RingRecord result = {0, {0, 0, 0, false, 0, {}}, 0, {0, 0, 0, 0}};
   Record record = {0, 0, 0, 0, false};
   Counter successor = 0;  ///< of the result before
   ap_uint<3> left = 0;    ///< granules
   Epoch epoch = 0;
   ap_uint<4> lag = 0;
 
-  void step(hls::stream<RingEvent>& in, hls::stream<Counter>& numbers, hls::stream<Granule>& even,
-            hls::stream<Granule>& odd, hls::stream<Record>& records, hls::stream<Arrivals>& arrivals,
-            Level even_level, const bool& admitting, const Epoch& settled, const Cycles& now,
-            bool& expecting) {
+  void step(hls::stream<RingRecord>& in, hls::stream<Granule>& even, hls::stream<Granule>& odd,
+            hls::stream<Record>& records, hls::stream<Arrivals>& arrivals, Level even_level,
+            const bool& admitting, const Epoch& settled, const Cycles& now, bool& expecting) {
 #pragma HLS PIPELINE II = 1 style = flp
     expecting = admission.expecting();
     admission.watch(even_level);
@@ -114,9 +113,9 @@ struct RingIntake {
       if (left == 1) successor = record.number + 1;
       --left;
     }
-    if (left == 0 && !in.empty() && !numbers.empty()) {
+    if (left == 0 && !in.empty()) {
       result = in.read();
-      record = {0, numbers.read(), now, epoch, false};
+      record = {0, result.number, now, epoch, false};
       left = kGranules;
     }
     if (lag == kEpochLag) {
@@ -133,10 +132,13 @@ struct RingIntake {
     for (unsigned i = 0; i < kMaxRings; ++i) {
       if (left != kGranules - 1 - i / 2) continue;
       if (i % 2 == 0) {
-        granule.low = lane_of(result.rings[i]);
+        granule.low = lane_of(result.found.rings[i]);
       } else {
-        granule.high = lane_of(result.rings[i]);
+        granule.high = lane_of(result.found.rings[i]);
       }
+    }
+    for (unsigned score = 0; score < NANET_MAX_SCORES; ++score) {
+      if (left == 1) granule.high(16 * score + 15, 16 * score) = ap_uint<16>(result.scores[score]);
     }
     return granule;
   }
@@ -146,11 +148,12 @@ struct RingIntake {
     constexpr int kCountBit = 8 * (offsetof(nanet_ring_event, fine) + 1);
     ap_uint<128> word = 0;
     NANET_TCL_FIELD(word, nanet_ring_event, event) = record.number;
-    NANET_TCL_FIELD(word, nanet_ring_event, timestamp) = result.timestamp;
-    NANET_TCL_FIELD(word, nanet_ring_event, fine) = result.fine;
-    word(kCountBit + 6, kCountBit) = result.count;
-    word[kCountBit + 7] = result.cut;
-    NANET_TCL_FIELD(word, nanet_ring_event, flags) = result.flags;
+    NANET_TCL_FIELD(word, nanet_ring_event, timestamp) = result.found.timestamp;
+    NANET_TCL_FIELD(word, nanet_ring_event, fine) = result.found.fine;
+    word(kCountBit + 6, kCountBit) = result.found.count;
+    word[kCountBit + 7] = result.found.cut;
+    NANET_TCL_FIELD(word, nanet_ring_event, flags) = result.found.flags;
+    NANET_TCL_FIELD(word, nanet_ring_event, lines) = result.lines;
     NANET_TCL_FIELD(word, nanet_ring_event, stamp) = record.stamp;
     return {word(63, 0), word(127, 64)};
   }

@@ -64,9 +64,9 @@ struct Tcl {
   hls::stream<tcl::Record> raw_records, event_records, ring_records;
 
   void step(hls::stream<Tentative<PayloadBeat>> (&datagrams)[Links], hls::stream<EventWord>& events,
-            hls::stream<RingEvent>& rings, hls::stream<Counter>& ring_numbers,
-            hls::stream<apenet::Flit> (&out)[Outputs], const MultistreamSettings& routes,
-            const TclSettings& settings, const Epoch& settled, const Cycles& now, TclCounters& counters) {
+            hls::stream<RingRecord>& rings, hls::stream<apenet::Flit> (&out)[Outputs],
+            const MultistreamSettings& routes, const TclSettings& settings, const Epoch& settled,
+            const Cycles& now, TclCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = deposits depth = tcl::kDepositQueueDepth
 #pragma HLS STREAM variable = parcels depth = tcl::kLinkDatagrams
@@ -94,7 +94,7 @@ struct Tcl {
                     expecting[NANET_EVENTS], out[NANET_EVENTS], settings.clop[NANET_EVENTS], settled, now,
                     gate[NANET_EVENTS], counters.clop[NANET_EVENTS]);
 
-    ring_intake.step(rings, ring_numbers, ring_halves[0], ring_halves[1], ring_records, arrivals[NANET_RINGS],
+    ring_intake.step(rings, ring_halves[0], ring_halves[1], ring_records, arrivals[NANET_RINGS],
                      ring_halves[0].size(), gate[NANET_RINGS].admitting, settled, now,
                      expecting[NANET_RINGS]);
     ring_clop.step(ring_halves[0], ring_halves[1], ring_records, arrivals[NANET_RINGS],

@@ -130,7 +130,7 @@ TEST_CASE_FIXTURE(Bench, "a counter is read at its own address") {
 
 TEST_CASE_FIXTURE(Bench, "the card says how it was built, and an absent link reads as zero") {
   CHECK(read(ADDRESS(build.id)) == 0x4E614E65);
-  CHECK(read(ADDRESS(build.version)) == 0x20002);
+  CHECK(read(ADDRESS(build.version)) == 0x30000);
   CHECK(read(ADDRESS(build.boards)) == 4);
   CHECK(read(ADDRESS(build.channels_per_board)) == 512);
   CHECK(read(ADDRESS(build.queue_words)) == 8192);

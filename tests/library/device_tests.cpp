@@ -59,7 +59,7 @@ TEST_CASE("an open that fails closes the transport, and writes nothing to a fore
   }
   SUBCASE("an earlier version, whose ring records have 48 bytes") {
     card.put("build.version", 0x10001);
-    refused(NANET_NO_CARD, "version 1.1, and this library needs 2.2 or a later minor version", true);
+    refused(NANET_NO_CARD, "version 1.1, and this library needs 3.0 or a later minor version", true);
   }
   SUBCASE("an earlier minor version, which cannot tell its shape") {
     card.put("build.version", 0x20001);

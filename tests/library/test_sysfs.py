@@ -107,7 +107,7 @@ def test_info_shows_a_card_with_no_iommu_and_no_driver_and_writes_nothing(root, 
     assert nanet("info", "--device", ADDRESS) == 0
     shown = capsys.readouterr().out
     for words in (
-        "version 2.2, 2 link(s), merger\n",
+        "version 3.0, 2 link(s), merger\n",
         "detector  4 boards of 512 channels and queues of 8192 words; a clock of 40.0785 MHz\n",
         f"0x00000abc, but this checkout's is {card_state.checkout_hash():#010x}",
         "Gen2 x4 (the card can do Gen2 x8), writes of 256 B",

@@ -40,7 +40,7 @@ class Card {
     }
     if (id != kId) refuse(NANET_NO_CARD, "this is not a NaNet card: its id is 0x", std::hex, id);
     const uint64_t version = get(field("build.version"));
-    if (version >> 16 != kMajorVersion || (version & 0xFFFF) < kLeastMinorVersion) {
+    if (version >> 16 != kMajorVersion || static_cast<int>(version & 0xFFFF) < kLeastMinorVersion) {
       refuse(NANET_NO_CARD, "the card has version ", version >> 16, ".", version & 0xFFFF,
              ", and this library needs ", kMajorVersion, ".", kLeastMinorVersion,
              " or a later minor version; build both from the same release");
@@ -198,7 +198,8 @@ class Card {
 
  private:
   static constexpr uint32_t kId = 0x4E614E65;  // "NaNe"
-  static constexpr uint32_t kMajorVersion = 2, kLeastMinorVersion = 2;
+  static constexpr uint32_t kMajorVersion = 3;
+  static constexpr int kLeastMinorVersion = 0;
   static constexpr uint32_t kMostChannels = 65536;
 
   void check(const char* cause) {
