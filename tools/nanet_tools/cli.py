@@ -112,14 +112,14 @@ def _abandon_output() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def parse(argv: Sequence[str]) -> argparse.Namespace:
+def parse(argv: Sequence[str], kind: type[Parser] = Parser) -> argparse.Namespace:
     """A command's arguments, with the settings file's values wherever no flag was given."""
     argv, program = list(argv), None
     if argv[:1] in (["simulate"], ["testbench"]) and "--" in argv:  # what follows is another program's
         cut = argv.index("--")
         argv, program = argv[:cut], argv[cut + 1 :]
     name = argv[0] if argv else None
-    parser, command = _parsers(name)
+    parser, command = _parsers(name, kind)
     if not argv:
         parser.print_help()
         parser.exit(2)
@@ -135,9 +135,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return args
 
 
-def _parsers(chosen: str | None) -> tuple[Parser, Parser | None]:
+def _parsers(chosen: str | None, kind: type[Parser] = Parser) -> tuple[Parser, Parser | None]:
     """The whole one, and the chosen command's. A command pays for no other's imports."""
-    parser = Parser(prog="nanet", description="The NaNet trigger card, in C simulation and on RTL.")
+    parser = kind(prog="nanet", description="The NaNet trigger card, in C simulation and on RTL.")
     parser.add_argument("--version", action=Version, nargs=0, help="print the version")
     _add_examples(parser, EXAMPLES)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,6 +100,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    report, flags_to_run = generate(args)
+    _tell(args, report)
+    if flags_to_run:
+        tell(f"no sources were given, so run it with {flags_to_run}")
+    return 0
+
+
+def generate(args: argparse.Namespace) -> tuple[dict[str, Any], str | None]:
+    """Returns what --json prints, and any flags that the capture needs to be run."""
     setup, flags_to_run = srs_options.with_sources(Setup.from_values(vars(args), out=None))
     written = [(out, CAPTURE) for out in args.out] + [(args.truth, TRUTH)] * bool(args.truth)
     _check(args, setup, written)
@@ -130,10 +139,7 @@ def run(args: argparse.Namespace) -> int:
                     f"{name_of(args.source)} holds no events{' with hits' * bool(burst.unsent_events)}"
                 )
     warnings += source.hit_list.warnings if source.hit_list else []
-    _report(args, burst, source.hit_list, warnings + _warnings(args, setup, burst))
-    if flags_to_run:
-        tell(f"no sources were given, so run it with {flags_to_run}")
-    return 0
+    return _report(args, burst, source.hit_list, warnings + _warnings(args, setup, burst)), flags_to_run
 
 
 def _window(setup: Setup) -> int:
@@ -263,25 +269,33 @@ def _warnings(args: argparse.Namespace, setup: Setup, burst: Burst) -> list[str]
     return warnings
 
 
-def _report(args: argparse.Namespace, burst: Burst, hits: HitList | None, warnings: list[str]) -> None:
-    for warning in warnings:
+def _report(
+    args: argparse.Namespace, burst: Burst, hits: HitList | None, warnings: list[str]
+) -> dict[str, Any]:
+    return {
+        "captures": list(map(str, args.out)),
+        "truth": args.truth and str(args.truth),
+        "events": burst.events,
+        "hits": burst.hits,
+        "unsent_hits": burst.unsent_hits,
+        "frames": burst.frames,
+        "span_ns": round(burst.span_ns, 1),
+        "rate_mhz": None if hits else args.rate_mhz,
+        "seed": args.seed,
+        "time_unit": hits and hits.unit,
+        "warnings": warnings,
+    }
+
+
+def _tell(args: argparse.Namespace, report: dict[str, Any]) -> None:
+    for warning in report["warnings"]:
         tell(f"warning: {warning}")
     if args.json:
-        report = {
-            "captures": list(map(str, args.out)),
-            "truth": args.truth and str(args.truth),
-            "events": burst.events,
-            "hits": burst.hits,
-            "unsent_hits": burst.unsent_hits,
-            "frames": burst.frames,
-            "span_ns": round(burst.span_ns, 1),
-            "rate_mhz": None if hits else args.rate_mhz,
-            "seed": args.seed,
-            "time_unit": hits and hits.unit,
-            "warnings": warnings,
-        }
         print(json.dumps(report, indent=2))
         return
     names = ", ".join("standard output" if out == STANDARD_STREAM else str(out) for out in args.out)
-    pace = f"of {burst.hits} hits over {burst.span_ns / 1e6:.6g} ms" if hits else f"at {args.rate_mhz:g} MHz"
-    tell(f"wrote {burst.events} events {pace}, in {burst.frames} frames, to {names}")
+    if report["rate_mhz"] is None:
+        pace = f"of {report['hits']} hits over {report['span_ns'] / 1e6:.6g} ms"
+    else:
+        pace = f"at {report['rate_mhz']:g} MHz"
+    tell(f"wrote {report['events']} events {pace}, in {report['frames']} frames, to {names}")

@@ -1,0 +1,1 @@
+"""`nanet scan`: one setting over a range, on one burst or many."""
