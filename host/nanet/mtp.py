@@ -16,14 +16,16 @@ from scapy.fields import (
 )
 from scapy.packet import Packet
 
+from nanet.packets import primitive_id
 from nanet.packets.fault import Fault
+from nanet.packets.primitive_id import PrimitiveId
 
 SOURCE = 0x1C
 FRAME_CLOCKS = 256
 HEADER = struct.Struct("<3sBHBB")  # frame, source, length, primitives, sub-id
 PRIMITIVE = struct.Struct("<BBH")  # fine time, clock within the frame, id
 FIRST_PRIMITIVE_BYTE = HEADER.size + 4  # after the time word
-IS_PRIMITIVE = 1 << 14
+IS_PRIMITIVE = 1 << primitive_id.PRIMITIVE_BIT
 
 
 def check(payload: bytes) -> Fault | None:
@@ -54,14 +56,31 @@ class Primitive(Packet):
         ByteField("clock", 0),  # within the frame
         BitField("reserved_15", 0, 1, tot_size=-2),
         BitField("is_primitive", 1, 1),
-        BitField("reserved_10", 0, 4),
+        BitField("lines_0_to_3", 0, 4),
         BitField("flagged", 0, 1),
         BitField("cut", 0, 1),
-        BitField("reserved_7", 0, 1),
+        BitField("line_5", 0, 1),
         BitField("electrons", 0, 3),
-        BitField("reserved_3", 0, 1),
+        BitField("line_4", 0, 1),
         BitField("rings", 0, 3, end_tot_size=-2),
     ]
+    deprecated_fields: ClassVar[dict[str, tuple[str, str]]] = {
+        "reserved_10": ("lines_0_to_3", "the trigger menu"),
+        "reserved_7": ("line_5", "the trigger menu"),
+        "reserved_3": ("line_4", "the trigger menu"),
+    }
+
+    @property
+    def id(self) -> int:
+        return int(PRIMITIVE.unpack(self.self_build())[2])
+
+    def meaning(self, menu_lines: int = 0) -> PrimitiveId:
+        """A menu's seventh line takes the top bit of `electrons`, and its eighth that of `rings`."""
+        return PrimitiveId.unpack(self.id, (1 << menu_lines) - 1)
+
+    def lines(self, menu_lines: int = 0) -> list[int]:
+        """Those that fired. Give the menu's length if it is over six."""
+        return primitive_id.numbers(self.meaning(menu_lines).lines)
 
     def extract_padding(self, s: bytes) -> tuple[bytes, bytes]:
         return b"", s

@@ -1,5 +1,7 @@
 """Reads back what `nanet run`, `nanet tap` or `nanet capture` wrote, an event at a time."""
 
+import bisect
+import functools
 import itertools
 import json
 import math
@@ -13,6 +15,9 @@ from nanet.files.inputs import numbered_lines
 from nanet.formats import result_names as names
 from nanet.formats.deliveries import Ring
 from nanet.formats.events import Event, read_truth
+from nanet.formats.trigger_counts import TriggerCounts, trigger_of
+from nanet.formats.trigger_tables import RecordedPrimitive, RecordedScores, Row, read_primitives, read_scores
+from nanet.packets.primitive_id import lines_in
 from nanet.shape import NA62, Shape
 from nanet.units import FINE_PER_CLOCK, MAX_BOARDS, MAX_CHANNELS_PER_BOARD
 
@@ -25,6 +30,11 @@ class RecordedEvent(NamedTuple):
     flags: int = 0
     rings: Sequence[Ring] = ()
     values: list[int] | None = None  # one a hit, from a card with values
+    # A bit for each line that fired: 0 if the event was not accepted, and 1 if it was, with no menu.
+    lines: int | None = None  # None if the result does not say
+    id: int | None = None  # of its primitive, if it was accepted
+    scores: tuple[float, ...] | None = None  # the classifier's
+    sampled: bool = False  # it is here only as one of the prescaled sample of the events not accepted
 
     @property
     def time(self) -> int:
@@ -94,7 +104,37 @@ class ResultFolder:
     @property
     def has_truth(self) -> bool:
         """Not if the run had a truth, and another file was in its way."""
-        return (self.path / names.TRUTH).is_file() and names.TRUTH not in self.stats.get("left_out", ())
+        return self._has(names.TRUTH)
+
+    @functools.cached_property
+    def trigger(self) -> TriggerCounts | None:
+        """A raw run has none, nor has an older result."""
+        try:
+            return trigger_of(self.stats)
+        except ValueError as error:
+            raise NanetError(f'{self.path / names.STATS}: "trigger" is not as a run writes it') from error
+
+    @property
+    def has_primitives(self) -> bool:
+        return self.mode == "rings" and self.trigger is not None and self._has(names.PRIMITIVES)
+
+    @property
+    def has_scores(self) -> bool:
+        return bool(
+            self.mode == "rings" and self.trigger and self.trigger.classifier and self._has(names.SCORES)
+        )
+
+    def primitives(self) -> Iterator[RecordedPrimitive]:
+        """One for each accepted event, sent or not. Nothing, if the result has no such file."""
+        return read_primitives(self.path / names.PRIMITIVES) if self.has_primitives else iter(())
+
+    def scores(self) -> Iterator[RecordedScores]:
+        """Nothing, if the run had no classifier."""
+        return read_scores(self.path / names.SCORES) if self.has_scores else iter(())
+
+    def lines_fired(self, event: RecordedEvent) -> list[str]:
+        """By name, for an event of `events_with_rings`."""
+        return self.trigger.named(event.lines or 0) if self.trigger else []
 
     def geometry(self) -> geometry.Geometry | None:
         """The tubes that were used, or None if the result does not record them."""
@@ -115,6 +155,18 @@ class ResultFolder:
         return read_ring_events(self._file(names.RINGS)) if self.mode == "rings" else iter(())
 
     def events_with_rings(self) -> Iterator[RecordedEvent]:
+        """With all that the result has of each: also its lines, its primitive's id and its scores."""
+        events = self._hits_and_rings()
+        if self.trigger and self.has_primitives:
+            events = _with_decisions(events, self.primitives(), self.trigger)
+        if self.has_scores:
+            events = (
+                event._replace(scores=row.scores) if row else event
+                for event, row in _joined(events, self.scores())
+            )
+        return events
+
+    def _hits_and_rings(self) -> Iterator[RecordedEvent]:
         ringed = self.rings()
         found = next(ringed, None)
         for event in self.events():
@@ -130,10 +182,36 @@ class ResultFolder:
             yield found
             yield from ringed
 
+    def _has(self, name: str) -> bool:
+        return (self.path / name).is_file() and name not in self.stats.get("left_out", ())
+
     def _file(self, name: str) -> Path:
         if not (self.path / name).is_file():
             raise NanetError(f"{self.path / name} is missing from the result")
         return self.path / name
+
+
+def _joined(
+    events: Iterator[RecordedEvent], rows: Iterator[Row]
+) -> Iterator[tuple[RecordedEvent, Row | None]]:
+    row = next(rows, None)
+    for event in events:
+        while row and row.event < event.number:
+            row = next(rows, None)
+        yield event, row if row and row.event == event.number else None
+
+
+def _with_decisions(
+    events: Iterator[RecordedEvent], primitives: Iterator[RecordedPrimitive], trigger: TriggerCounts
+) -> Iterator[RecordedEvent]:
+    enabled, ends = trigger.enabled, [last for _, last in trigger.undecided]
+    for event, primitive in _joined(events, primitives):
+        if primitive:
+            yield event._replace(lines=lines_in(primitive.id, enabled), id=primitive.id)
+            continue
+        gap = bisect.bisect_left(ends, event.number)
+        is_lost = gap < len(ends) and trigger.undecided[gap][0] <= event.number
+        yield event if is_lost else event._replace(lines=0, sampled=trigger.select)
 
 
 def _read_stats(folder: Path) -> dict[str, Any]:

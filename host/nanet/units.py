@@ -30,6 +30,7 @@ MAX_BUFFERS, MAX_BUFFER_BYTES = 1024, 1 << 30
 UNITS_PER_MM = 4
 QUALITY_UNITS_PER_MM = 16
 SCALE_STEPS = 10**6  # of its register, in a scale of 1
+SCORE_STEPS = 1024  # of a classifier's score, in 1
 MAX_THREADS = 256  # that find rings on the host
 
 MAX_RING_HITS = 64  # of an event; the ring finder thins a larger one to these

@@ -19,7 +19,8 @@ from nanet.packets.headers import Survey
 from nanet.registers import SCALE
 from nanet.results import hints, writing
 from nanet.results.bursts import BurstLog
-from nanet.results.completion import STREAMS, Outcome, check_formats, complete, statistics
+from nanet.results.completion import STREAMS, Outcome, check_formats, complete, statistics, trigger_settings
+from nanet.results.decisions import sent_to_memory
 from nanet.results.ownership import new_result
 from nanet.settings.card_setup import Setup
 from nanet.shape import NA62, Shape
@@ -55,9 +56,8 @@ class Recording:
         self.addresses = setup.addresses(links)
         self.surveys = [Survey() for _ in range(links)]
         self._setup, self._files = setup, files
-        self._writer = writing.ResultWriter(
-            folder, setup.mode, files, BurstLog(setup.merges_on_host, setup.shape), setup.sizing.scale
-        )
+        bursts, trigger = BurstLog(setup.merges_on_host, setup.shape), trigger_settings(setup, card.registers)
+        self._writer = writing.ResultWriter(folder, setup.mode, files, bursts, setup.sizing.scale, trigger)
 
     def add(self, deliveries: Deliveries, time_ns: Callable[[int], int]) -> None:
         """`time_ns` gives the time of a cycle, for the frames that were sent."""
@@ -81,13 +81,13 @@ class Recording:
         if blockage := self.card.blockage():
             raise NanetError(f"simulation failed: the card is stuck: {blockage}")
         counters = self._counters()
-        merged = counters["event_merger.collector.events"]
+        selected = sent_to_memory(counters)
         for stream, written in ((Stream.EVENTS, writer.events), (Stream.RINGS, writer.ring_events)):
             source = Stream.EVENTS if setup.card_mode == "events" else stream
             lost = sum(n for name, n in counters.items() if name.startswith(f"tcl.clop[{source:d}].dropped."))
-            if stream in STREAMS[setup.mode] and written + lost != merged:
+            if stream in STREAMS[setup.mode] and written + lost != selected:
                 raise NanetError(
-                    f"simulation failed: the card merged {merged} events, but its stream of "
+                    f"simulation failed: the card merged and kept {selected} events, but its stream of "
                     f"{stream.name.lower()} delivered {written} and dropped {lost}"
                 )
         return statistics(setup, len(self.addresses), writer, counters)

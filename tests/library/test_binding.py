@@ -16,6 +16,7 @@ from nanet.binding.buffers import OwnBuffer
 from nanet.binding.building import load_library
 from nanet.device import Device, DeviceError, Reason, Status, Stream, clop_bytes
 from nanet.errors import NanetError
+from nanet.units import SCORE_STEPS
 from support import ABOVE_THE_HOST, FIRST_PORT, ROOT
 
 LONG_ENOUGH_NS = 1_000_000
@@ -66,7 +67,9 @@ def test_the_binding_reads_the_headers_as_the_compiler_does():
 def test_the_records_have_the_fields_that_programs_use():
     ring = [("x", "<i2"), ("y", "<i2"), ("r", "<u2"), ("hits", "u1"), ("quality", "u1")]
     head = [("event", "<u4"), ("timestamp", "<u4"), ("fine", "u1"), ("count_and_cut", "u1")]
-    assert np.dtype([*head, ("flags", "<u2"), ("stamp", "<u4"), ("rings", ring, 8)]) == library.RING_EVENT
+    rest = [("flags", "u1"), ("lines", "u1"), ("stamp", "<u4"), ("rings", ring, 7), ("scores", "<i2", 4)]
+    assert np.dtype(head + rest) == library.RING_EVENT
+    assert headers.C.NANET_SCORE_STEPS == SCORE_STEPS
     assert (library.DATAGRAM.names, library.RING_COUNT) == (
         ("bytes", "port", "link", "stamp", "sender"),
         0x7F,

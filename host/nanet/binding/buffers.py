@@ -11,7 +11,7 @@ from nanet import m2egp
 from nanet.binding import headers, library
 from nanet.binding.headers import address_of, ffi
 from nanet.binding.library import DeviceError, Fault, Reason, Status, Stream
-from nanet.units import UNITS_PER_MM
+from nanet.units import SCORE_STEPS, UNITS_PER_MM
 
 Bytes = NDArray[np.uint8]
 Struct = Any  # cffi's pointer to a struct nanet_buffer
@@ -154,6 +154,12 @@ class Buffer:
         """How many rings each record has. Its other places are zero."""
         counts: NDArray[np.uint8] = self.rings["count_and_cut"] & library.RING_COUNT
         return counts
+
+    @property
+    def scores(self) -> NDArray[np.float32]:
+        """The classifier's, as numbers: a row for each record. Zeros on a card with no classifier."""
+        scores: NDArray[np.float32] = self.rings["scores"] / np.float32(SCORE_STEPS)
+        return scores
 
     def events(self) -> Iterator[Event]:
         self._require(Stream.EVENTS)

@@ -23,15 +23,16 @@ def decode(buffer: Buffer, into: Deliveries, cycle_of: Callable[[int], int] = in
 
 def _ring_events(buffer: Buffer, cycle_of: Callable[[int], int]) -> Iterator[RingEvent]:
     records = buffer.rings
-    columns = (records[name].tolist() for name in ("event", "timestamp", "fine", "flags", "stamp", "rings"))
+    names = ("event", "timestamp", "fine", "flags", "lines", "stamp", "rings")
+    columns = (records[name].tolist() for name in names)
     counts, mm = buffer.ring_counts, buffer.unit_mm
     quality_mm = mm * UNITS_PER_MM / QUALITY_UNITS_PER_MM
     cuts = (records["count_and_cut"] != counts).tolist()
-    for event, timestamp, fine, flags, stamp, slots, count, cut in zip(
-        *columns, counts.tolist(), cuts, strict=True
+    for event, timestamp, fine, flags, lines, stamp, slots, count, cut, scores in zip(
+        *columns, counts.tolist(), cuts, buffer.scores.tolist(), strict=True
     ):
         rings = tuple(
             Ring(x * mm, y * mm, r * mm, hits, quality * quality_mm)
             for x, y, r, hits, quality in slots[:count]
         )
-        yield RingEvent(timestamp, fine, rings, cycle_of(stamp), flags, cut, event)
+        yield RingEvent(timestamp, fine, rings, cycle_of(stamp), flags, cut, event, lines, tuple(scores))

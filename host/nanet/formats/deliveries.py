@@ -33,6 +33,8 @@ class RingEvent(NamedTuple):
     flags: int = 0  # of the merged event
     cut: bool = False  # the rings were sought among 64 of its hits
     event: int = 0  # its number
+    lines: int = 0  # a bit for each of the menu's that fired; 1 if it has none, and accepts the event
+    scores: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)  # the classifier's
 
 
 class Deliveries(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from nanet.formats.trigger_counts import trigger_of
 from nanet.results import board_faults
 from nanet.results.board_faults import by_board
 from nanet.results.board_names import named, with_counts
@@ -186,7 +187,10 @@ class BoardHints:
         """Boards that restart together, and set the events' time back, have only begun a burst."""
         restarts = self._counts("decompressor[{}].restarts")
         together = min((restarts.get(board, 0) for board in self._present), default=0)
-        bursts = max(self._counters[RESTARTS], min(together, len(self._stats["bursts"]) - 1))
+        trigger = trigger_of(self._stats)
+        if not (trigger and trigger.left_out):  # or a burst may have left no event
+            together = min(together, len(self._stats["bursts"]) - 1)
+        bursts = max(self._counters[RESTARTS], together)
         if alone := {board: count - bursts for board, count in restarts.items() if count > bursts}:
             yield (
                 f"{self._of(alone)} restart(s) of the packets' numbering within a burst, as after a reboot "

@@ -1,6 +1,7 @@
 """A run's figures, burst by burst. A burst begins where the events' time begins again."""
 
 import bisect
+import operator
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -10,13 +11,14 @@ from nanet import registers
 from nanet.formats.result_flags import flag_names
 from nanet.m2egp import Flags, MergedEvent
 from nanet.result_folder import RecordedEvent
+from nanet.results.decisions import sent_to_memory
 from nanet.results.matching import LEAP, time_between
 from nanet.shape import NA62, Shape
-from nanet.units import FINE_PER_CLOCK
+from nanet.units import FINE_PER_CLOCK, NS_PER_SECOND
 
 Counters = Mapping[str, int]
 
-DELIVERED, MERGED = "tcl.clop[1].delivered", "event_merger.collector.events"
+DELIVERED = "tcl.clop[1].delivered"
 # One of these moves whenever time begins again.
 RESTARTS = ("ttc.starts", "event_merger.sorter.restarts", ".steps_back")
 
@@ -39,10 +41,12 @@ class BurstLog:
 
     def __init__(self, merges_on_host: bool = False, shape: Shape = NA62) -> None:
         self._shape = shape
-        self._delivered = MERGED if merges_on_host else DELIVERED
+        self._delivered = sent_to_memory if merges_on_host else operator.itemgetter(DELIVERED)
         self._bursts: list[_Burst] = []
         self.hitless = [0] * shape.boards  # of the events that miss a board, those with no hit of each
         self._before_last = self._last = 0  # times of events
+        self._last_number = 0
+        self._span = self._gaps = 0  # the time between events of one burst, and the steps of their numbers
         self._latest: Counters | None = None
         self._readings: dict[int, Counters] = {}  # the last before each restart, by the events delivered
 
@@ -55,6 +59,12 @@ class BurstLog:
     def hits(self) -> int:
         return sum(burst.hits for burst in self._bursts)
 
+    def seconds(self, events: int) -> float | None:
+        """The data's time, if so many events were sent to memory. Each stands for their mean gap."""
+        if self._span <= 0 or self._gaps <= 0 or events <= 0:
+            return None
+        return float(f"{events * self._span / self._gaps * self._shape.fine_ns / NS_PER_SECOND:.9g}")
+
     def add_event(self, number: int, event: MergedEvent, flags: int) -> None:
         """`flags` are those that the result gives it."""
         time = event.timestamp * FINE_PER_CLOCK + event.fine
@@ -63,8 +73,10 @@ class BurstLog:
             time_between(self._last, time) < -LEAP and time_between(self._before_last, time) <= 0
         ):
             self._bursts.append(_Burst(number, event.timestamp))
-            self._last = time
-        self._before_last, self._last = self._last, time
+            self._last, self._last_number = time, number
+        self._span += time_between(self._last, time)
+        self._gaps += number - self._last_number
+        self._before_last, self._last, self._last_number = self._last, time, number
         burst = self._bursts[-1]
         burst.last_timestamp = event.timestamp
         burst.events += 1
@@ -78,7 +90,7 @@ class BurstLog:
     def add_reading(self, counters: Counters) -> None:
         latest, self._latest = self._latest, counters
         if latest and any(latest[name] != counters[name] for name in counters if name.endswith(RESTARTS)):
-            self._readings[latest[self._delivered]] = latest
+            self._readings[self._delivered(latest)] = latest
 
     def entries(
         self, counters: Counters, rings: int, ringed: Iterable[RecordedEvent]

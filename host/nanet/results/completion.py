@@ -11,10 +11,12 @@ from nanet.binding.library import Stream
 from nanet.errors import NanetError
 from nanet.files.inputs import STANDARD_STREAM
 from nanet.formats import result_names as names
+from nanet.formats.trigger_counts import TriggerCounts
 from nanet.geometry import Geometry
-from nanet.registers import WORD_BITS
+from nanet.registers import WORD_BITS, Readable
 from nanet.result_folder import ResultFolder, has_built_in_map, read_ring_events
 from nanet.results import board_faults, further_formats, summary, writing
+from nanet.results.decisions import TriggerSettings
 from nanet.results.ownership import digest, users_files
 from nanet.settings.card_setup import Setup as Setup
 from nanet.shape import NA62
@@ -34,9 +36,24 @@ def check_formats(setup: Setup) -> None:
     """Refuses a further format that could not be written, before any work is done."""
     if "m2egp" in setup.also and setup.mode == "raw" and "also" not in setup.from_file:
         raise NanetError("M2EGP holds events, so --also m2egp needs --mode events or rings")
-    wanted = [names.FURTHER_FORMATS[kind] for kind in _formats(setup)]
-    if wanted and (taken := [name for name in users_files(setup.out) if name in wanted]):
-        raise NanetError(f"{setup.out / taken[0]} is not a run's own file; move it, or choose another --out")
+    _refuse_taken(setup.out, [names.FURTHER_FORMATS[kind] for kind in _formats(setup)])
+
+
+def trigger_settings(setup: Setup, card: Readable) -> TriggerSettings | None:
+    """Of a card that has been set up. Refuses a run whose decisions or scores could not be kept."""
+    if setup.mode == "raw":
+        return None
+    trigger = TriggerSettings.of(card)
+    if setup.mode == "rings":
+        # Without these two, rings.csv has all that primitives.csv would tell.
+        has_decisions = bool(trigger.names or trigger.select)
+        _refuse_taken(setup.out, [names.PRIMITIVES] * has_decisions + [names.SCORES] * trigger.classifier)
+    return trigger
+
+
+def _refuse_taken(folder: Path, wanted: list[str]) -> None:
+    if wanted and (taken := [name for name in users_files(folder) if name in wanted]):
+        raise NanetError(f"{folder / taken[0]} is not a run's own file; move it, or choose another --out")
 
 
 def _formats(setup: Setup) -> list[str]:
@@ -47,6 +64,7 @@ def statistics(
     setup: Setup, links: int, writer: writing.ResultWriter, counters: Mapping[str, int]
 ) -> dict[str, Any]:
     ringed = read_ring_events(writer.folder / names.RINGS) if setup.mode == "rings" else ()
+    trigger = writer.trigger_counts(counters)
     return {
         "version": version("nanet-hls"),
         "engine": setup.engine,
@@ -59,18 +77,24 @@ def statistics(
         "flagged": dict(writer.flagged),
         "missing_by_board": writer.bursts.hitless,
         "primitives": counters["primitives.sender.primitives"],
+        **({"trigger": trigger.as_json()} if trigger else {}),
         **summary.traffic(counters, setup.addresses(links)),
         "lost_upstream": board_faults.lost_upstream(counters, setup.merges_on_host),
-        **_lost_hits(setup, writer, counters),
+        **_lost_hits(setup, writer, counters, trigger),
         "restarts": board_faults.restarts(counters),
         "bursts": writer.bursts.entries(counters, writer.rings, ringed),
         "counters": counters,
     }
 
 
-def _lost_hits(setup: Setup, writer: writing.ResultWriter, counters: Mapping[str, int]) -> dict[str, int]:
-    """The merger counts its drops in fragments. Time sorters count hits, which gives the balance."""
-    if not setup.shape.sorter_places or setup.mode == "raw":
+def _lost_hits(
+    setup: Setup, writer: writing.ResultWriter, counters: Mapping[str, int], trigger: TriggerCounts | None
+) -> dict[str, int]:
+    """The merger counts its drops in fragments. Time sorters count hits, which gives the balance.
+
+    Nothing counts the hits that a filter changes or the selection withholds, so then there is none.
+    """
+    if not (setup.shape.sorter_places and trigger) or trigger.filter or trigger.withheld:
         return {}
     passed, masked = (
         sum(board_faults.by_board(counters, pattern).values())

@@ -3,7 +3,8 @@
 import bisect
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from nanet import m2egp
 from nanet.files.inputs import numbered_lines
 from nanet.formats import result_names as names
 from nanet.formats.result_flags import OF_THE_MERGER
+from nanet.packets.primitive_id import lines_in
 from nanet.progress import progress
 from nanet.result_folder import ResultFolder
 
@@ -30,6 +32,8 @@ RING_BRANCHES = IDENTITY | {
     "flags": "int32",
     "quality_mm": "float32",
 }
+PRIMITIVE_BRANCHES = IDENTITY | {"id": "int32", "lines": "int16"}
+SCORE_BRANCHES = IDENTITY | dict.fromkeys(names.SCORE_COLUMNS[3:], "float32")  # which holds each exactly
 DATAGRAM_BRANCHES = {"port": "int32", "payload": "var * uint8"}
 
 T = TypeVar("T")
@@ -57,10 +61,15 @@ def write_root(result: ResultFolder, path: Path) -> None:
             _write_datagrams(result, file)
         else:
             _write_events(result, file)
+            _write_trigger(result, file)
+
+
+def _burst_of(result: ResultFolder) -> Callable[[int], int]:
+    return partial(bisect.bisect_right, [burst["first_event"] for burst in result.stats["bursts"][1:]])
 
 
 def _write_events(result: ResultFolder, file: Any) -> None:
-    starts = [burst["first_event"] for burst in result.stats["bursts"][1:]]
+    burst_of = _burst_of(result)
     shape, branches = result.shape, dict(EVENT_BRANCHES)
     if shape.channels > 1 << 15:
         branches["hits"] = "var * int32"
@@ -72,7 +81,7 @@ def _write_events(result: ResultFolder, file: Any) -> None:
         for batch in _batches(result.events_with_rings(), EVENTS_A_BASKET):
             event_rows, ring_rows = [], []
             for event in batch:
-                which = (event.number, bisect.bisect_right(starts, event.number), event.timestamp, event.fine)
+                which = (event.number, burst_of(event.number), event.timestamp, event.fine)
                 if event.hits is not None:
                     event_rows.append(
                         (*which, event.flags, len(event.rings), event.hits, *[event.values] * shape.values)
@@ -84,6 +93,25 @@ def _write_events(result: ResultFolder, file: Any) -> None:
             _extend(events, branches, event_rows)
             _extend(rings, RING_BRANCHES, ring_rows)
             advance(len(event_rows))
+
+
+def _write_trigger(result: ResultFolder, file: Any) -> None:
+    burst_of = _burst_of(result)
+    if result.has_primitives and (trigger := result.trigger):
+        primitives = (
+            (event, burst_of(event), timestamp, fine, bits, lines_in(bits, trigger.enabled))
+            for event, timestamp, fine, bits in result.primitives()
+        )
+        _write_tree(file, "primitives", PRIMITIVE_BRANCHES, primitives)
+    if result.has_scores:
+        scores = ((event, burst_of(event), *time, *four) for event, *time, four in result.scores())
+        _write_tree(file, "scores", SCORE_BRANCHES, scores)
+
+
+def _write_tree(file: Any, name: str, branches: dict[str, str], rows: Iterable[Sequence[Any]]) -> None:
+    tree = file.mktree(name, branches)
+    for batch in _batches(rows, EVENTS_A_BASKET):
+        _extend(tree, branches, batch)
 
 
 def _write_datagrams(result: ResultFolder, file: Any) -> None:

@@ -9,8 +9,10 @@ from nanet.packets.headers import TELLING_FRAMES, Flow, Sender, Survey
 from nanet.results.board_faults import by_board
 from nanet.results.board_hints import BoardHints
 from nanet.results.board_names import named, share
+from nanet.results.decisions import MERGED
 from nanet.results.hit_hints import hit_hints
 from nanet.results.sender_hints import SenderHints, srs_hint
+from nanet.results.trigger_summary import trigger_hints
 from nanet.settings.addresses import Addresses
 from nanet.shape import Shape
 from nanet.units import MAX_FRAME_BYTES, MAX_RING_HITS
@@ -26,7 +28,7 @@ def hints(
     shape, notes = Shape(**stats.get("shape", {})), []
     merges = stats["mode"] != "raw"
     of_srs = sum(survey.srs_datagrams for survey in surveys or ())
-    if surveys and of_srs and merges and not (shape.srs or stats["events"]):
+    if surveys and of_srs and merges and not (shape.srs or stats["counters"][MERGED]):
         notes.append(srs_hint(links, surveys, promiscuous))
         if of_srs >= NEARLY_ALL * sum(survey.kinds["UDP"] for survey in surveys):
             return notes
@@ -57,6 +59,7 @@ def hints(
         *BoardHints(stats, links[0], shape, senders.mgp_versions if surveys else None),
         *hit_hints(stats, links[0], shape),
         *_of_card(stats, links[0], shape),
+        *trigger_hints(stats),
     ]
 
 

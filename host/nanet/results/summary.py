@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from nanet import registers
+from nanet.results.trigger_summary import trigger_rows
 from nanet.settings.addresses import Addresses
 
 SCORE_NAMES = {
@@ -74,6 +75,7 @@ def table(stats: Mapping[str, Any]) -> str:
     ]
     if stats["answered"]:
         rows.append(("answered", by_link("answered")))
+    rows += trigger_rows(stats)
     if stats["mode"] != "raw":
         rows.append(("events", stats["events"]))
     if stats["mode"] == "rings":

@@ -4,7 +4,7 @@ import json
 import math
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -14,19 +14,29 @@ from nanet.formats.deliveries import Deliveries
 from nanet.formats.events import Event
 from nanet.formats.result_flags import THINNED
 from nanet.formats.result_names import DATAGRAMS, EVENTS, RING_COLUMNS, RINGS, TX
+from nanet.formats.trigger_counts import TriggerCounts
 from nanet.geometry import COLUMNS, Geometry
 from nanet.results.bursts import BurstLog
+from nanet.results.decisions import DecisionWriter, TriggerSettings, sent_to_memory
 from nanet.units import FINE_PER_CLOCK, MAX_RING_HITS
 
 
 class ResultWriter:
-    """Writes the deliveries of one mode as they come."""
+    """Writes the deliveries of one mode as they come. A raw run has no `trigger`."""
 
     def __init__(
-        self, folder: Path, mode: str, files: ExitStack, bursts: BurstLog | None = None, scale: float = 1
+        self,
+        folder: Path,
+        mode: str,
+        files: ExitStack,
+        bursts: BurstLog,
+        scale: float,
+        trigger: TriggerSettings | None,
     ) -> None:
         self.events = self.ring_events = self.rings = 0
-        self.folder, self.bursts = folder, bursts or BurstLog()
+        self.folder, self.bursts = folder, bursts
+        self._trigger, self._last_event = trigger, -1
+        self._decisions = DecisionWriter(folder, files, trigger) if trigger and mode == "rings" else None
         self.sent = capture.Writer(files.enter_context((folder / TX).open("wb")))
         self._mode = mode
         self._decimals = 2 + max(math.ceil(-math.log10(scale)), 0)  # enough to tell every step apart
@@ -43,6 +53,12 @@ class ResultWriter:
         """Events, by flag."""
         return self.bursts.flagged
 
+    def trigger_counts(self, counters: Mapping[str, int]) -> TriggerCounts | None:
+        if not self._trigger:
+            return None
+        undecided = self._decisions.undecided(self._last_event) if self._decisions else []
+        return self._trigger.counts(counters, self.bursts.seconds(sent_to_memory(counters)), undecided)
+
     def add(self, deliveries: Deliveries) -> None:
         if self._mode == "raw":
             rows = ((port, payload) for port, payload, _ in deliveries.datagrams)
@@ -56,9 +72,12 @@ class ResultWriter:
                 record["values"] = values
             self._events.write(json.dumps(record | {"flags": flags} if flags else record) + "\n")
             self.events += 1
+            self._last_event = number
             self.bursts.add_event(number, event, flags)
+        if self._decisions:
+            self._decisions.add(deliveries.rings)
         places = self._decimals
-        for timestamp, fine, rings, _, flags, thinned, number in deliveries.rings:
+        for timestamp, fine, rings, _, flags, thinned, number, *_ in deliveries.rings:
             for index, (x, y, r, count, quality) in enumerate(rings):
                 self._rings.write(
                     f"{number},{timestamp},{fine},{index},{x:.{places}f},{y:.{places}f},{r:.{places}f},{count},"

@@ -13,13 +13,15 @@ from nanet.formats import result_names as names
 from nanet.formats.deliveries import Ring
 from nanet.formats.events import read_events
 from nanet.formats.result_flags import THINNED, flag_names
+from nanet.formats.trigger_counts import TriggerCounts
 from nanet.result_folder import RecordedEvent, ResultFolder
 from nanet.results import matching
 from nanet.results.matching import time_between
 from nanet.shape import NA62, Shape
 from nanet.units import FINE_PER_CLOCK, TIMES
 
-KINDS = ("only_a", "only_b", "time", "hits", "values", "flags", "rings")
+KINDS = ("only_a", "only_b", "time", "hits", "values", "flags", "rings", "ids", "scores")
+WHERE_COMPARED = ("values", "ids", "scores")  # the summary has the others always
 TRIAL_EVENTS = 1000
 SHOWN_HITS = 12
 
@@ -57,7 +59,9 @@ class EventList:
     def __init__(self, path: Path, needs_times: bool, shape: Shape = NA62) -> None:
         self.path, self.is_run, self.shape = path, path.is_dir(), shape
         self.window_ns = 0.0  # of the merger, if it is known and the detector is not NA62's
-        self.has_rings = self.lacks_fine = False
+        self.has_rings = self.lacks_fine = self.has_ids = self.has_scores = False
+        self.trigger: TriggerCounts | None = None
+        self.electron_window: object = None
         self.events: Iterator[RecordedEvent]
         if self.is_run:
             folder = ResultFolder(path)
@@ -68,6 +72,13 @@ class EventList:
             self.has_rings, self.events = folder.mode == "rings", folder.events_with_rings()
             self.shape, self.has_values = folder.shape, folder.shape.values
             self.window_ns = 0.0 if self.shape == NA62 else folder.window_ns
+            self.trigger, self.has_ids, self.has_scores = (
+                folder.trigger,
+                folder.has_primitives,
+                folder.has_scores,
+            )
+            if isinstance(settings := folder.stats.get("settings"), dict):
+                self.electron_window = [settings.get(f"electron_{end}_mm") for end in ("min", "max")]
         else:
             events = self._read(needs_times)
             first = list(itertools.islice(events, TRIAL_EVENTS))
@@ -117,7 +128,9 @@ class Comparison:
         self.compared += ["values"] * (self._a.has_values and self._b.has_values)
         self.compared += ["flags"] * (self._a.is_run and self._b.is_run)
         self.compared += ["rings"] * (self._a.has_rings and self._b.has_rings)
-        self.notes += self._of_the_shapes()
+        self.compared += ["ids"] * self._ids_tell_more()
+        self.compared += ["scores"] * (self._a.has_scores and self._b.has_scores)
+        self.notes += [*self._of_the_shapes(), *self._of_the_triggers()]
         if self._timed and self._b.shape.clock_mhz != shape.clock_mhz:
             self._rules = rules = rules._replace(unit_ns=self._b.shape.clock_ns)
 
@@ -132,6 +145,20 @@ class Comparison:
             self._tolerance = max(FINE_PER_CLOCK, (rules.unit_ns or 0) / self._fine_ns) + 1
         if coarse and self._whole_clocks:
             self.notes.append(f"{coarse.path} has no fine times, so only timestamps are compared")
+
+    def _ids_tell_more(self) -> bool:
+        """With no cut and one electron window, they follow from the rings and the flags."""
+        a, b = self._a, self._b
+        decided = any(side.trigger and side.trigger.decides for side in (a, b))
+        return a.has_ids and b.has_ids and (decided or a.electron_window != b.electron_window)
+
+    def _of_the_triggers(self) -> Iterator[str]:
+        if self._a.has_scores != self._b.has_scores:
+            yield f"only {'A' if self._a.has_scores else 'B'} has scores, so they are not compared"
+        a, b = (side.trigger.left_out if side.trigger else 0 for side in (self._a, self._b))
+        for name, count in (("A", a), ("B", b)):
+            if count and a != b:
+                yield f"{name}'s trigger left out {count} event(s) on purpose, which the other list may have"
 
     def _of_the_shapes(self) -> Iterator[str]:
         a, b = self._a.shape, self._b.shape
@@ -171,7 +198,9 @@ class Comparison:
             "paired": self.paired,
             "equal": self.equal,
             "counts": {
-                kind: self.counts[kind] for kind in KINDS if kind != "values" or kind in self.compared
+                kind: self.counts[kind]
+                for kind in KINDS
+                if kind not in WHERE_COMPARED or kind in self.compared
             },
             "notes": self.notes,
         }
@@ -233,6 +262,19 @@ class Comparison:
             yield Difference("flags", a, b, f"flags {_flag_names(a.flags)} in A, {_flag_names(b.flags)} in B")
         if "rings" in self.compared and not _same_rings(a.rings, b.rings, self._rules.ring_mm):
             yield Difference("rings", a, b, f"rings {_circles(a.rings)} in A, {_circles(b.rings)} in B")
+        # An event whose ring record was lost has no decision to compare.
+        if "ids" in self.compared and None not in (a.lines, b.lines) and a.id != b.id:
+            in_a, in_b = _decision(a, self._a), _decision(b, self._b)
+            yield Difference("ids", a, b, f"{in_a} in A, {in_b} in B")
+        if "scores" in self.compared and a.scores and b.scores and a.scores != b.scores:
+            yield Difference("scores", a, b, f"scores {a.scores} in A, {b.scores} in B")
+
+
+def _decision(event: RecordedEvent, side: EventList) -> str:
+    if event.id is None:
+        return "not accepted"
+    fired = side.trigger.named(event.lines or 0) if side.trigger else []
+    return f"id {event.id:#06x}" + f" ({', '.join(fired)})" * bool(fired)
 
 
 def _hits_detail(a: list[int] | None, b: list[int] | None, ordered: bool) -> str | None:

@@ -25,6 +25,8 @@ LABELS = {
     "values": "other values",
     "flags": "other flags",
     "rings": "other rings",
+    "ids": "other ids",
+    "scores": "other scores",
 }
 MOST = 1e12
 

@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
             totals, warnings = _dump(file, _events(file, ports.shape), args), []
         else:
             capture = Capture(file, UNKNOWN_MAC)
-            dissector = Dissector(ports, not args.ignore_checksums, deep)
+            dissector = Dissector(ports, not args.ignore_checksums, deep, port_options.menu_lines(args))
             records = (dissector.record(capture.records, *frame) for frame in capture.in_file_order())
             totals = _dump(file, records, args)
             warnings = capture.warnings()

@@ -1,9 +1,10 @@
 -- Wireshark dissectors for NaNet-HLS: MGP, M2EGP, MTP and SRS over UDP, and raw M2EGP files.
--- `nanet wireshark --install` puts this file where Wireshark finds it, and writes your settings into the next two lines.
+-- `nanet wireshark --install` puts this file where Wireshark finds it, and writes your settings into the next three lines.
 -- It has no bitwise operators, which the Lua 5.2 of Wireshark before 4.4 lacks.
 
 local DEFAULT_PORTS = { boards = { 58913, 58914, 58915, 58916 }, mtp = "", m2egp = "", card = 58912 }
 local DETECTOR = { channels_per_board = 512, mgp_version = 1, srs = false, sources = {} }
+local MENU = {}
 
 local SOURCE = 0x1C
 local BOARDS = #DEFAULT_PORTS.boards
@@ -301,6 +302,9 @@ end
 
 local mtp = Proto("mtp", "NaNet trigger primitives")
 local MTP_HEADER, FIRST_PRIMITIVE = 8, 12
+-- Of lines 0 to 7. The last two are the top bits of the counts, unless the menu has those lines.
+local LINE_BITS = { [0] = 0x0400, 0x0800, 0x1000, 0x2000, 0x0008, 0x0080, 0x0040, 0x0004 }
+local LINES_WITH_OWN_BITS = 6
 local t = declare(mtp, {
     { "uint24", "frame", "Frame" },
     { "uint8", "source", "Source", base.HEX },
@@ -313,10 +317,12 @@ local t = declare(mtp, {
     { "uint8", "clock", "Clock within the frame" },
     { "uint32", "timestamp", "Timestamp" },
     { "uint16", "id", "Id", base.HEX },
-    { "uint16", "rings", "Rings", base.DEC, nil, 0x0007 },
-    { "uint16", "electrons", "Electron-like rings", base.DEC, nil, 0x0070 },
+    { "uint16", "rings", "Rings", base.DEC, nil, MENU[7] and 0x0003 or 0x0007 },
+    { "uint16", "electrons", "Electron-like rings", base.DEC, nil, MENU[6] and 0x0030 or 0x0070 },
     { "bool", "cut", "Thinned to 64 hits", 16, nil, 0x0100 },
     { "bool", "flagged", "The event has a flag", 16, nil, 0x0200 },
+    { "uint8", "line", "Line that fired" },
+    { "string", "line_name", "Its name" },
 })
 local mtp_complain = complaints(mtp, { "bad_length", "wrong_source", "bad_primitives" })
 
@@ -337,6 +343,16 @@ local function mtp_fault(tvb)
     end
     for at = FIRST_PRIMITIVE, size - 4, 4 do
         if tvb(at + 3, 1):bitfield(1) == 0 then return "bad_primitives", "an id lacks bit 14" end
+    end
+end
+
+local function add_lines(id, bytes)
+    local bits = bytes:le_uint()
+    for line = 0, #LINE_BITS do
+        if (line < LINES_WITH_OWN_BITS or MENU[line]) and math.floor(bits / LINE_BITS[line]) % 2 == 1 then
+            local item = id:add(t.line, bytes, line)
+            if MENU[line] then item:add(t.line_name, bytes, MENU[line]):set_generated() end
+        end
     end
 end
 
@@ -362,6 +378,7 @@ function mtp.dissector(tvb, pinfo, tree)
         primitive:add(t.timestamp, tvb(at + 1, 1), timestamp):set_generated()
         local id = primitive:add_le(t.id, tvb(at + 2, 2))
         for _, name in ipairs({ "rings", "electrons", "cut", "flagged" }) do id:add_le(t[name], tvb(at + 2, 2)) end
+        add_lines(id, tvb(at + 2, 2))
     end
     summarise(pinfo, item, "frame %d sub-id %d primitives %d", frame, tvb(7, 1):uint(), tvb(6, 1):uint())
 end

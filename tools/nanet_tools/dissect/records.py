@@ -2,13 +2,14 @@
 
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
 from nanet import m2egp, mtp
 from nanet.formats.ports import Ports
-from nanet.packets import mgp
+from nanet.packets import mgp, primitive_id
 from nanet.packets.fault import Fault
+from nanet.packets.primitive_id import PrimitiveId
 from nanet.shape import NA62, Shape
 from nanet.units import TIMESTAMPS
 from nanet_tools.dissect.frames import look_into
@@ -18,10 +19,17 @@ Record = dict[str, Any]
 
 
 class Dissector:
-    """Takes a capture's frames in order. Only a `deep` one lists fragments, primitives and payloads."""
+    """Takes a capture's frames in order. Only a `deep` one lists fragments, primitives and payloads.
 
-    def __init__(self, ports: Ports, checksums: bool = True, deep: bool = False) -> None:
+    `lines` has the names of the menu's, by number.
+    """
+
+    def __init__(
+        self, ports: Ports, checksums: bool = True, deep: bool = False, lines: Mapping[int, str] | None = None
+    ) -> None:
         self._ports, self._checksums, self._deep = ports, checksums, deep
+        self._lines = lines or {}
+        self._enabled = sum(1 << line for line in self._lines)
         self._next_sequence: dict[int, int] = {}
         self._srs = SrsDissector(deep, ports.shape)
 
@@ -83,18 +91,17 @@ class Dissector:
         record.update(frame=frame, sub_id=sub_id, count=count)
         if self._deep:
             record["primitives"] = [
-                {
-                    "timestamp": frame * mtp.FRAME_CLOCKS + clock,
-                    "fine": fine,
-                    "id": bits,
-                    "rings": bits & 7,
-                    "electrons": bits >> 4 & 7,
-                    "cut": bool(bits >> 8 & 1),
-                    "flagged": bool(bits >> 9 & 1),
-                }
+                {"timestamp": frame * mtp.FRAME_CLOCKS + clock, "fine": fine, "id": bits} | self._of_id(bits)
                 for fine, clock, bits in mtp.PRIMITIVE.iter_unpack(payload[mtp.FIRST_PRIMITIVE_BYTE :])
             ]
         return None
+
+    def _of_id(self, bits: int) -> Record:
+        fields: Record = PrimitiveId.unpack(bits, self._enabled)._asdict()
+        if fired := primitive_id.numbers(fields.pop("lines")):
+            fields["lines"] = fired
+            fields["line_names"] = [self._lines.get(line, str(line)) for line in fired]
+        return fields
 
 
 def file_records(stream: BinaryIO, shape: Shape = NA62) -> Iterator[Record]:

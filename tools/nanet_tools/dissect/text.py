@@ -36,6 +36,7 @@ def details(record: Record) -> Iterator[str]:
             yield INDENT + srs_records.detail(part)
         elif "id" in part:
             marks = "".join(f" {name}" for name in ("cut", "flagged") if part[name])
+            marks += f" lines {','.join(part['line_names'])}" if "lines" in part else ""
             yield f"{INDENT}{_time(part)} rings {part['rings']} electrons {part['electrons']}{marks}"
         else:
             lead = "" if part is record else f"{_time(part)}{_flags(part)} "

@@ -4,6 +4,8 @@ import argparse
 from ipaddress import IPv4Address
 
 from nanet.formats.ports import CARD_PORT, Ports
+from nanet.packets.primitive_id import LINES
+from nanet.results.decisions import line_name
 from nanet.settings import addresses
 from nanet.settings.card_setup import Setup
 from nanet.settings.numbers import number_list
@@ -38,6 +40,15 @@ def chosen(args: argparse.Namespace) -> Ports:
         senders,
         setup.shape,
     )
+
+
+def menu_lines(args: argparse.Namespace) -> dict[int, str]:
+    """The names of those that are enabled, by number."""
+    others, named = Setup.from_values(vars(args)).other_registers(), ()
+    enabled = (
+        line for line in range(LINES) if others.get(f"trigger.line[{line}].enabled", line < len(named))
+    )
+    return {line: line_name(line, named) for line in enabled}
 
 
 def lacks_sources(setup: Setup) -> bool:

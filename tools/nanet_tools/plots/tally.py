@@ -99,7 +99,7 @@ class Choice:
         room = len(self.gallery) < GALLERY_EVENTS
         if not (finer or room or event.number in self.numbers):
             return
-        number, timestamp, fine, hits, flags, rings, values = event
+        number, timestamp, fine, hits, flags, rings, values, *_ = event
         shown = Shown(
             number,
             timestamp,

@@ -16,7 +16,8 @@ from nanet.host_stages import HostStages
 from nanet.progress import progress
 from nanet.results import hints, writing
 from nanet.results.bursts import BurstLog
-from nanet.results.completion import STREAMS, Outcome, check_formats, complete, statistics
+from nanet.results.completion import STREAMS, Outcome, check_formats, complete, statistics, trigger_settings
+from nanet.results.decisions import TriggerSettings
 from nanet.settings.card_setup import Setup
 from nanet.ttc import Source
 from nanet.units import CYCLE_NS
@@ -57,12 +58,14 @@ class Acquisition:
         self._bursts = BurstLog(setup.merges_on_host, setup.shape)
         self._host: HostStages | None = None
         self._tubes: Geometry = {}
+        self._trigger: TriggerSettings | None = None
 
     def prepare(self, tubes: Geometry) -> None:
         check_formats(self._setup)
         self._tubes = tubes
         self._card["multistream.to_boards"] = 0
         self._setup.load(self._card, self._links)
+        self._trigger = trigger_settings(self._setup, self._card)
         if self._setup.card_mode == "rings":
             self._card.load_geometry(tubes)
         if self._setup.card_mode != self._setup.mode:
@@ -158,7 +161,7 @@ class Acquisition:
             tell(f"writing {self._records} records")
         with ExitStack() as files:
             writer = writing.ResultWriter(
-                self._folder, self._setup.mode, files, self._bursts, self._setup.sizing.scale
+                self._folder, self._setup.mode, files, self._bursts, self._setup.sizing.scale, self._trigger
             )
             advance, left = files.enter_context(progress("writing", self._records, " records")), self._records
             for buffer in self._spool:
