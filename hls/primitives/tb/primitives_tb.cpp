@@ -22,18 +22,29 @@ Words packet(unsigned frame, const Words& primitives = {}) {
   return words;
 }
 
-RingEvent result(unsigned timestamp, unsigned fine = 0, const Words& radii = {}) {
-  RingEvent event = {timestamp, fine, 0, false, radii.size(), {}};
-  for (unsigned i = 0; i < kMaxRings; ++i) event.rings[i] = {0, 0, i < radii.size() ? radii[i] : 760, 0, 0};
-  return event;
+/// Of an event that is accepted with no menu.
+Decision result(unsigned timestamp, unsigned fine = 0, unsigned rings = 0, unsigned electrons = 0) {
+  return {{0, {timestamp, fine, 0, false, rings, {}}, 1, {0, 0, 0, 0}},
+          electrons,
+          0,
+          Route::kThroughRingFinder,
+          true};
+}
+
+Decision of_menu(unsigned timestamp, unsigned enabled, unsigned fired, unsigned rings = 0,
+                 unsigned electrons = 0) {
+  Decision decision = result(timestamp, 0, rings, electrons);
+  decision.enabled = enabled;
+  decision.record.lines = fired;
+  return decision;
 }
 
 struct Bench {
   Dut<Primitives> dut;
-  hls::stream<RingEvent> results, passed_on;
+  hls::stream<Decision> results;
+  hls::stream<RingRecord> passed_on;
   hls::stream<PayloadBeat> datagrams;
   MergerProgress progress = {0, false, 0, 0, 0};
-  EventCount bypassed = 0;
   BurstClock clock = {0, 0, 0, false, 0, BurstPhase::kIdle, 0, 0, false};
   PrimitiveSettings settings = after_reset<PrimitiveSettings>([](auto& s) {
     s.port = kPort;
@@ -54,7 +65,7 @@ struct Bench {
 
   void run(size_t cycles = 300) {
     for (size_t i = 0; i < cycles; ++i) {
-      dut.step(results, passed_on, datagrams, progress, bypassed, clock, settings, settled, counters);
+      dut.step(results, passed_on, datagrams, progress, clock, settings, settled, counters);
     }
     events_passed_on += drain(passed_on).size();
   }
@@ -80,10 +91,10 @@ struct Bench {
     run();
   }
 
-  void add(const RingEvent& event) {
+  void add(const Decision& event) {
     results.write(event);
     ++progress.events;
-    ++events;
+    events += event.kept;
   }
 
   void merged_until(unsigned time) {
@@ -128,35 +139,45 @@ TEST_CASE_FIXTURE(Bench, "each frame of a burst is one packet, and an empty one 
 TEST_CASE_FIXTURE(Bench, "the id counts rings and electron-like rings, and marks cut and flagged events") {
   start();
   reach(256);
-  add(result(1, 0, {739, 740, 800, 801}));
-  add(result(2, 0, {760, 760, 760, 760, 760, 760, 760}));
-  RingEvent cut = result(3, 0, {400}), flagged = result(4);
-  cut.cut = true;
-  flagged.flags = 0x8000;
+  add(result(1, 0, 4, 2));
+  add(result(2, 0, 7, 7));
+  Decision cut = result(3, 0, 1), flagged = result(4);
+  cut.record.found.cut = true;
+  flagged.record.found.flags = 0x8000;
   add(cut);
   add(flagged);
   finish();
   CHECK(sent() == Packets{packet(0, {0x40240100, 0x40770200, 0x41010300, 0x42000400})});
 }
 
-TEST_CASE_FIXTURE(Bench, "an event with too few rings makes no primitive") {
-  settings.min_rings = 2;
+TEST_CASE_FIXTURE(Bench, "only an accepted event makes a primitive, and only a kept one goes to the host") {
   start();
   reach(256);
-  add(result(1, 0, {400}));
-  add(result(2, 0, {400, 400}));
+  Decision withheld = of_menu(2, 1, 0);
+  withheld.kept = false;
+  add(of_menu(1, 1, 0));
+  add(withheld);
+  add(of_menu(3, 1, 1));
   finish();
-  CHECK(sent() == Packets{packet(0, {0x40020200})});
+  CHECK(sent() == Packets{packet(0, {0x44000300})});
+  CHECK(events_passed_on == 2);
 }
 
-TEST_CASE_FIXTURE(Bench, "the trigger can ask for seven rings") {
-  settings.min_rings = 7;
+TEST_CASE_FIXTURE(Bench, "each line has its bit of the id, and none has bit 15") {
   start();
   reach(256);
-  add(result(1, 0, {400, 400, 400, 400, 400, 760}));
-  add(result(2, 0, {400, 400, 400, 400, 400, 400, 760}));
+  for (unsigned line = 0; line < 8; ++line) add(of_menu(line, 0xFF, 1U << line));
   finish();
-  CHECK(sent() == Packets{packet(0, {0x40170200})});
+  CHECK(sent() == Packets{packet(0, {0x44000000, 0x48000100, 0x50000200, 0x60000300, 0x40080400, 0x40800500,
+                                     0x40400600, 0x40040700})});
+}
+
+TEST_CASE_FIXTURE(Bench, "a count stops at 3 only while the line that takes its top bit is enabled") {
+  start();
+  reach(256);
+  for (const unsigned enabled : {0x3F, 0x41, 0x81}) add(of_menu(0, enabled, 1, 6, 4));
+  finish();
+  CHECK(sent() == Packets{packet(0, {0x44460000, 0x44360000, 0x44430000})});
 }
 
 TEST_CASE_FIXTURE(Bench, "nothing is sent until a port is set") {
@@ -222,7 +243,11 @@ TEST_CASE_FIXTURE(Bench, "an epoch settles when its events have come, or gone an
   progress.events = 3;
   progress.epoch = 1;
   run();
-  bypassed = 2;
+  for (const Route route : {Route::kDropped, Route::kPastRingFinder}) {
+    Decision elsewhere = result(0);
+    elsewhere.route = route;
+    results.write(elsewhere);
+  }
   run();
   CHECK(settled == 0);
   results.write(result(0));

@@ -92,7 +92,7 @@ struct TclBench {
   void send_rings(unsigned first, unsigned count) {
     for (unsigned number = first; number != first + count; ++number) {
       RingEvent result = {draw(), draw(), draw(), draw() % 2 == 0, draw() % (kMaxRings + 1), {}};
-      nanet_ring_event record = {number, result.timestamp.to_uint(), 0, 0, 0, 0, 0, {}};
+      nanet_ring_event record = {number, result.timestamp.to_uint(), 0, 0, 0, 0, 0, 0, {}, {}};
       record.fine = result.fine;
       record.count = result.count;
       record.cut = result.cut;
@@ -103,10 +103,12 @@ struct TclBench {
                            static_cast<std::uint16_t>(ring.r), static_cast<std::uint8_t>(ring.hits),
                            static_cast<std::uint8_t>(ring.quality)};
       }
+      RingRecord decided = {number, result, draw(), {draw(), draw(), draw(), draw()}};
+      record.lines = decided.lines;
+      std::copy_n(decided.scores, NANET_MAX_SCORES, record.scores);
       rings_sent.push_back({number, {}});
       append(rings_sent.back().bytes, record);
-      rings_.add({result}, clock, 8 * 5);
-      numbers_.add({number}, clock, 8 * 5);
+      rings_.add({decided}, clock, 8 * 5);
     }
   }
 
@@ -125,9 +127,7 @@ struct TclBench {
       for (unsigned link = 0; link < kLinks; ++link) links_[link].feed(datagrams_[link], clock);
       events_.feed(event_words_, clock);
       rings_.feed(results_, clock);
-      numbers_.feed(ring_numbers_, clock);
-      dut.step(datagrams_, event_words_, results_, ring_numbers_, out_, routes, settings, settled, now,
-               counters);
+      dut.step(datagrams_, event_words_, results_, out_, routes, settings, settled, now, counters);
       for (unsigned stream = 0; stream < kClops; ++stream) {
         host[stream].step(stream, out_[stream], settings.clop[stream], clock);
       }
@@ -242,12 +242,10 @@ struct TclBench {
 
   Source<Tentative<PayloadBeat>> links_[kLinks];
   Source<EventWord> events_;
-  Source<RingEvent> rings_;
-  Source<Counter> numbers_;
+  Source<RingRecord> rings_;
   hls::stream<Tentative<PayloadBeat>> datagrams_[kLinks];
   hls::stream<EventWord> event_words_;
-  hls::stream<RingEvent> results_;
-  hls::stream<Counter> ring_numbers_;
+  hls::stream<RingRecord> results_;
   hls::stream<apenet::Flit> out_[kClops];
 };
 
