@@ -6,7 +6,7 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from nanet.errors import NanetError
 from nanet.results.board_faults import lost_upstream
@@ -24,6 +24,8 @@ NOTABLE = re.compile(
     r"|^km3link.*\.(frames|code_errors|disparity_errors|losses|round_trip_changes)$"
     r"|^put\.(sent|receiver)\.(puts|bytes)$|\.damaged_frames$"
 )
+# What a trigger does on purpose. They are listed once a line has matched, or a cut has applied.
+OF_THE_TRIGGER = re.compile(r"^trigger\.|^filter_guard\.output\.(kept|rejected)$")
 EXAMPLES = (
     "nanet monitor",
     "nanet monitor --once --all",
@@ -86,16 +88,27 @@ def _lines(report: Report, every_counter: bool) -> Iterator[str]:
         line = row(name, f"{stream['records']['total']:,}", *rates, *dropped, free, stream["held"])
         yield line + ("  DMA faults" if stream["faults"] else "")
 
+    totals = {name: count["total"] for name, count in report["counters"].items()}
+    cuts = _trigger_cuts(totals)
     shown = {
         name: count
         for name, count in report["counters"].items()
-        if count["total"] and (every_counter or NOTABLE.search(name))
+        if count["total"]
+        and (every_counter or NOTABLE.search(name) or (cuts and OF_THE_TRIGGER.search(name)))
     }
     width = max(map(len, shown), default=0)
     for name, count in shown.items():
         yield f"  {name:<{width}}{count['total']:>17,}{_rate(count):>11}/s"
-    if lost := lost_upstream({name: count["total"] for name, count in report["counters"].items()}):
+    if lost := lost_upstream(totals):
         yield f"  {'packets lost upstream':<{width}}{lost:>17,}"
+
+
+def _trigger_cuts(totals: Mapping[str, int]) -> bool:
+    """`events` and `accepted` are read one after the other, so their difference would not tell."""
+    every_event = ("trigger.events", "trigger.accepted", "filter_guard.output.kept")
+    return any(
+        total and OF_THE_TRIGGER.search(name) for name, total in totals.items() if name not in every_event
+    )
 
 
 def _dropped(report: Report, stream: str) -> Report | None:

@@ -126,6 +126,7 @@ def _check_statistics(folder: ResultFolder) -> None:
     for key, fits in sound.items():
         if not fits:
             raise NanetError(f'{folder.path / STATS}: "{key}" is missing, or not as a run writes it')
+    _ = folder.trigger  # which checks itself
 
 
 def _tubes(folder: ResultFolder, request: Request, warnings: list[str]) -> geometry.Geometry | None:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from nanet.formats.trigger_counts import trigger_of
 from nanet.results.picture_names import OF_RINGS, OF_VALUES
 from nanet.shape import NA62
 from nanet_tools.plots import channels, funnel, histograms, spectra, stages
@@ -44,7 +45,10 @@ class Run:
     def source(self) -> str:
         engine = str(self.stats.get("engine"))
         made_by = ENGINES.get(engine, "simulated card" if engine.startswith("sim:") else f"card {engine}")
-        return f"{printable(self.name, 50)}: {made_by}"
+        kept = ""
+        if (trigger := trigger_of(self.stats)) and trigger.left_out:
+            kept = f"; the trigger kept {trigger.selected:,} of {counted(trigger.merged, 'event')}"
+        return f"{printable(self.name, 50 - 25 * bool(kept))}: {made_by}{kept}"
 
 
 def ruled_out(stats: Mapping[str, Any], plot: str) -> str | None:
@@ -59,7 +63,8 @@ def ruled_out(stats: Mapping[str, Any], plot: str) -> str | None:
     if plot in OF_VALUES and not stats.get("shape", {}).get("values"):
         return "the detector's hits have no values"
     if not stats.get("events"):
-        return "the run has no events"
+        left_out = (trigger := trigger_of(stats)) and trigger.left_out
+        return "the trigger kept no event" if left_out else "the run has no events"
     return _why_no_latency(stats) if plot == "latency" else None
 
 
@@ -173,6 +178,8 @@ def _headline(run: Run) -> str:
         counted(stats.get("frames_in", 0), "frame"),
         *(counted(stats.get(f"{noun}s", 0), noun) for noun in totals),
     ]
+    if (trigger := trigger_of(stats)) and trigger.left_out:
+        parts[1] = f"{stats.get('events', 0):,} of {counted(trigger.merged, 'event')} kept"
     scores = run.tally.scorer.scores() if stats["mode"] == "rings" else {}
     named = {"efficiency": "efficiency", "fake_rate": "fake rate"}
     shares = [
@@ -193,7 +200,7 @@ def _by_channel(column: SubFigure, run: Run, detector: Channels, featured: Shown
 
 
 def _overview(run: Run) -> Figure:
-    losses, featured = stages.of_run(run.stats), run.choice.featured
+    losses, featured = stages.of_run(run.stats, each_line=False), run.choice.featured
     liked: tuple[str, ...] = (
         "radius",
         "ring_counts",

@@ -1,15 +1,17 @@
-"""A run's counters as a funnel: what each stage of the card passed on, and what it lost."""
+"""A run's counters as a funnel: what each stage of the card passed on, and what it cut, and what it lost."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from nanet.formats.trigger_counts import TriggerCounts, trigger_of
 from nanet.registers import COUNTED_BY_THE_MAC
 from nanet.results.board_faults import lost_upstream
 
 LINKS, BOARDS = "link_*", "decompressor[*]"
 DECODERS, SORTERS = "hit_decoder[*]", "time_sorter.board[*]"
+FILTER = "filter_guard.output"
 RAW, EVENTS, RINGS = "tcl.clop[0]", "tcl.clop[1]", "tcl.clop[2]"
 TROUBLES = {
     "sequence numbers skipped": f"{BOARDS}.skipped",
@@ -28,6 +30,7 @@ class Stage(NamedTuple):
     passed: int
     lost: Mapping[str, int] = {}  # by reason
     aside: Mapping[str, int] = {}  # taken out on purpose, such as pings that were answered
+    remark: str = ""
 
     @property
     def came(self) -> int:
@@ -45,6 +48,7 @@ class Funnel(NamedTuple):
     sections: list[Section]
     other_losses: dict[str, int]  # in units of their own, such as hits or bursts of DMA
     troubles: dict[str, int]  # what explains missing data that the card did not drop
+    cuts: bool = False  # the trigger removed events, on purpose
 
     @property
     def lossy(self) -> bool:
@@ -87,14 +91,14 @@ def _occurred(counts: Mapping[str, int]) -> dict[str, int]:
     return {reason: count for reason, count in counts.items() if count > 0}
 
 
-def of_run(stats: Mapping[str, Any]) -> Funnel:
-    counters, mode = _Counters(stats["counters"]), stats["mode"]
+def of_run(stats: Mapping[str, Any], each_line: bool = True) -> Funnel:
+    counters, mode, trigger = _Counters(stats["counters"]), stats["mode"], trigger_of(stats)
     # A datagram is one frame and holds one packet, so the unit lasts until packets are unpacked.
     sections = [Section("frames", _frames(counters, mode, _occurred(stats.get("skipped", {}))))]
     if mode != "raw" and (hits := _hits(counters))[0].passed:
         sections.append(Section("hits", hits))
     if mode != "raw":
-        sections += [Section("fragments", _fragments(counters)), Section("events", _events(counters, mode))]
+        sections += [Section("fragments", _fragments(counters)), *_events(counters, mode, trigger, each_line)]
     if made := counters.total("primitives.encoder.primitives"):
         lost = counters.losses("primitives.*", "*_primitive")
         sent = Stage("Sent", counters.total("primitives.sender.primitives"), lost)
@@ -110,7 +114,8 @@ def of_run(stats: Mapping[str, Any]) -> Funnel:
         if flag not in ("truncated", "thinned")
     }
     troubles |= {f"events flagged {flag}": count for flag, count in flagged.items()}
-    return Funnel(sections, _occurred(dict(others.most_common())), troubles)
+    cuts = bool(trigger and (trigger.rejected or trigger.accepted < trigger.seen))
+    return Funnel(sections, _occurred(dict(others.most_common())), troubles, cuts)
 
 
 def _frames(counters: _Counters, mode: str, skipped: Mapping[str, int]) -> list[Stage]:
@@ -147,10 +152,51 @@ def _fragments(counters: _Counters) -> list[Stage]:
     return stages
 
 
-def _events(counters: _Counters, mode: str) -> list[Stage]:
+def _events(counters: _Counters, mode: str, trigger: TriggerCounts | None, each_line: bool) -> list[Section]:
     """An event's hits and its rings go to memory side by side: either can be lost without the other."""
-    stages = [
-        Stage("Merged", counters.total("event_merger.collector.events")),
-        counters.memory("Hits in memory", EVENTS),
-    ]
-    return [*stages, counters.memory("Rings in memory", RINGS)] if mode == "rings" else stages
+    stages = [Stage("Merged", counters.total("event_merger.collector.events"))]
+    memory = [counters.memory("Hits in memory", EVENTS)]
+    if mode == "rings":
+        memory.append(counters.memory("Rings in memory", RINGS))
+    if trigger and trigger.filter:
+        lost = {**counters.losses(FILTER, "filtered_bad_*"), **counters.losses(FILTER, "filtered_wrong_time")}
+        stages.append(Stage("Filter", trigger.seen, lost, _occurred({"rejected": trigger.rejected})))
+    if trigger and trigger.select:
+        memory.insert(0, _selection(trigger))
+    if not (trigger and trigger.decides):
+        return [Section("events", stages + memory)]
+    # The way to memory branches off before the cuts, which reach it only through the selection.
+    lines = [Section("lines of the menu", list(_lines(trigger)))] if trigger.lines and each_line else []
+    return [Section("events", [*stages, *_cuts(trigger)]), *lines, Section("events for the host", memory)]
+
+
+def _cuts(trigger: TriggerCounts) -> Iterator[Stage]:
+    left = trigger.seen
+    for name, least, too_few, noun in (
+        ("min_rings", trigger.min_rings, trigger.too_few_rings, "ring"),
+        ("min_electrons", trigger.min_electrons, trigger.too_few_electrons, "electron-like ring"),
+    ):
+        if least:
+            left = max(left - too_few, 0)
+            reason = f"with no {noun}" if least == 1 else f"with under {least} {noun}s"
+            yield Stage(name, left, aside=_occurred({reason: too_few}))
+    if trigger.lines:
+        yield Stage("Menu", trigger.accepted, aside=_occurred({"fired no line": left - trigger.accepted}))
+
+
+def _lines(trigger: TriggerCounts) -> Iterator[Stage]:
+    """Side by side: each is offered the same events."""
+    offered = trigger.seen - trigger.too_few_rings - trigger.too_few_electrons
+    for name, line in trigger.lines.items():
+        cuts = {
+            "did not match": offered - line.matched,
+            "vetoed": line.vetoed,
+            f"by prescale {line.prescale:,}": line.prescaled,
+        }
+        yield Stage(name, line.fired, aside=_occurred(cuts))
+
+
+def _selection(trigger: TriggerCounts) -> Stage:
+    remark = f"{trigger.accepted:,} accepted + {trigger.sampled:,} sampled, 1 in {trigger.sample:,}"
+    aside = _occurred({"withheld": trigger.withheld})
+    return Stage("Selection", trigger.selected, aside=aside, remark=remark * bool(trigger.sample))
