@@ -36,3 +36,5 @@ MAX_THREADS = 256  # that find rings on the host
 MAX_RING_HITS = 64  # of an event; the ring finder thins a larger one to these
 FULL_WEIGHT = 7  # of a hit that lies on a triplet's circle
 SMALLEST_RING_MM = 10  # that both searches find under every setting
+
+MENU_LINES = 8

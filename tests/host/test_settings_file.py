@@ -245,7 +245,7 @@ def test_what_is_written_sets_a_card_up_in_the_same_way():
     for _ in range(20):
         flags = [f"--set=link_0.stack.gateway=10.0.0.{rng.randrange(256)}", "--primitives=10.0.0.9:7"]
         flags.append(f"--set=event_merger.intake[3].offset={rng.randint(-32768, 32767)}")
-        flags.append("--set=event_merger.intake[2].offset=-32768")
+        flags += ["--set=event_merger.intake[2].offset=-32768", "--set=trigger.select=1"]
         for quantity in QUANTITIES.values():
             value = rng.randint(*map(quantity.to_register, quantity.limits))
             flags.append(f"--set={quantity.register}={value}")

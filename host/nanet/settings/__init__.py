@@ -1,36 +1,47 @@
 """The settings file: read, laid under a command's flags, and written for a result."""
 
-import difflib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from nanet.errors import NanetError
-from nanet.files.toml_file import TomlFile
+from nanet.files.toml_file import Document, TomlFile
 from nanet.links import TEN_GBE
-from nanet.settings import addresses, shaping, sizing
+from nanet.settings import addresses, menu, menu_tables, shaping, sizing
 from nanet.settings.assignments import STEERS_DMA, assignment, spell
 from nanet.settings.card_setup import Setup
+from nanet.settings.menu import MENU, nearest
 from nanet.settings.numbers import as_ranges, whole_number
 from nanet.settings.quantities import QUANTITIES
-from nanet.settings.setting_keys import ENGINES, KEYS
+from nanet.settings.setting_keys import ENGINES, KEYS, plain
 from nanet.units import MAX_BOARDS
 
 REGISTERS = "registers"
-ALIASES = {"ports": "port"}
+_TABLES = f"[{MENU}.NAME] and [{REGISTERS}]"
+BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 
 
 def read(path: Path, flags: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """The file's values, by their keys. Some limits go by the detector, which `flags` may change."""
-    file = TomlFile(path)
+    return _values(TomlFile(path), path.parent, flags)
+
+
+def parse(
+    content: Mapping[str, Any], folder: Path = Path(), flags: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """As `read`, from what a file in `folder` would hold, or from what `describe` gives."""
+    return _values(Document(content), folder, flags)
+
+
+def _values(file: Document, folder: Path, flags: Mapping[str, Any] | None) -> dict[str, Any]:
     spelt: dict[str, str] = {}
     for key, value in file.content.items():
-        if (name := _plain(key)) in spelt:
+        if (name := plain(key)) in spelt:
             raise file.refusal([key], f"{key} is given twice")
-        if name not in KEYS and not (name == REGISTERS and isinstance(value, dict)):
+        if name not in (*KEYS, MENU) and not (name == REGISTERS and isinstance(value, dict)):
             raise file.refusal([key], _unknown(key, value))
         spelt[name] = key
 
@@ -53,7 +64,7 @@ def read(path: Path, flags: Mapping[str, Any] | None = None) -> dict[str, Any]:
                 values[name] = list(range(whole_number(str(value), 1, MAX_BOARDS)))
                 values.setdefault("board_count", max(value, shaping.LEAST_BOARDS))
             else:
-                values[name] = _value(name, value, path.parent, {})
+                values[name] = _value(name, value, folder, {})
     own_boards = values.get("boards")
     detector = _detector_under_flags(values, flags or {})
     refuse(shaping.faults(detector))
@@ -62,9 +73,11 @@ def read(path: Path, flags: Mapping[str, Any] | None = None) -> dict[str, Any]:
     for name, key in spelt.items():
         if name == REGISTERS:
             values[name] = _registers(file, key, shape.boards)
+        elif name == MENU:
+            values[name] = menu_tables.read(file, key)
         elif name not in shaping.KEYS:
             with blaming(name) as value:
-                values[name] = _value(name, value, path.parent, detector)
+                values[name] = _value(name, value, folder, detector)
     # Each for every board, so that it still holds when a flag chooses other boards.
     in_use = own_boards or range(len(values.get("sources", ())) or shape.boards)
     if isinstance(values.get("port"), tuple):
@@ -74,8 +87,16 @@ def read(path: Path, flags: Mapping[str, Any] | None = None) -> dict[str, Any]:
     if own_boards and values.get("sources"):
         with blaming("sources"):
             values["sources"] = addresses.each_source(values["sources"], own_boards, shape.boards)
-    refuse(sizing.faults({name: values[name] for name in QUANTITIES if name in values}, None, shape))
+    stated = {name: values[name] for name in QUANTITIES if name in values}
+    refuse(sizing.faults(stated, None, shape))
+    for fault in _menu_faults(values.get(MENU, ()), stated):
+        raise menu_tables.located(file, fault)
     return values
+
+
+def _menu_faults(lines: Sequence[menu.Line], stated: sizing.Stated) -> Iterator[menu.Fault]:
+    """Those that no map could cure."""
+    return menu.faults(lines, sizing.without_the_map(stated).scale, not sizing.depends_on_the_map(stated))
 
 
 def _detector_under_flags(values: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -92,6 +113,51 @@ def load(path: Path | str) -> Setup:
     """For a program of your own: `load(path).load(card, links)` sets a card up."""
     values = read(Path(path))
     return Setup.from_values(values, settings=Path(path), from_file=frozenset(values))
+
+
+def changed(setup: Setup, key: str, value: Any) -> Setup:
+    """With one setting changed: a key, a line's as in `menu.electron.min_radius_mm`, or a register.
+
+    `value` is as a settings file has it. A number may be text.
+    """
+    table, _, rest = key.partition(".")
+    name = plain(table)
+    if name == MENU:
+        setup = _with_line_changed(setup, *rest.rpartition(".")[::2], value)
+    elif rest:
+        setup = setup._replace(assignments=[*setup.assignments, _assigned(key, value, setup.shape.boards)])
+    elif name not in KEYS:
+        raise NanetError(_unknown(key, value))
+    elif name in (*shaping.KEYS, "link"):
+        raise NanetError(f"{key} says what detector this is, so it cannot be changed by itself")
+    else:
+        setup = _with_key_changed(setup, name, value)
+    setup = setup._replace(from_file=setup.from_file - {name}).folded()
+    for _, cause in (
+        *sizing.faults(setup.quantities, None, setup.shape),
+        *_menu_faults(setup.menu, setup.quantities),
+    ):
+        raise NanetError(cause)
+    return setup._replace(sized=None).fitted()[0] if setup.sized else setup
+
+
+def _with_line_changed(setup: Setup, name: str, key: str, value: Any) -> Setup:
+    if name not in (names := [line.name for line in setup.menu]):
+        known = f"; it has {', '.join(names)}" if names else ""
+        raise NanetError(f"expected {MENU}.LINE.KEY, but the menu has no line {name or key!r}{known}")
+    lines = (menu_tables.changed(line, key, value) if line.name == name else line for line in setup.menu)
+    return setup._replace(menu=tuple(lines))
+
+
+def _with_key_changed(setup: Setup, name: str, value: Any) -> Setup:
+    detector = {"board_count": setup.shape.boards, **setup.shape._asdict(), "boards": setup.boards}
+    try:
+        value = _value(name, value, Path(), detector | {"sources": setup.sources})
+    except NanetError as error:
+        raise NanetError(f"{name}: {error}") from None
+    if name in QUANTITIES:
+        return setup._replace(quantities={**setup.quantities, name: value})
+    return setup._replace(**{name: value})
 
 
 def restate(path: Path, geometry: str | None) -> str:
@@ -114,20 +180,15 @@ def under_flags(values: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str
     return left
 
 
-def _plain(key: str) -> str:
-    name = key.lower().replace("-", "_")
-    return ALIASES.get(name, name)
-
-
 def _unknown(key: str, value: Any) -> str:
     if isinstance(value, dict):
-        return f"unknown table {key!r}; keys stand at the top of the file, and [registers] is the only table"
-    name = _plain(key)
+        return f"unknown table {key!r}; keys stand at the top of the file, and the tables are {_TABLES}"
+    name = plain(key)
     if name == REGISTERS:
         return f"{key} is a table: write [registers], and under it name = value"
-    near = [known for known in KEYS if known.startswith(f"{name}_")]
-    near = near or difflib.get_close_matches(name, KEYS, n=1, cutoff=0.5)
-    return f"unknown key {key!r}" + (f"; the nearest is {near[0]}" if near else "")
+    if name in menu.LINE_KEYS:
+        return f"{key} is a key of a line; put it under a table [{MENU}.NAME]"
+    return f"unknown key {key!r}{nearest(name, list(KEYS))}"
 
 
 def _value(name: str, value: Any, folder: Path, detector: Mapping[str, Any]) -> Any:
@@ -155,21 +216,25 @@ def _file(value: Any, folder: Path, besides: str) -> Path:
     return path
 
 
-def _registers(file: TomlFile, table: str, boards: int) -> list[tuple[str, int]]:
+def _registers(file: Document, table: str, boards: int) -> list[tuple[str, int]]:
     found: dict[str, int] = {}
     for keys, value in _leaves(file.content[table], (table,)):
         name = ".".join(keys[1:]).lower()
-        if _plain(name) in KEYS:
+        if plain(name) in KEYS:
             raise file.refusal(keys, f"{name} is not a register; move it above [{table}]")
         if name in found:
             raise file.refusal(keys, f"{name} is given twice")
         try:
-            found[name] = assignment(f"{name}={int(value) if isinstance(value, bool) else value}", boards)[1]
+            found[name] = _assigned(name, value, boards)[1]
         except NanetError as error:
             raise file.refusal(keys, str(error)) from None
         if STEERS_DMA.fullmatch(name):
             raise file.refusal(keys, f"{name} steers the DMA, so only the library sets it")
     return list(found.items())
+
+
+def _assigned(name: str, value: Any, boards: int) -> tuple[str, int]:
+    return assignment(f"{name}={int(value) if isinstance(value, bool) else value}", boards)
 
 
 def _leaves(table: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -199,6 +264,7 @@ def describe(setup: Setup, geometry: str | None = "geometry.csv") -> dict[str, A
         "offsets_ns": [float(ns) for ns in setup.offsets_ns],
         "mask": as_ranges(setup.mask),
         **{name: setup.quantity(name) for name in setup.quantities_in_force},
+        "select": setup.select,
         "primitives": "{}:{}".format(*setup.primitives) if setup.primitives else None,
         "primitives_mac": setup.primitives_mac.hex(":") if setup.primitives_mac else None,
         "buffers": setup.buffers,
@@ -207,6 +273,7 @@ def describe(setup: Setup, geometry: str | None = "geometry.csv") -> dict[str, A
         "mode": setup.mode,
         "also": list(setup.also),
         "back_to_back": setup.back_to_back,
+        MENU: menu_tables.describe(setup.menu) or None,
         REGISTERS: {name: _register_value(name, value) for name, value in setup.other_registers().items()},
     }
     return {name: value for name, value in described.items() if value is not None}
@@ -222,7 +289,10 @@ def _register_value(name: str, value: int) -> int | str:
 
 def as_toml(described: Mapping[str, Any]) -> str:
     """In ASCII, whatever the names of the files."""
-    lines = [f"{name} = {_toml(value)}" for name, value in described.items() if name != REGISTERS]
+    lines = [f"{name} = {_toml(value)}" for name, value in described.items() if name not in (MENU, REGISTERS)]
+    for name, given in described.get(MENU, {}).items():
+        lines += ["", f"[{MENU}.{name if BARE_KEY.fullmatch(name) else _toml(name)}]"]
+        lines += [f"{key} = {_toml(value)}" for key, value in given.items()]
     if others := described.get(REGISTERS):
         lines += ["", f"[{REGISTERS}]", *(f'"{name}" = {_toml(value)}' for name, value in others.items())]
     return "\n".join([*lines, ""])

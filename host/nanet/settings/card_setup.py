@@ -1,23 +1,27 @@
 """How a card is set up, simulated or real, by the commands that fill a folder of results."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ipaddress import IPv4Address, IPv4Interface
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from nanet.errors import NanetError
+from nanet.files.toml_file import TomlFile
 from nanet.geometry import Geometry
 from nanet.links import TEN_GBE
 from nanet.packets import srs
 from nanet.registers import SCALE, Loadable, Settable, link_of, shape_of
-from nanet.settings import addresses, calibration, shaping, timing
+from nanet.settings import addresses, calibration, menu, menu_tables, shaping, timing
 from nanet.settings.assignments import STEERS_DMA
+from nanet.settings.menu import Fault, Line
 from nanet.settings.quantities import QUANTITIES, shortest
+from nanet.settings.setting_keys import TRIGGER
 from nanet.settings.sizing import Sizing, depends_on_the_map, faults, fit, without_the_map
 from nanet.shape import NA62, Shape
-from nanet.units import BOARDS, BUFFER_BYTES, BUFFERS, SMALLEST_RING_MM
+from nanet.units import BOARDS, BUFFER_BYTES, BUFFERS, MENU_LINES, SMALLEST_RING_MM
 
-ENABLED = "event_merger.enabled"
+ENABLED, SELECT = "event_merger.enabled", "trigger.select"
+HAS_CLASSIFIER = "build.features.classifier"
 
 
 class Setup(NamedTuple):
@@ -55,6 +59,8 @@ class Setup(NamedTuple):
     shape: Shape = NA62
     sources: Sequence[IPv4Address] = ()  # of the boards in use, or of all
     link: str = TEN_GBE.link
+    menu: Sequence[Line] = ()
+    select: bool = False
 
     @classmethod
     def as_given(cls, values: Mapping[str, Any]) -> "Setup":
@@ -86,7 +92,9 @@ class Setup(NamedTuple):
             setup = setup._replace(primitives=None)
         if "primitives_mac" in setup.from_file and not setup.primitives:
             setup = setup._replace(primitives_mac=None)
-        return setup._folded()
+        if "select" in setup.from_file and setup.mode == "raw":
+            setup = setup._replace(select=False)
+        return setup.folded()
 
     @property
     def ports(self) -> tuple[int, ...]:
@@ -128,6 +136,7 @@ class Setup(NamedTuple):
         sized, tubes = fit(self.quantities, self.geometry, self.shape)
         setup = self._replace(sized=sized)
         setup._check_quantities()
+        setup._refuse(menu.faults(self.menu, sized.scale))
         return setup, tubes
 
     @property
@@ -163,6 +172,19 @@ class Setup(NamedTuple):
                 values[quantity.register] = quantity.at_scale(sized.scale).to_register(value)
         return values
 
+    def trigger_registers(self) -> dict[str, int]:
+        """Every setting that the decision depends on, as a card that does all the work would hold it."""
+        values = menu.after_reset()
+        given = self.thresholds(filter(QUANTITIES.__contains__, TRIGGER)) | self.other_registers()
+        values |= menu.line_registers(self.menu, self.sizing.scale) | {SELECT: int(self.select)}
+        return values | {name: value for name, value in given.items() if name in values}
+
+    def line_names(self) -> dict[int, str]:
+        """Of the lines that are enabled, by number. One that only its registers describe is `line[N]`."""
+        values, names = self.trigger_registers(), dict(enumerate(line.name for line in self.menu))
+        enabled = (number for number in range(MENU_LINES) if values[f"trigger.line[{number}].enabled"])
+        return {number: names.get(number, f"line[{number}]") for number in enabled}
+
     def other_registers(self) -> dict[str, int]:
         return dict([*self.registers, *self.assignments])
 
@@ -179,16 +201,42 @@ class Setup(NamedTuple):
             raise NanetError("--primitives needs a port above 0")
         if self.primitives_mac and not self.primitives:
             raise NanetError("--primitives-mac needs --primitives, which gives the IP address and the port")
+        if self.quantities.get("sample") and not self.select and "sample" not in self.from_file:
+            raise NanetError("--sample is of the events that --select leaves out, so it needs --select")
         if self.shape.srs and len(self.boards) > 1 and not self.sources and isinstance(self.port, int):
             raise NanetError(
                 "an SRS's FECs share one port, so give their addresses with --sources, one a board"
             )
         self._check_quantities()  # --set reaches them too
+        self._refuse(self._trigger_faults(has_classifier=bool(getattr(self, "classifier", None))))
         for name in filter(STEERS_DMA.fullmatch, self.other_registers()):
             raise NanetError(f"{name} steers the DMA, so only the library sets it")
 
     def _check_quantities(self) -> None:
         for _, cause in faults(self.quantities, self.sized, self.shape):
+            raise NanetError(cause)
+
+    def _trigger_faults(self, has_classifier: bool) -> Iterator[Fault]:
+        """Those that go by the mode and the card, which a flag may choose."""
+        if self.mode == "raw":
+            if self.select:
+                yield (), "the trigger selects events, so --select needs --mode events or rings"
+            return
+        if not has_classifier:
+            for line, key in menu.score_cuts(self.menu):
+                yield line.fault(key, f"{key} cuts on a classifier's scores, but there is no classifier")
+        if self.select and self.mode != "rings":
+            clash = "cuts on rings, but events mode finds none; use --mode rings, or --no-select"
+            for line, key in menu.ring_cuts(self.menu):
+                yield line.fault(key, f"{key} {clash}")
+            for key in filter(self.quantities.get, ("min_rings", "min_electrons")):
+                yield (key,), f"{key} {clash}"
+
+    def _refuse(self, found: Iterable[Fault]) -> None:
+        """With the settings file's line, if that is where the first of them comes from."""
+        for keys, cause in found:
+            if keys and keys[0] in self.from_file and self.settings and self.settings.is_file():
+                raise menu_tables.located(TomlFile(self.settings), (keys, cause))
             raise NanetError(cause)
 
     def check_card(self, card: Loadable) -> Shape:
@@ -205,6 +253,7 @@ class Setup(NamedTuple):
     def load(self, card: Loadable, links: int) -> None:
         """All but the geometry and the streams."""
         built = self.check_card(card)
+        self._refuse(self._trigger_faults(has_classifier=bool(self.menu and card[HAS_CLASSIFIER])))
         self.load_network(card, links)
         for spare in range(self.shape.boards, built.boards):
             card[f"multistream.table_{spare}.enabled"] = 0
@@ -228,7 +277,7 @@ class Setup(NamedTuple):
             card[f"link_{link}.stack.ignore_checksums"] = self.ignore_checksums
 
     def load_thresholds(self, card: Settable, card_boards: int = 0) -> None:
-        """The boards in use, and the quantities that were given."""
+        """The boards in use, the quantities that were given, and the trigger's menu."""
         if len(self.boards) < max(self.shape.boards, card_boards):
             card[ENABLED] = sum(1 << board for board in self.boards)
         setup = self
@@ -238,7 +287,13 @@ class Setup(NamedTuple):
         ):
             # A program that has not asked for the fit may count on quarter millimetres.
             setup = self._replace(sized=self.sizing._replace(scale=max(self.sizing.scale, 1)))
-        for register, value in setup.thresholds().items():
+        values = setup.thresholds()
+        if self.menu:
+            self._refuse(menu.faults(self.menu, setup.sizing.scale))
+            values |= menu.line_registers(self.menu, setup.sizing.scale)
+        if self.select and self.card_mode == self.mode:  # or the host selects, once it has the rings
+            values[SELECT] = 1
+        for register, value in values.items():
             card[register] = value
 
     def load_others(self, card: Settable, links: int) -> None:
@@ -250,7 +305,7 @@ class Setup(NamedTuple):
             if (link_of(name) or 0) < links:
                 card[name] = value
 
-    def _folded(self) -> "Setup":
+    def folded(self) -> "Setup":
         """Moves the registers that have a key of their own under it, so that the keys tell the truth."""
         if not (left := self.other_registers()):
             return self
@@ -281,8 +336,10 @@ class Setup(NamedTuple):
         if left.get(ENABLED):
             enabled = left.pop(ENABLED)
             boards = [board for board in range(count) if enabled >> board & 1]
+        select = bool(left.pop(SELECT, self.select))
         return self._replace(
             quantities=quantities,
+            select=select,
             boards=boards,
             port=tuple(ports),
             sources=self.senders,

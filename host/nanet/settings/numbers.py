@@ -1,12 +1,25 @@
 """Whole numbers, and lists of them, as people write them."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterable
 
 from nanet.errors import NanetError
 
 RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+\s*")
+
+
+def finite_number(text: str) -> float:
+    if DECIMAL_COMMA.fullmatch(text):
+        raise NanetError(f"{text.strip()} has a decimal comma; write a point")
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise NanetError(f"expected a number, not {text!r}")
 
 
 def whole_number(text: str, low: int, high: int) -> int:

@@ -2,11 +2,11 @@
 
 import itertools
 import math
-import re
 from typing import NamedTuple
 
 from nanet import registers
 from nanet.errors import NanetError
+from nanet.settings.numbers import DECIMAL_COMMA
 from nanet.shape import Shape
 from nanet.units import (
     CLOCK_NS,
@@ -18,8 +18,6 @@ from nanet.units import (
     SMALLEST_RING_MM,
     UNITS_PER_MM,
 )
-
-DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d+\s*")
 
 
 class Quantity(NamedTuple):
@@ -158,9 +156,11 @@ QUANTITIES = {
     "grid_y_mm": _length("ring_reco.grid_y", "and its y"),
     "grid_pitch_mm": _length("ring_reco.grid_pitch", "between that grid's points"),
     "grid_band_mm": _length("ring_reco.grid_band", "hits this close to its candidate enter the first fit"),
-    "min_rings": Quantity("primitives.min_rings", "an event with fewer makes no primitive"),
+    "min_rings": Quantity("primitives.min_rings", "the trigger accepts no event with fewer"),
+    "min_electrons": Quantity("primitives.min_electrons", "nor one with fewer electron-like rings"),
     "electron_min_mm": _length("primitives.electron_min", "the smallest electron-like ring"),
     "electron_max_mm": _length("primitives.electron_max", "the largest"),
+    "sample": Quantity("trigger.sample", "with --select, one in so many of the other events is kept too"),
 }
 # Pairs of a lower and an upper limit.
 _RANGES = (

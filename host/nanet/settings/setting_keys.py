@@ -18,6 +18,7 @@ ENGINES = ("csim", "verilator", "ghdl")
 MODES = ("rings", "events", "raw")
 PROCESSES = ("card", "split", "host")
 FORMATS = ("root", "m2egp")
+ALIASES = {"ports": "port"}
 
 
 class Key(NamedTuple):
@@ -30,6 +31,12 @@ class Key(NamedTuple):
     def read(self, text: str, detector: Mapping[str, Any]) -> Any:
         assert self.parse
         return self.parse(text, detector) if self.by_detector else self.parse(text)
+
+
+def plain(key: str) -> str:
+    """A file may spell a key in any case, and with - for _."""
+    name = key.lower().replace("-", "_")
+    return ALIASES.get(name, name)
 
 
 def by_shape(parse: Callable[[str, Shape], Any]) -> Callable[[str, Mapping[str, Any]], Any]:
@@ -142,6 +149,7 @@ KEYS = {
         by_shape(calibration.channels), "CHANNELS", "remove their hits; as in 7,512-519", by_detector=True
     ),
     **{name: _quantity(quantity) for name, quantity in QUANTITIES.items()},
+    "select": Key(None, "", "only events that the trigger accepts go to host memory", r"trigger\.select"),
     "primitives": Key(
         _processor, "IP:PORT", "send trigger primitives there", r"primitives\.port|link_0\.stack\.destination"
     ),
@@ -171,6 +179,8 @@ FILTERS = ("promiscuous", "ignore_checksums")
 MERGER = ("boards", "window_ns", "timeout_us", "lateness_ns", "offsets_ns", "mask")
 RADII = ("min_radius_mm", "max_radius_mm")
 RINGS = tuple(name for name, each in QUANTITIES.items() if each.register.startswith(("ring_reco.", "units.")))
-PRIMITIVES = ("primitives", "primitives_mac", "min_rings", "electron_min_mm", "electron_max_mm")
+# With the menu, these steer the trigger alone: they change no event and no ring.
+TRIGGER = ("min_rings", "min_electrons", "electron_min_mm", "electron_max_mm", "select", "sample")
+PRIMITIVES = ("primitives", "primitives_mac")
 # These say how to run, not what the detector is.
 OF_A_RUN = ("engine", "mode", "process", "threads", "also", "back_to_back")

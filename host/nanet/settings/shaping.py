@@ -7,8 +7,7 @@ from typing import Any
 
 from nanet.errors import NanetError
 from nanet.packets import srs
-from nanet.settings.numbers import number_list, whole_number
-from nanet.settings.quantities import DECIMAL_COMMA
+from nanet.settings.numbers import DECIMAL_COMMA, number_list, whole_number
 from nanet.shape import NA62, NA62_MHZ, Shape
 from nanet.units import MAX_BOARDS
 

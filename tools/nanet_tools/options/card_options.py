@@ -53,7 +53,8 @@ def add_card(parser: argparse.ArgumentParser) -> None:
     add_flags(parser.add_argument_group("the network"), [*setting_keys.NETWORK, *setting_keys.FILTERS])
     add_flags(parser.add_argument_group("the merger"), setting_keys.MERGER)
     add_flags(parser.add_argument_group("the ring finder"), ["geometry", *setting_keys.RINGS])
-    add_flags(parser.add_argument_group("trigger primitives"), setting_keys.PRIMITIVES)
+    trigger = parser.add_argument_group("the trigger, whose menu is in the settings file")
+    add_flags(trigger, [*setting_keys.TRIGGER, *setting_keys.PRIMITIVES])
     device_options.add_set(parser)
 
 
