@@ -1,9 +1,12 @@
 # The card's Verilog.
 file(GLOB_RECURSE card_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/hls/*.h ${PROJECT_SOURCE_DIR}/hls/*.hpp *.hpp)
+if(OWN_KERNELS)
+  set(own_digest ${PROJECT_BINARY_DIR}/own_sources.sha256)
+endif()
 add_custom_command(
   OUTPUT source_hash.hpp
-  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/source_hash.py source_hash.hpp
-  DEPENDS source_hash.py ${card_sources} ${REGISTER_SOURCES}
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/source_hash.py source_hash.hpp ${own_digest}
+  DEPENDS source_hash.py ${card_sources} ${REGISTER_SOURCES} ${own_digest}
   COMMENT "Hashing the card's sources" VERBATIM)
 add_custom_target(card_headers DEPENDS source_hash.hpp)
 add_dependencies(card_headers register_headers)
@@ -15,21 +18,16 @@ target_link_libraries(card INTERFACE kernels)
 
 set(with_registers INCLUDES ${CMAKE_CURRENT_SOURCE_DIR} DEPENDS card_headers)
 
-if(NANET_OWN_DECODER)
-  include(${PROJECT_SOURCE_DIR}/cmake/own_decoder.cmake)
+if(OWN_KERNELS)
+  include(${PROJECT_SOURCE_DIR}/cmake/own_kernels.cmake)
+  list(INSERT with_registers 1 ${PROJECT_BINARY_DIR})
 endif()
 
 if(NANET_RTL)
   foreach(links RANGE 1 4)
     set(card card_x${links})
-    if(NANET_OWN_DECODER)
-      set(with_decoder INCLUDES ${PROJECT_BINARY_DIR} ${with_registers})
-      set(full SOURCE own_card.hpp TOP nanet::OwnCard<${links}> ${with_decoder})
-      set(no_rings SOURCE own_card.hpp TOP nanet::OwnCardWithoutRings<${links}> ${with_decoder})
-    else()
-      set(full SOURCE card.hpp TOP nanet::Card${links} ${with_registers})
-      set(no_rings SOURCE card.hpp TOP nanet::Card${links}WithoutRings ${with_registers})
-    endif()
+    set(full SOURCE card.hpp TOP nanet::Card${links} ${with_registers})
+    set(no_rings SOURCE card.hpp TOP nanet::Card${links}WithoutRings ${with_registers})
     nanet_rtl(${card} ${full})
     nanet_rtl(${card}_traced TRACE ${full})
     nanet_rtl(${card}_no_rings ${no_rings})

@@ -32,6 +32,11 @@
 #include "wall_clock.hpp"
 
 // The build writes each own_*.hpp, which includes the user's header.
+#if NANET_OWN_DECODER
+#include "fitted_decoder.hpp"
+#else
+#define NANET_DECODER_REGISTERS(board)
+#endif
 #if NANET_FILTER
 #include "own_filter.hpp"
 #include "sockets/filter_guard.hpp"
@@ -50,9 +55,14 @@ constexpr unsigned kRingQueueWords = 512;
 constexpr unsigned kHeldEvents = 2 * kRingQueueWords;
 constexpr unsigned kHeldWords = (kValues ? 2 : 1) * kHeldEvents;
 
-#if NANET_SRS
+#if NANET_OWN_DECODER
+constexpr bool kHasOwnDecoder = true;
+using UsualDecoder = FittedDecoder;
+#elif NANET_SRS
+constexpr bool kHasOwnDecoder = false;
 using UsualDecoder = SrsDecoder<kChannelsPerBoard>;
 #else
+constexpr bool kHasOwnDecoder = false;
 using UsualDecoder = Decompressor;
 #endif
 
@@ -76,7 +86,8 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   static constexpr unsigned kFeatures =
       kFitted | (std::is_same<Merger, NoMerger>::value ? 0 : NANET__BUILD__FEATURES__MERGER_bm) |
       (std::is_same<RingFinder, NoRingFinder>::value ? 0 : NANET__BUILD__FEATURES__RING_FINDER_bm) |
-      (kValues ? NANET__BUILD__FEATURES__VALUES_bm : 0) | (kSrs ? NANET__BUILD__FEATURES__SRS_bm : 0);
+      (kValues ? NANET__BUILD__FEATURES__VALUES_bm : 0) | (kSrs ? NANET__BUILD__FEATURES__SRS_bm : 0) |
+      (kHasOwnDecoder ? NANET__BUILD__FEATURES__OWN_DECODER_bm : 0);
   static constexpr unsigned kRouterInputs =
       nanet::router::card_inputs((Link::kFeatures & NANET__BUILD__FEATURES__APELINK_bm) != 0);
 
@@ -123,6 +134,10 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   CardSettings settings = {};
   StagedSettings staged = {};
   CardCounters counters = {};
+#if NANET_OWN_KERNELS
+  OwnSettings own_settings = {};
+  OwnCounters own_counters = {};
+#endif
   Cycles now = 0;
   Ticks ticks = 0;
   BurstClock burst = {};
@@ -171,7 +186,7 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
                             const TtcPins& ttc_pins) {
 #pragma HLS INLINE
     registers.step(requests, responses, geometry, masks, burst, kSourceHash, kFeatures, settings, staged,
-                   counters);
+                   counters NANET_OWN_REGISTERS);
     clock.step(settings.clock, now, ticks);
     ttc.step(ttc_pins, progress, settled, now, settings.ttc, burst, counters.ttc);
     trigger_link.step(trigger, to_send, outgoing, staged.primitives.link, counters.trigger_link);
@@ -186,12 +201,12 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
       arbiter[board].step(sorted[board], packets[board]);
 #if NANET_SORTER_PLACES
       decompressor[board].step(packets[board], hits[board], board, burst.epoch, counters.decompressor[board],
-                               counters.hit_decoder[board]);
+                               counters.hit_decoder[board] NANET_DECODER_REGISTERS(board));
       time_sorter[board].step(hits[board], fragments[board], board, settings.time_sorter.lateness,
                               counters.time_sorter.board[board]);
 #else
       decompressor[board].step(packets[board], fragments[board], board, burst.epoch,
-                               counters.decompressor[board]);
+                               counters.decompressor[board] NANET_DECODER_REGISTERS(board));
 #endif
     }
     packet_tally.step(counters.multistream.link, arrived);

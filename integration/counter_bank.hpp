@@ -18,8 +18,9 @@ static_assert(sizeof(nanet_t) <= 1U << RegisterAddress::width,
 /// A request on its way along the banks. The one that has its register answers.
 struct RegisterInquiry {
   RegisterAddress address;
+  bool is_write;
   bool unanswered_read;
-  RegisterResponse response;  ///< refused, until it is answered
+  RegisterResponse response;  ///< refused, until it is answered; a write's has the data that it brings
 
   bool reads_from(unsigned first, unsigned end) const {
     return unanswered_read && address >= first && address < end;

@@ -4,6 +4,16 @@
 #include "counter_banks.hpp"
 #include "staged_changes.hpp"
 
+// The further arguments of a register file that has the bank of the user's kernels.
+#if NANET_OWN_KERNELS
+#include "own_bank.hpp"
+#define NANET_OWN_PORTS , OwnSettings &own_settings, const OwnCounters &own_counters
+#define NANET_OWN_REGISTERS , own_settings, own_counters
+#else
+#define NANET_OWN_PORTS
+#define NANET_OWN_REGISTERS
+#endif
+
 namespace nanet {
 
 template <unsigned Links>
@@ -28,7 +38,7 @@ struct SettingsBank {
     if (!requests.read_nb(request)) return;
 
     const unsigned page = values.tables.page;
-    RegisterInquiry inquiry = {request.address, false, {0, false}};
+    RegisterInquiry inquiry = {request.address, request.write, false, {0, false}};
     if (!request.write) {
       WithoutAbsentBlocks<Links, Features, RegisterReader> reader = {{request.address}};
       visit_settings(values, reader);
@@ -38,7 +48,7 @@ struct SettingsBank {
       visit_settings(values, writer);
       const bool queues = TableWrite::reaches(request.address) && queued_writes < TableLoader::kMostWaiting;
       if (queues) table_writes.write(TableWrite::to(request.address, request.data, page));
-      inquiry.response.refused = !writer.visitor.found && !queues;
+      inquiry.response = {request.data, !writer.visitor.found && !queues};
     }
     out.write(inquiry);
   }
@@ -63,7 +73,7 @@ struct BuildBank {
     } else if (inquiry.unanswered_read) {
       inquiry.answer(read(inquiry.address, source_hash, features));
     }
-    responses.write(inquiry.response);
+    responses.write({inquiry.is_write ? RegisterWord(0) : inquiry.response.data, inquiry.response.refused});
     refused = inquiry.response.refused;
   }
 
@@ -100,15 +110,24 @@ struct RegisterFile {
   TableLoader loader;
   hls::stream<RegisterInquiry> chain[2];
   hls::stream<TableWrite> table_writes;
+#if NANET_OWN_KERNELS
+  OwnBank own_bank;
+  hls::stream<RegisterInquiry> own_chain;
+#endif
 
   void step(hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
             hls::stream<Tube>& geometry, hls::stream<MaskBit> (&masks)[kBoards], const BurstClock& burst,
             const RegisterWord& source_hash, const RegisterWord& features, CardSettings& settings,
-            StagedSettings& staged, const CardCounters& counters) {
+            StagedSettings& staged, const CardCounters& counters NANET_OWN_PORTS) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = table_writes depth = TableLoader::kQueueDepth
     settings_bank.step(requests, chain[0], table_writes, table_writes.size(), settings);
+#if NANET_OWN_KERNELS
+    own_bank.step(chain[0], own_chain, settings.ttc.stage, burst, own_settings, own_counters);
+    counter_banks.step(own_chain, chain[1], counters);
+#else
     counter_banks.step(chain[0], chain[1], counters);
+#endif
     build_bank.step(chain[1], responses, source_hash, features);
     stager.step(settings, burst, staged);
     loader.step(table_writes, geometry, masks, settings.ttc.stage, burst);

@@ -1,4 +1,7 @@
-"""Prints the `build.source_hash` of a card built from this checkout, or writes it as a header."""
+"""Prints the `build.source_hash` of a card built from this checkout, or writes it as a header.
+
+source_hash.py [HEADER [DIGEST]]   DIGEST is a file with that of the user's own kernels
+"""
 
 import hashlib
 import re
@@ -28,9 +31,9 @@ def sources() -> set[Path]:
     return found
 
 
-def source_hash() -> int:
-    """Line endings do not count."""
-    digest = hashlib.sha256()
+def source_hash(own_digest: str = "") -> int:
+    """Line endings do not count. `own_digest` is that of nanet.own.kernels."""
+    digest = hashlib.sha256(own_digest.encode())
     for name in sorted(path.relative_to(ROOT).as_posix() for path in sources()):
         digest.update(f"{name}\0{(ROOT / name).read_text(encoding='utf-8')}\0".encode())
     return int.from_bytes(digest.digest()[:4])
@@ -40,7 +43,8 @@ def main() -> None:
     if len(sys.argv) == 1:
         print(f"{source_hash():#010x}")
         return
-    path, text = Path(sys.argv[1]), HEADER.format(source_hash())
+    own_digest = Path(sys.argv[2]).read_text(encoding="ascii") if sys.argv[2:] else ""
+    path, text = Path(sys.argv[1]), HEADER.format(source_hash(own_digest))
     if not path.is_file() or path.read_text(encoding="utf-8") != text:  # or every card would be built again
         path.write_text(text, encoding="utf-8")
 

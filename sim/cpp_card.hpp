@@ -7,10 +7,6 @@
 #include "card.hpp"
 #include "driver.hpp"
 
-#ifdef NANET_OWN_DECODER
-#include "own_card.hpp"
-#endif
-
 #ifndef NANET_LINKS
 #define NANET_LINKS 1
 #endif
@@ -18,18 +14,14 @@
 namespace nanet {
 namespace sim {
 
-#ifdef NANET_OWN_DECODER
-using ChosenCard = OwnCard<NANET_LINKS>;
-#else
-using ChosenCard = Card<NANET_LINKS, RingReco>;
-#endif
-
-struct CppCard : Cabled<ChosenCard> {
+struct CppCard : Cabled<Card<NANET_LINKS, RingReco>> {
   static bool holds_word(unsigned /*link*/) { return false; }
   static bool offers_write() { return false; }
   static std::string blockage() { return ""; }
 
 #if NANET_KM3LINK
+  static bool stream_holds(const std::string& /*name*/) { return false; }
+
   // Its links never rest.
   static void watch(const WatchedStream& /*stream*/) {}
   static Activity activity() {
@@ -51,6 +43,21 @@ struct CppCard : Cabled<ChosenCard> {
     } else if (!moves_at_rest(*stream.word_type) && !is_of_node(stream.address)) {
       *stream.on_read = [this](const void* /*word*/) { seen_.works = true; };
     }
+  }
+
+  /// Whether a word waits in one of the streams round the user's kernels.
+  bool stream_holds(const std::string& name) {
+    for (unsigned board = 0; board < kBoards; ++board) {
+      if (name == "packets[" + std::to_string(board) + "]") return !packets[board].empty();
+    }
+#if NANET_FILTER
+    if (name == "filter_in") return !filter_in.empty();
+#endif
+#if NANET_CLASSIFIER
+    if (name == "classifier_events") return !classifier_events.empty();
+    if (name == "classifier_rings") return !classifier_rings.empty();
+#endif
+    return false;  // nothing pushes back on their outputs
   }
 
   Activity activity() {

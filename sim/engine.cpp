@@ -152,6 +152,10 @@ NANET_SIM_API const char* nanet_sim_access(Engine* engine, uint32_t address, uin
   return attempt([&] { *word = engine->access(address, *word, write); });
 }
 
+NANET_SIM_API bool nanet_sim_stream_holds(Engine* engine, const char* name) {
+  return engine->device.stream_holds(name);
+}
+
 NANET_SIM_API void nanet_sim_drive_ttc(Engine* engine, bool clock_runs, bool burst) {
   engine->drive_ttc(clock_runs, burst);
 }

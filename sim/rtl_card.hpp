@@ -31,6 +31,14 @@ class RtlCard : public Cabled<hls2rtl::RtlBlock<RtlPorts>> {
   bool offers_write() const { return *writes_.valid != 0; }
   std::string blockage() { return jam().blocks() ? jam().describe() : ""; }
 
+  bool stream_holds(const std::string& name) {
+    const std::vector<hls2rtl::StreamInfo> streams = RtlPorts::streams();
+    for (size_t index = 0; index < streams.size(); ++index) {
+      if (name == streams[index].name) return end_of(index).holds();
+    }
+    return false;
+  }
+
   void stall_memory(unsigned percent) {
     set_stalls(0, percent);
     stalls_ = percent != 0;

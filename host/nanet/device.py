@@ -1,5 +1,6 @@
 """A card, through libnanet. docs/reference/library.md is the manual."""
 
+import math
 import os
 import threading
 import weakref
@@ -134,6 +135,24 @@ class Device:
     def counters(self) -> dict[str, int]:
         """Since the open."""
         return conversions.counters(self._library.nanet_read_counters, self._handle)
+
+    def own_registers(self) -> dict[str, registers.Field]:
+        """Those of the user's kernels, as the card describes them."""
+        listed = conversions.listing(
+            "nanet_own_register", self._library.nanet_list_own_registers, self._handle
+        )
+        return {
+            ffi.string(each.name).decode(): registers.Field(
+                each.address,
+                math.ceil(each.bits / registers.WORD_BITS),
+                0,
+                each.bits,
+                each.reset % (1 << each.bits),
+                bool(each.writable),
+                bool(each.is_signed),
+            )
+            for each in listed
+        }
 
     def publish(self) -> None:
         self._library.nanet_publish(self._handle)

@@ -8,13 +8,13 @@ from nanet.device import Device
 from nanet.errors import NanetError
 from nanet.geometry import Geometry
 from nanet.offload import OWN_DECODER, Offload
-from nanet.registers import OF_THE_TIME_SORTER, Readable, fields
+from nanet.registers import OF_THE_TIME_SORTER, OWN, Readable, fields
 from nanet.settings.card_setup import Setup
 from nanet.shape import NA62
 from nanet.units import CYCLE_NS
 
 SEND_NS = 1_000_000  # a primitive that has waited so long is of no use to the trigger
-OF_THE_MERGE = ("decompressor[", *OF_THE_TIME_SORTER, "event_merger.", "offload.")
+OF_THE_MERGE = ("decoder[", "decompressor[", *OF_THE_TIME_SORTER, "event_merger.", "offload.")
 PRIMITIVE_COUNTERS = {
     "frames": "sender.frames",
     "primitives": "sender.primitives",
@@ -42,6 +42,8 @@ class HostStages:
                 "the library at NANET_OFFLOAD_LIBRARY has a decoder of your own, but the settings name none"
             )
         self._offload.follow(card)
+        for name, value in setup.host_decoder_registers().items():
+            self._offload[name] = value
         self._offload.load_geometry(tubes)
         self._offload.mask(setup.mask)
 
@@ -70,7 +72,7 @@ class HostStages:
         own = self._offload.counters()
         blocks = ("ring_reco.", *OF_THE_MERGE * self._setup.merges_on_host)
         known = fields(self._setup.shape.boards)  # the card may have boards to spare
-        counters = {name: count for name, count in of_card.items() if name in known}
+        counters = {name: count for name, count in of_card.items() if name in known or OWN.match(name)}
         counters |= {name: count for name, count in own.items() if name.startswith(blocks)}
         if self._setup.primitives:
             totals = self._device.primitive_totals()

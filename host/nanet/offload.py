@@ -7,6 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
@@ -16,6 +17,8 @@ from nanet.binding.buffers import Buffer, OwnBuffer, new_struct
 from nanet.binding.conversions import FilePath, output
 from nanet.binding.headers import ffi
 from nanet.binding.library import DeviceError, Status
+from nanet.errors import NanetError
+from nanet.own.kernels import OwnKernels
 from nanet.registers import Readable, fields, shape_of
 from nanet.shape import NA62, Shape
 
@@ -90,6 +93,7 @@ class Offload:
         text = ffi.NULL if instructions is None else ffi.new("char[]", conversions.string(instructions))
         options.instructions = text  # which the struct does not keep alive
         self._library = load(library_path, shape, Path(decoder) if decoder else None)
+        self._own = OwnKernels(Path(decoder) if decoder else None).fields(shape.boards)
         self.shape, self._turn = shape, threading.Lock()
         self.handle = output("nanet_offload*", self._library.nanet_offload_open, options)
         self._close = weakref.finalize(self, self._library.nanet_offload_close, self.handle)
@@ -133,6 +137,9 @@ class Offload:
         """Takes the settings of a card with at least as many boards, but not its geometry and its mask."""
         for name, value in _settings_of(card, self.shape.boards).items():
             self[name] = value
+        for name in (name for name, field in self._own.items() if field.writable):
+            with suppress(NanetError):  # the card need not have the decoder that runs here
+                self[name] = card[name]
 
     def counters(self) -> dict[str, int]:
         return conversions.counters(self._library.nanet_offload_read_counters, self.handle)

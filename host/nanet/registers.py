@@ -24,6 +24,7 @@ SCALE = "units.scale"
 CLOCK, PAGE = "units.clock_hz", "tables.page"
 CHANNELS_IN_PAGE = 2048
 OF_THE_TIME_SORTER = ("time_sorter.", "hit_decoder[")
+OWN = re.compile(r"(decoder|filter|classifier)(?=[.\[]|$)")  # begins the names of the user's own
 
 
 class Field(NamedTuple):
@@ -91,7 +92,7 @@ def _top(boards: int) -> AddrmapNode:
         raise NanetError(DOES_NOT_COMPILE) from None
 
 
-def _describe(node: FieldNode, register: RegNode) -> Field:
+def describe(node: FieldNode, register: RegNode) -> Field:
     reset = node.get_property("reset")
     reset = reset if isinstance(reset, int) else 0
     words = register.size // WORD_BYTES
@@ -103,7 +104,7 @@ def _describe(node: FieldNode, register: RegNode) -> Field:
 def fields(boards: int = BOARDS) -> Mapping[str, Field]:
     """Every setting and counter, under a name such as `event_merger.window` or `decompressor[2].gaps`."""
     return {
-        node.get_path().partition(".")[2].removesuffix(".value"): _describe(node, node.parent)._replace(
+        node.get_path().partition(".")[2].removesuffix(".value"): describe(node, node.parent)._replace(
             only_with=block.get_property("only_with") or "",
             only_without=block.get_property("only_without") or "",
         )
@@ -119,7 +120,7 @@ def _tube_fields(table: str = "geometry.tube") -> Mapping[str, Field]:
     """Those of channel 0."""
     register = _top(BOARDS).find_by_path(f"{table}[0]")
     assert isinstance(register, RegNode)
-    return {node.inst_name: _describe(node, register) for node in register.fields()}
+    return {node.inst_name: describe(node, register) for node in register.fields()}
 
 
 def default(name: str) -> int:
@@ -154,7 +155,7 @@ def is_fitted(field: Field, card: Readable) -> bool:
 def link_of(name: str) -> int | None:
     """The link that a register belongs to, if any."""
     found = re.search(r"\blink[_\[](\d)", name)
-    return int(found[1]) if found else None
+    return int(found[1]) if found and not OWN.match(name) else None
 
 
 def dropped(counters: Mapping[str, int]) -> dict[str, int]:
@@ -168,7 +169,7 @@ def unsent(counters: Mapping[str, int]) -> dict[str, int]:
 
 
 def _is_outgoing(name: str) -> bool:
-    return ".transmit" in name or name.startswith(
+    return (".transmit" in name and not OWN.match(name)) or name.startswith(
         ("primitives.", "trigger_link.", "transmit.", "dma.read", "put.sent.", "put.replies.")
     )
 
@@ -183,8 +184,9 @@ def _losses(counters: Mapping[str, int]) -> dict[str, int]:
 
 
 class Registers:
-    def __init__(self, bus: Bus, shape: Shape = NA62) -> None:
-        self._bus, self._shape, self._fields = bus, shape, fields(shape.boards)
+    def __init__(self, bus: Bus, shape: Shape = NA62, own: Mapping[str, Field] | None = None) -> None:
+        """`own` are those of the user's kernels."""
+        self._bus, self._shape, self._fields = bus, shape, {**fields(shape.boards), **(own or {})}
 
     def __getitem__(self, name: str) -> int:
         field = self._field(name)

@@ -7,9 +7,6 @@ set(CMAKE_CXX_STANDARD 17)
 set(NANET_USUAL_BUILD "" CACHE PATH "Another build folder, whose libnanet serves this one too")
 set(detector_macros "${KERNEL_MACROS}")
 list(FILTER detector_macros EXCLUDE REGEX "HISTOGRAM_SEARCH|TRIPLET_ENGINES")
-if(NANET_OWN_DECODER)
-  list(APPEND detector_macros -DNANET_OWN_DECODER)
-endif()
 
 # It shares libnanet's errors, register table and geometry reader, and the kernels' constants.
 add_library(offload_headers INTERFACE)
@@ -24,7 +21,7 @@ else()
 endif()
 target_compile_definitions(offload_headers INTERFACE ${detector_macros})
 target_include_directories(offload_headers INTERFACE include src ../libnanet/include ../libnanet/src
-  ${libnanet_folder} ${PROJECT_SOURCE_DIR}/hls ${PROJECT_SOURCE_DIR}/hls/common)
+  ${libnanet_folder} ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/hls ${PROJECT_SOURCE_DIR}/hls/common)
 target_link_libraries(offload_headers INTERFACE Iconv::Iconv Threads::Threads)
 # Neither -fno changes a result. They let square roots and quotients into vector loops.
 # Vectors are passed only to functions that are always inlined, so their ABI does not matter.

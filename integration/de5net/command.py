@@ -87,7 +87,7 @@ def synthesise_card(options: Options) -> tuple[Path, str]:
         setup = Setup.as_given(values | flags)
         if not preset.decodes:
             setup = Setup(shape=Shape(max(setup.shape.boards, NA62.boards)))
-        folder = build_target(f"verilog_{preset.card}", setup.decoder, setup.shape)
+        folder = build_target(f"verilog_{preset.card}", setup.own, setup.shape)
     except NanetError as error:
         raise BoardError(str(error)) from None
     words = f", for {setup.shape.in_words()}" * (setup.shape.built != NA62)

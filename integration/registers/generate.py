@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from register_page import page
-from register_structs import Structs, header_of, is_one_of
+from register_structs import StructError, Structs, header_of, is_one_of
 from systemrdl.compiler import RDLCompiler
 from systemrdl.messages import RDLCompileError
 from systemrdl.node import AddrmapNode, FieldNode, Node, RegfileNode, RegNode
@@ -245,7 +245,7 @@ def main() -> None:
             )
     except RDLCompileError:
         sys.exit(1)  # it has said where, and why
-    except OSError as error:
+    except (OSError, StructError) as error:
         sys.exit(str(error))
 
 

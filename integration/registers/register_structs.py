@@ -27,6 +27,12 @@ AFTER_RESET = """
 """
 
 
+class StructError(Exception):
+    def __init__(self, node: Node, cause: str) -> None:
+        super().__init__(cause)
+        self.node = node
+
+
 class Value(NamedTuple):
     """In C++."""
 
@@ -58,7 +64,7 @@ def braced(items: list[str]) -> str:
 def scalar(field: FieldNode) -> Value:
     reset = field.get_property("reset")
     if not isinstance(reset, int):
-        raise SystemExit(f"{field.get_path()} needs a reset value")
+        raise StructError(field, f"{field.get_path()} needs a reset value")
     if field.parent.get_property("is_signed"):
         return Value(f"ap_int<{field.width}>", "0", str(reset - (reset >> field.width - 1 << field.width)))
     if field.width == 1:
@@ -76,7 +82,8 @@ def struct_name(node: Node, kind: str, outer: str) -> str:
 
 
 class Structs:
-    def __init__(self, top: AddrmapNode) -> None:
+    def __init__(self, top: AddrmapNode | RegfileNode) -> None:
+        self.in_order = ""  # every definition, each after those that it uses
         self.members: dict[str, str] = {}
         self.definitions: dict[str, str] = defaultdict(str)
         self.includes: dict[str, set[str]] = defaultdict(set)
@@ -103,13 +110,14 @@ class Structs:
         members: dict[str, list[tuple[Node, Value]]] = defaultdict(list)
         for child in sorted(node.children(unroll=True), key=lambda child: place(child.inst_src_ref).line):
             value = self._value(child, kind, "" if isinstance(node, AddrmapNode) else name)
-            if value and not (isinstance(child, RegfileNode) and child.get_property("on_host_link")):
+            if value and "on_host_link" not in child.list_properties():
                 members[re.sub(r"_\d+$", "", child.inst_name)].append((child, value))
-        return self._define(name, kind, header_of(Path(place(node.def_src_ref).path)), members)
+        return self._define(node, name, kind, members)
 
     def _define(
-        self, name: str, kind: str, header: str, members: dict[str, list[tuple[Node, Value]]]
+        self, node: Node, name: str, kind: str, members: dict[str, list[tuple[Node, Value]]]
     ) -> Value | None:
+        header = header_of(Path(place(node.def_src_ref).path))
         text, resets = "", []
         for member, elements in members.items():
             first, value = elements[0]
@@ -117,8 +125,10 @@ class Structs:
             if first.get_path_segment() != member:
                 for index, (element, _) in enumerate(elements):
                     if element.get_path_segment() not in (f"{member}[{index}]", f"{member}_{index}"):
-                        raise SystemExit(
-                            f"{element.get_path()} would have to be {member}[{index}] in the C++"
+                        raise StructError(
+                            element,
+                            f"{element.get_path()} would have to be {member}[{index}] in the C++; "
+                            "number such names from 0, or end them otherwise",
                         )
                 member += f"[{len(elements)}]"
                 zero, reset = braced([zero] * len(elements)), braced([each.reset for _, each in elements])
@@ -130,7 +140,10 @@ class Structs:
         if name not in self.members:
             self.members[name] = text
             defaults = AFTER_RESET.format(name=name, reset=braced(resets)) if kind == "settings" else ""
-            self.definitions[header] += STRUCT.format(name=name, members=text + defaults)
+            self.definitions[header] += (definition := STRUCT.format(name=name, members=text + defaults))
+            self.in_order += definition
         elif self.members[name] != text:
-            raise SystemExit(f"two different structs would be called {name}; rename one with {kind}_struct")
+            raise StructError(
+                node, f"two different structs would be called {name}; rename one with {kind}_struct"
+            )
         return Value(name, "{}", braced(resets), header)

@@ -9,6 +9,7 @@ from nanet.device import Device
 from nanet.errors import NanetError
 from nanet.formats.deliveries import Deliveries
 from nanet.links import TEN_GBE, Fitting
+from nanet.own.kernels import OwnKernels
 from nanet.registers import Registers, fields
 from nanet.shape import NA62, Shape
 from nanet.ttc import Phase, Source
@@ -17,6 +18,7 @@ from nanet_sim.building.build import build_engine, ghdl_bench
 from nanet_sim.engines.consumer import Consumer
 from nanet_sim.engines.engine import Engine, Goal, State
 from nanet_sim.engines.floors import Floor
+from nanet_sim.engines.socket_watch import SocketWatch
 from nanet_sim.engines.tracing import Tracer, blockage
 
 BURST_EDGE_CYCLES = 32  # for the card to see a change of the burst signal
@@ -34,7 +36,8 @@ class Card:
     finder's: `triplets` or `histogram`. The words that cross the streams in `trace` go to standard output.
     Without `skip_waiting` every cycle is simulated, which gives the same results. A card of another `shape`
     than NA62's is built on first use; its clock is a setting, which `Setup.load` writes. So is one with
-    another kind of `link`, or with `apelink` beside its links.
+    another kind of `link`, or with `apelink` beside its links, or with your own `decoder`, `filter` or
+    `classifier`, each a header. One that breaks its contract raises an error, in `flush` at the latest.
 
     `device` is libnanet, opened on this card. `consumer` reads the streams that it was told to through it.
     With KM3link, `floors` has the far end of each link.
@@ -53,6 +56,8 @@ class Card:
         shape: Shape = NA62,
         link: str = TEN_GBE.link,
         apelink: bool = False,
+        filter: Path | None = None,
+        classifier: Path | None = None,
     ) -> None:
         self.on_rtl = engine != "csim"
         if vcd and not self.on_rtl:
@@ -62,12 +67,14 @@ class Card:
         if not 1 <= links <= MAX_LINKS:
             raise NanetError(f"a card has 1 to {MAX_LINKS} links, not {links}")
         self.links, self.shape, self.fitting = links, shape, Fitting(link, apelink)
-        module = build_engine(engine, links, rings, vcd is not None, search, decoder, shape, self.fitting)
+        self.own = OwnKernels(decoder, filter, classifier)
+        module = build_engine(engine, links, rings, vcd is not None, search, self.own, shape, self.fitting)
         self.engine = Engine(module)
         self.engine.skip_waiting(skip_waiting)
-        self.registers = Registers(self.engine, shape)
+        self.registers = Registers(self.engine, shape, self.own.fields(shape.boards))
         self.floors = [Floor(self.engine, number) for number in range(links) if link == "km3link"]
         self._bytes_since_rest = 0
+        self._watch = SocketWatch(self.own, self.engine, self.registers, shape, self._run_unwatched)
         try:
             self._tracer = Tracer(self.engine, self.on_rtl, trace) if trace else None
             if engine == "ghdl":
@@ -157,6 +164,7 @@ class Card:
         give_up = self.cycle + self.registers["ttc.drain"] + MAX_FLUSH_CYCLES
         while self.registers["ttc.status.phase"] != Phase.IDLE:
             if self.cycle > give_up:
+                self._watch.check()
                 symptom = "simulation failed: the end of burst did not flush"
                 raise NanetError(": ".join(filter(None, (symptom, self.blockage()))))
             self.run(FLUSH_STEP_CYCLES)
@@ -187,6 +195,8 @@ class Card:
         while True:  # a generator whose datagrams are dropped shows on no wire, only in its counter
             made = [self.registers[f"{name}.datagrams"] for name in running]
             self._advance(Goal.REST)
+            if self._watch.check():  # a slow kernel that drops events shows on no wire either
+                continue
             if made == [self.registers[f"{name}.datagrams"] for name in running]:
                 break
         if self.consumer.host:
@@ -217,11 +227,29 @@ class Card:
         self.engine.stall_memory(percent)
 
     def _advance(self, goal: Goal, cycle: int = 0) -> None:
+        while True:
+            if self.own:
+                self._watch.glance(cycle - self.cycle if goal in (Goal.CYCLE, Goal.NEXT_INPUT) else None)
+            try:
+                if self._step_towards(goal, cycle):
+                    return
+            except NanetError as error:
+                if "the card is stuck" in str(error):
+                    self._watch.check()
+                raise
+
+    def _run_unwatched(self, cycles: int) -> None:
+        end = self.cycle + cycles
+        while not self._step_towards(Goal.CYCLE, end):
+            pass
+
+    def _step_towards(self, goal: Goal, cycle: int) -> bool:
         """Each buffer is read and given back before time moves on."""
-        while not self.engine.advance(goal, cycle):
-            self._print_trace()
-            self.consumer.consume()
+        reached = self.engine.advance(goal, cycle)
         self._print_trace()
+        if not reached:
+            self.consumer.consume()
+        return reached
 
     def _print_trace(self) -> None:
         if self._tracer:

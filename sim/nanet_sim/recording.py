@@ -16,12 +16,13 @@ from nanet.formats.deliveries import Deliveries
 from nanet.formats.events import read_truth
 from nanet.host_stages import HostStages
 from nanet.packets.headers import Survey
-from nanet.registers import SCALE
+from nanet.registers import OWN, SCALE
 from nanet.results import hints, writing
 from nanet.results.bursts import BurstLog
 from nanet.results.completion import STREAMS, Outcome, check_formats, complete, statistics, trigger_settings
 from nanet.results.decisions import sent_to_memory
 from nanet.results.ownership import new_result
+from nanet.settings.assignments import no_such_register
 from nanet.settings.card_setup import Setup
 from nanet.shape import NA62, Shape
 from nanet.units import MAX_LINKS, SCALE_STEPS
@@ -112,6 +113,14 @@ def _card_for(setup: Setup) -> Shape:
     return setup.shape
 
 
+def _check_own_registers(setup: Setup) -> None:
+    """Before the build. A simulated card has only the kernels that the settings name."""
+    known = setup.own.fields(setup.shape.boards)
+    for name in setup.other_registers():
+        if OWN.match(name) and name not in known:
+            raise no_such_register(name, known)
+
+
 def _without_ttc(setup: Setup) -> Setup:
     """Nothing starts a burst here, so primitives go by the data's time, whatever the file says."""
     if not setup.primitives:
@@ -126,6 +135,7 @@ def record(
     """The results replace those in `setup.out` if the block succeeds."""
     setup.addresses(links)  # refuses wrong ones before an engine is built
     setup.check()
+    _check_own_registers(setup)
     check_formats(setup)
     setup, tubes = setup.fitted()
     with ExitStack() as stack:
@@ -145,6 +155,8 @@ def record(
                 shape=_card_for(setup),
                 trace=setup.trace,
                 link=setup.link,
+                filter=setup.filter,
+                classifier=setup.classifier,
             )
         )
         configure(

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from nanet.errors import NanetError
+from nanet.own.kernels import OwnKernels
 from nanet.sources import build_folder
 from nanet_sim.building.build import build_engine, build_target
 from support import ROOT, nanet
@@ -27,7 +28,7 @@ def header(tmp_path, monkeypatch):
     folder = tmp_path / "my board é"
     folder.mkdir()
     yield folder / "decoder.hpp"
-    for made in build_folder().glob("decoders/*/own_decoder.hpp"):
+    for made in build_folder().glob("own/*/user_decoder.hpp"):
         if os.fsencode(folder) in made.read_bytes():
             shutil.rmtree(made.parent)
 
@@ -76,8 +77,8 @@ def test_a_testbench_follows_edits_and_says_what_is_wrong(header, capfd):
 def test_a_header_without_the_right_decoder_is_named(header, text, cause):
     header.write_text(text)
     for build in (
-        lambda: build_engine("csim", decoder=header),
-        lambda: build_target("verilog_card_x1", header),
+        lambda: build_engine("csim", own=OwnKernels(header)),
+        lambda: build_target("verilog_card_x1", OwnKernels(header)),
     ):
         with pytest.raises(NanetError, match=cause) as raised:
             build()
@@ -98,7 +99,7 @@ def test_what_cannot_be_included_is_refused_before_any_build(tmp_path, monkeypat
     if content is not None:
         (tmp_path / name).write_bytes(content)
     with pytest.raises(NanetError, match=cause):
-        build_engine("csim", decoder=tmp_path / name)
+        build_engine("csim", own=OwnKernels(tmp_path / name))
     assert not (tmp_path / "build").exists()
 
 

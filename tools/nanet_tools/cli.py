@@ -29,7 +29,7 @@ COMMANDS = {
     "dump": "print the packets of a capture",
     "streams": "list the card's internal streams, for --trace",
     "wireshark": "find or install the Wireshark dissector",
-    "testbench": "run a kernel's or a decoder's own testbench, on its C++ or its RTL",
+    "testbench": "run the testbench of a kernel of your own, on its C++ or its RTL",
     "simulate": "run a program of your own on the simulated card",
     "bench": "measure the card's highest rate, its latency and its scores",
     "monitor": "show the rates, drops and free buffers of running programs",

@@ -88,6 +88,20 @@ int nanet_read_counters(nanet_device* device, struct nanet_counter* counters, si
 /// Refreshes what `nanet monitor` shows. Calls that can wait do so too, four times a second at most.
 int nanet_publish(nanet_device* device);
 
+/// A register of a decoder, filter or classifier of your own, such as "filter.min_hits".
+struct nanet_own_register {
+  const char* name;  ///< valid for ever
+  int64_t reset;
+  uint32_t address;
+  uint32_t bits;
+  uint32_t writable;
+  uint32_t is_signed;
+};
+
+/// Lists up to `capacity` of them, and says how many there are. The card itself describes them.
+int nanet_list_own_registers(nanet_device* device, struct nanet_own_register* registers, size_t capacity,
+                             size_t* count);
+
 struct nanet_tube {
   uint32_t channel;
   double x_mm;

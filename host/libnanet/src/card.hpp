@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "board.hpp"
+#include "own_fields.hpp"
 
 namespace libnanet {
 
@@ -55,6 +56,9 @@ class Card {
       refuse(NANET_NO_CARD, "the card says that it has ", boards, " boards and ", channels, " channels");
     boards_ = static_cast<unsigned>(boards);
     channels_ = static_cast<uint32_t>(channels);
+    own_ = &OwnFields::none();
+    if (has("own_decoder") || has("filter") || has("classifier"))
+      own_ = &OwnFields::from([&](uint32_t word) { return read_unchecked(kOwnDescription + 4 * word); });
     // Only a board can lose its core's clock, and a simulated card is spared the reads.
     if (get(field("board.status.core_running"))) core_stops_ = get(core_stops_field_);
   }
@@ -67,6 +71,18 @@ class Card {
   bool has(const Field& candidate) const { return candidate.fitted_with(features_); }
   bool has_time_sorter() const { return has_time_sorter_; }
   bool has_km3link() const { return has_km3link_; }
+
+  const OwnFields& own_fields() const { return *own_; }
+  const Field& field_named(std::string_view name) const {
+    return is_own(name) ? own_->named(name) : field(name, boards_);
+  }
+
+  /// Those of the map, and then those of the user's kernels.
+  std::vector<const Field*> fields() const {
+    std::vector<const Field*> all = fields_of(boards_);
+    for (const Field& own : own_->all()) all.push_back(&own);
+    return all;
+  }
 
   /// The stream that one of its CLOPs has.
   int stream_of(int clop) const { return has_km3link_ ? NANET_OPTICAL + clop : clop; }
@@ -106,7 +122,7 @@ class Card {
 
   void restore_settings() {
     std::map<uint32_t, uint32_t> words;
-    for (const Field* setting : fields_of(boards_)) {
+    for (const Field* setting : fields()) {
       if (!setting->writable || !has(*setting) || places_node(*setting)) continue;
       for (unsigned word = 0; word < setting->words; ++word)
         words[setting->address + 4 * word] |=
@@ -236,6 +252,7 @@ class Card {
   const Field& id_ = field("build.id");
   const Field& core_stops_field_ = field("board.core_stops");
   std::optional<uint64_t> core_stops_;  ///< at the open
+  const OwnFields* own_ = &OwnFields::none();
   uint32_t features_ = 0;
   bool has_time_sorter_ = false;
   bool has_km3link_ = false;

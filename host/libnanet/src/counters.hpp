@@ -11,7 +11,7 @@ class Counters {
  public:
   /// Unless `from_now`, they start with what the card has counted already.
   Counters(Card& card, bool from_now) : card_(card) {
-    for (const Field* candidate : fields_of(card.boards())) {
+    for (const Field* candidate : card.fields()) {
       if (!is_counter(*candidate) || !card.has(*candidate) || link_of(candidate->name) >= card.links())
         continue;
       if (!card.has_time_sorter() && (candidate->under("time_sorter.") || candidate->under("hit_decoder[")))
@@ -60,6 +60,7 @@ class Counters {
 
   /// 0 for what belongs to no link.
   static unsigned link_of(std::string_view name) {
+    if (is_own(name)) return 0;
     const std::string path = text(".", name);
     for (const std::string_view mark : {".link_", ".link["}) {
       const size_t at = path.find(mark);

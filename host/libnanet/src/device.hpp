@@ -102,7 +102,7 @@ class Device {
   }
 
   void set(const char* name, int64_t value) {
-    const Field& setting = field(name, card_.boards());
+    const Field& setting = card_.field_named(name);
     if (setting.writable && steers_dma(setting))
       refuse(NANET_BAD_ARGUMENT, name, " steers the DMA, so only the library sets it");
     if (&setting == &field(kPage))
@@ -124,7 +124,7 @@ class Device {
   }
 
   int64_t get(const char* name) {
-    const Field& source = field(name, card_.boards());
+    const Field& source = card_.field_named(name);
     const uint64_t bits = counters().read(source);
     return source.is_signed ? source.value_of(bits) : static_cast<int64_t>(bits);
   }

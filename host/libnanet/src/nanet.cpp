@@ -89,6 +89,16 @@ int nanet_read_counters(nanet_device* device, nanet_counter* counters, size_t ca
   });
 }
 
+int nanet_list_own_registers(nanet_device* device, nanet_own_register* registers, size_t capacity,
+                             size_t* count) {
+  return with(device, [&](Device& open) {
+    std::vector<nanet_own_register> all;
+    for (const Field& own : open.card().own_fields().all())
+      all.push_back({own.name, own.value_of(own.reset), own.address, own.width, own.writable, own.is_signed});
+    hand_over(all, registers, capacity, count);
+  });
+}
+
 int nanet_publish(nanet_device* device) {
   return with(device, [](Device& open) { open.publish(); });
 }

@@ -9,8 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nanet.binding.build_folder import BuildFolder
-from nanet.binding.own_decoder import DecoderFolder, Source
+from nanet.binding.own_folder import OwnFolder
 from nanet.errors import NanetError
+from nanet.own.kernels import NO_KERNELS, OwnKernels
+from nanet.own.sources import Source
 from nanet.shape import NA62, Shape
 from nanet.sources import build_folder
 
@@ -26,14 +28,14 @@ def detector_folder(
     configuration: str,
     options: Sequence[str],
     shape: Shape,
-    header: Source | None = None,
+    own: OwnKernels = NO_KERNELS,
     bench: Source | None = None,
 ) -> BuildFolder:
-    """One for each shape, decoder's header and set of options."""
+    """One for each shape, choice of the user's kernels and set of options."""
     if shape.built != NA62:
         options = [*options, *(f"-D{name}={value}" for name, value in shape.macros().items())]
-    if header:
-        return DecoderFolder(build_folder(), configuration, options, header, bench)
+    if own:
+        return OwnFolder(build_folder(), configuration, options, own, shape, bench)
     key = hashlib.sha256(repr(list(options)).encode()).hexdigest()[:8]
     return BuildFolder(build_folder() / "detectors" / f"{shape.label()}-{configuration}-{key}", options)
 
@@ -59,20 +61,19 @@ def load_library() -> Path:
 
 def load_offload_library(shape: Shape = NA62, decoder: Path | None = None) -> Path:
     """libnanet_offload for a shape and any decoder's header, up to date."""
-    header = Source(decoder) if decoder else None
-    folder = _build_own_offload(shape, header) if header else _build_offload(shape.built)
+    folder = _build_own_offload(shape, OwnKernels(decoder)) if decoder else _build_offload(shape.built)
     return folder / "host" / "offload" / f"libnanet_offload{LIBRARY_SUFFIX}"
 
 
 @functools.cache
 def _build_offload(shape: Shape) -> Path:
-    return build_host_target("nanet_offload") if shape == NA62 else _build_own_offload(shape, None)
+    return build_host_target("nanet_offload") if shape == NA62 else _build_own_offload(shape, NO_KERNELS)
 
 
-def _build_own_offload(shape: Shape, header: Source | None) -> Path:
+def _build_own_offload(shape: Shape, own: OwnKernels) -> Path:
     """libnanet serves every shape, so the usual folder lends it."""
     require_compiler("building nanet_offload")
-    folder = detector_folder("host", [f"-DNANET_USUAL_BUILD={load_library().parents[2]}"], shape, header)
+    folder = detector_folder("host", [f"-DNANET_USUAL_BUILD={load_library().parents[2]}"], shape, own)
     with folder.locked():
         folder.build("nanet_offload")
     return folder.path

@@ -10,6 +10,7 @@ from typing import Any
 from nanet.errors import NanetError
 from nanet.files.toml_file import Document, TomlFile
 from nanet.links import TEN_GBE
+from nanet.own.kernels import OwnKernels
 from nanet.settings import addresses, menu, menu_tables, shaping, sizing
 from nanet.settings.assignments import STEERS_DMA, assignment, spell
 from nanet.settings.card_setup import Setup
@@ -72,7 +73,7 @@ def _values(file: Document, folder: Path, flags: Mapping[str, Any] | None) -> di
 
     for name, key in spelt.items():
         if name == REGISTERS:
-            values[name] = _registers(file, key, shape.boards)
+            values[name] = _registers(file, key, shape.boards, OwnKernels.named_in(detector))
         elif name == MENU:
             values[name] = menu_tables.read(file, key)
         elif name not in shaping.KEYS:
@@ -125,7 +126,9 @@ def changed(setup: Setup, key: str, value: Any) -> Setup:
     if name == MENU:
         setup = _with_line_changed(setup, *rest.rpartition(".")[::2], value)
     elif rest:
-        setup = setup._replace(assignments=[*setup.assignments, _assigned(key, value, setup.shape.boards)])
+        setup = setup._replace(
+            assignments=[*setup.assignments, _assigned(key, value, setup.shape.boards, setup.own)]
+        )
     elif name not in KEYS:
         raise NanetError(_unknown(key, value))
     elif name in (*shaping.KEYS, "link"):
@@ -216,7 +219,7 @@ def _file(value: Any, folder: Path, besides: str) -> Path:
     return path
 
 
-def _registers(file: Document, table: str, boards: int) -> list[tuple[str, int]]:
+def _registers(file: Document, table: str, boards: int, own: OwnKernels) -> list[tuple[str, int]]:
     found: dict[str, int] = {}
     for keys, value in _leaves(file.content[table], (table,)):
         name = ".".join(keys[1:]).lower()
@@ -225,7 +228,7 @@ def _registers(file: Document, table: str, boards: int) -> list[tuple[str, int]]
         if name in found:
             raise file.refusal(keys, f"{name} is given twice")
         try:
-            found[name] = _assigned(name, value, boards)[1]
+            found[name] = _assigned(name, value, boards, own)[1]
         except NanetError as error:
             raise file.refusal(keys, str(error)) from None
         if STEERS_DMA.fullmatch(name):
@@ -233,8 +236,8 @@ def _registers(file: Document, table: str, boards: int) -> list[tuple[str, int]]
     return list(found.items())
 
 
-def _assigned(name: str, value: Any, boards: int) -> tuple[str, int]:
-    return assignment(f"{name}={int(value) if isinstance(value, bool) else value}", boards)
+def _assigned(name: str, value: Any, boards: int, own: OwnKernels) -> tuple[str, int]:
+    return assignment(f"{name}={int(value) if isinstance(value, bool) else value}", boards, own)
 
 
 def _leaves(table: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -252,6 +255,8 @@ def describe(setup: Setup, geometry: str | None = "geometry.csv") -> dict[str, A
     described: dict[str, Any] = {
         "geometry": geometry,
         "decoder": str(setup.decoder.absolute()) if setup.decoder else "srs" if setup.shape.srs else None,
+        "filter": setup.filter and str(setup.filter.absolute()),
+        "classifier": setup.classifier and str(setup.classifier.absolute()),
         **shaping.describe(setup.shape),
         "link": None if setup.link == TEN_GBE.link else setup.link,
         "mac": _one_or_each([mac.hex(":") for mac in setup.mac or [first.mac]]),

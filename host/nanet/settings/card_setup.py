@@ -9,9 +9,10 @@ from nanet.errors import NanetError
 from nanet.files.toml_file import TomlFile
 from nanet.geometry import Geometry
 from nanet.links import TEN_GBE
+from nanet.own.kernels import OwnKernels
 from nanet.packets import srs
 from nanet.registers import SCALE, Loadable, Settable, link_of, shape_of
-from nanet.settings import addresses, calibration, menu, menu_tables, shaping, timing
+from nanet.settings import addresses, calibration, menu, menu_tables, placement, shaping, timing
 from nanet.settings.assignments import STEERS_DMA
 from nanet.settings.menu import Fault, Line
 from nanet.settings.quantities import QUANTITIES, shortest
@@ -61,6 +62,8 @@ class Setup(NamedTuple):
     link: str = TEN_GBE.link
     menu: Sequence[Line] = ()
     select: bool = False
+    filter: Path | None = None  # headers, as the decoder is
+    classifier: Path | None = None
 
     @classmethod
     def as_given(cls, values: Mapping[str, Any]) -> "Setup":
@@ -105,6 +108,10 @@ class Setup(NamedTuple):
     def senders(self) -> tuple[IPv4Address, ...]:
         """The sources of all the card's boards, or none."""
         return addresses.each_source(self.sources, self.boards, self.shape.boards)
+
+    @property
+    def own(self) -> OwnKernels:
+        return OwnKernels(self.decoder, self.filter, self.classifier)
 
     @property
     def sends_mgp(self) -> bool:
@@ -207,8 +214,9 @@ class Setup(NamedTuple):
             raise NanetError(
                 "an SRS's FECs share one port, so give their addresses with --sources, one a board"
             )
+        placement.check_process(self.own, self.process, self.mode)
         self._check_quantities()  # --set reaches them too
-        self._refuse(self._trigger_faults(has_classifier=bool(getattr(self, "classifier", None))))
+        self._refuse(self._trigger_faults(has_classifier=bool(self.classifier)))
         for name in filter(STEERS_DMA.fullmatch, self.other_registers()):
             raise NanetError(f"{name} steers the DMA, so only the library sets it")
 
@@ -244,6 +252,8 @@ class Setup(NamedTuple):
         built = shape_of(card).built
         only_delivers = self.card_mode == "raw" or not card["build.features.merger"]
         if built.boards >= self.shape.boards if only_delivers else built == self.shape.built:
+            if not only_delivers:
+                placement.check_card(self.own, card)
             return built
         raise NanetError(
             f"the card was built for {built.in_words()}, but the settings are for {self.shape.in_words()}; "
@@ -302,8 +312,13 @@ class Setup(NamedTuple):
             if (link := link_of(name) or 0) >= links:
                 raise NanetError(f"the card has no link {link}: it was built with {links}")
         for name, value in (*self.registers, *self.assignments):
-            if (link_of(name) or 0) < links:
+            if (link_of(name) or 0) < links and name not in self.host_decoder_registers():
                 card[name] = value
+
+    def host_decoder_registers(self) -> dict[str, int]:
+        """Those of the user's decoder, if that runs on the host and not on the card."""
+        given = self.other_registers() if self.merges_on_host else {}
+        return {name: value for name, value in given.items() if name.startswith("decoder.")}
 
     def folded(self) -> "Setup":
         """Moves the registers that have a key of their own under it, so that the keys tell the truth."""

@@ -93,6 +93,8 @@ KEYS = {
     "decoder": Key(
         shaping.decoder, "FILE.hpp", "the boards' format: mgp, srs, or a kernel of your own (default: mgp)"
     ),
+    "filter": Key(Path, "FILE.hpp", "a kernel of your own, which may drop or change merged events"),
+    "classifier": Key(Path, "FILE.hpp", "a kernel of your own, which scores each event and its rings"),
     "board_count": Key(
         partial(whole_number, low=shaping.LEAST_BOARDS, high=MAX_BOARDS),
         "N",
@@ -174,6 +176,7 @@ KEYS = {
 }
 
 DETECTOR = ("decoder", *shaping.SIZES)
+TRIGGER_KERNELS = ("filter", "classifier")
 NETWORK = ("mac", "ip", "port", "sources")
 FILTERS = ("promiscuous", "ignore_checksums")
 MERGER = ("boards", "window_ns", "timeout_us", "lateness_ns", "offsets_ns", "mask")

@@ -12,7 +12,7 @@ from nanet.shape import NA62, NA62_MHZ, Shape
 from nanet.units import MAX_BOARDS
 
 SIZES = ("board_count", "channels_per_board", "values", "queue_words", "sorter_places", "clock_mhz")
-KEYS = ("decoder", "boards", "sources", *SIZES)
+KEYS = ("decoder", "filter", "classifier", "boards", "sources", *SIZES)
 BUILT_IN_DECODERS = ("mgp", "srs")
 LEAST_BOARDS = 2
 QUEUE_WORDS = (512, 32768)

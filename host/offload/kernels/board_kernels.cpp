@@ -11,6 +11,7 @@
 #include "fitted_decoder.hpp"
 #else
 #include "srs/srs.hpp"
+#define NANET_DECODER_REGISTERS(board)
 #endif
 
 namespace offload {
@@ -38,13 +39,17 @@ struct Decoding {
 #else
   hls::stream<nanet::FragmentWord> out;
 #endif
+#ifdef NANET_OWN_DECODER
+  nanet::OwnSettings own_settings = nanet::OwnSettings::after_reset();
+  nanet::OwnCounters own_counters;  ///< it counts in those of board 0
+#endif
 
   void step(unsigned board, const nanet::Epoch& epoch) {
     if (!link.empty()) in.write(link.read());
 #if NANET_SORTER_PLACES
-    decoder.step(in, out, board, epoch, packets, records);
+    decoder.step(in, out, board, epoch, packets, records NANET_DECODER_REGISTERS(0));
 #else
-    decoder.step(in, out, board, epoch, packets);
+    decoder.step(in, out, board, epoch, packets NANET_DECODER_REGISTERS(0));
 #endif
   }
 };
@@ -78,6 +83,27 @@ void convert(const nanet::FragmentWord& from, Word& word) {
 void catch_up(uint64_t& total, const nanet::Counter& counter) {
   total += counter.to_uint() - static_cast<uint32_t>(total);
 }
+
+#ifdef NANET_OWN_DECODER
+struct OwnWriter {
+  const uint32_t* words;
+
+  template <class Member, class Piece>
+  void operator()(Member& member, const Piece& piece) const {
+    piece.set(member, words[(piece.address - kDecoderRegisters) / 4]);
+  }
+};
+
+struct OwnReader {
+  uint64_t* totals;
+
+  template <class Member, class Piece>
+  void operator()(const Member& member, const Piece& piece) const {
+    const unsigned word = (piece.address - kDecoderRegisters) / 4;
+    if (word < kDecoderWords) catch_up(totals[word], piece.get(member));
+  }
+};
+#endif
 
 }  // namespace
 
@@ -132,6 +158,13 @@ void BoardKernels::step_epoch() {
   kernels_->decoding.wake();
 }
 
+void BoardKernels::configure([[gnu::unused]] const uint32_t (&words)[kDecoderWords]) {
+#ifdef NANET_OWN_DECODER
+  const OwnWriter writer = {words};
+  nanet::visit_own_settings(kernels_->decoding.block().own_settings, writer);
+#endif
+}
+
 BoardKernels::Output BoardKernels::step(unsigned lateness, Word& word) {
   hls::stream<nanet::FragmentWord>& out = kernels_->step(lateness);
   if (out.empty()) return Output::kNothing;
@@ -158,6 +191,10 @@ void BoardKernels::count(BoardCounters& totals) const {
   catch_up(totals.wrong_board, packets.dropped.wrong_board);
   catch_up(totals.bad_fragments, packets.dropped.bad_fragments);
   catch_up(totals.repeated, packets.dropped.repeated);
+#ifdef NANET_OWN_DECODER
+  const OwnReader reader = {totals.own};
+  nanet::visit_own_counters(kernels_->decoding.block().own_counters, reader);
+#endif
 #if NANET_SORTER_PLACES
   const nanet::HitDecoderCounters& records = kernels_->decoding.block().records;
   catch_up(totals.hits, records.hits);

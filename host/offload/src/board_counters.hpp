@@ -5,6 +5,9 @@
 
 namespace offload {
 
+/// Where a user's decoder has its settings and board 0 its counters, and their most. See nanet.own.sockets.
+constexpr unsigned kDecoderRegisters = 0xB800, kDecoderWords = 32;
+
 struct BoardCounters {
   uint64_t packets, gaps, skipped, reordered, restarts;
   uint64_t bad_length, wrong_source, wrong_version, wrong_board, bad_fragments, repeated;
@@ -13,6 +16,7 @@ struct BoardCounters {
   // Only with a time sorter.
   uint64_t hits, markers, unused_markers, foreign_hit, untimed_hit, invalid_offset_hit;
   uint64_t clock_restarts, late_hit, wild_hit, sorted_hits, displaced_hit;
+  uint64_t own[kOwnDecoder ? kDecoderWords : 1];  ///< by their words
 
   void count(mgp::Fault fault) {
     bad_length += fault == mgp::Fault::kLength;

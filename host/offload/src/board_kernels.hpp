@@ -19,6 +19,8 @@ class BoardKernels {
   /// The decoder then gets a beat of it in each cycle.
   void feed(const uint8_t* payload, unsigned bytes, uint16_t port, uint8_t sender);
   void step_epoch();
+  /// The words of the registers of a user's decoder.
+  void configure(const uint32_t (&words)[kDecoderWords]);
 
   /// One cycle.
   Output step(unsigned lateness, Word& word);

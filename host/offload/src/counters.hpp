@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "board_counters.hpp"
-#include "fields.hpp"
+#include "decoder_fields.hpp"
 
 namespace offload {
 
@@ -80,6 +79,10 @@ inline std::vector<nanet_counter> named(const MergerCounters& merger, const Ring
   add(finder.repeated_hits, "ring_reco.table.repeated_hits");
   add(finder.events, "ring_reco.output.events");
   add(finder.rings, "ring_reco.output.rings");
+  for (const libnanet::Field& own : decoder_fields().all()) {
+    if (!own.writable && std::string_view(own.name).find(".status.") == std::string_view::npos)
+      counters.push_back({own.name, merger.board[board_of(own)].own[word_of(own)]});
+  }
   counters.push_back({"offload.dropped.unknown_port", merger.other_datagrams});
   return counters;
 }

@@ -34,6 +34,7 @@ class KernelDecoders {
 
   void receive(unsigned board, const Arrival& arrival) {
     if (NANET_RARELY(kernels_[board].waiting_words() > kMostWaitingWords)) come_to_rest();
+    kernels_[board].configure(settings_.decoder);
     kernels_[board].feed(arrival.payload, arrival.bytes, arrival.port, arrival.sender);
     awake_ |= 1U << board;
     uncounted_ = now_ - mergers_time();

@@ -127,7 +127,7 @@ int nanet_offload_get(nanet_offload* offload, const char* name, int64_t* value) 
       *value = static_cast<int64_t>(reading.value);
       return;
     }
-    refuse(NANET_BAD_ARGUMENT, libnanet::field(name, kBoards).name, " is a register of the card alone");
+    refuse(NANET_BAD_ARGUMENT, field_named(name).name, " is a register of the card alone");
   });
 }
 
@@ -135,8 +135,10 @@ int nanet_offload_follow(nanet_offload* offload, nanet_device* device) {
   return with(offload, [&](Offload& open) {
     open.adopt(settings_of_card([&](const std::string& name) {
       int64_t value = 0;
-      if (const int status = nanet_get(device, name.c_str(), &value))
-        refuse(static_cast<nanet_status>(status), nanet_error());
+      const int status = nanet_get(device, name.c_str(), &value);
+      // The card need not have the decoder that runs here.
+      if (status == NANET_BAD_ARGUMENT && libnanet::is_own(name)) return open.registers.get(name);
+      if (status) refuse(static_cast<nanet_status>(status), nanet_error());
       return value;
     }));
   });

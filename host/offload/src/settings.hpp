@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "decoder_fields.hpp"
 #include "event_merger/board_set.hpp"
 #include "fields.hpp"
 #include "formats.hpp"
@@ -26,10 +27,13 @@ class Registers {
     for (const libnanet::Field* setting : libnanet::fields_of(kBoards)) {
       if (is_offloaded(*setting)) values_[setting->name] = setting->value_of(setting->reset);
     }
+    for (const libnanet::Field& own : decoder_fields().all()) {
+      if (own.writable) values_[own.name] = own.value_of(own.reset);
+    }
   }
 
   void set(const char* name, int64_t value) {
-    const libnanet::Field& setting = libnanet::field(name, kBoards);
+    const libnanet::Field& setting = field_named(name);
     setting.check(value);
     if (!has(name)) libnanet::refuse(NANET_BAD_ARGUMENT, name, " is a setting of the card alone");
     values_[setting.name] = value;
@@ -80,6 +84,7 @@ struct MergerSettings {
   unsigned lateness;
   Board board[kBoards];
   Route routes[kRoutes];
+  uint32_t decoder[kDecoderWords];  ///< the registers of a user's own
 
   nanet::merger::BoardSet enabled() const {
     nanet::merger::BoardSet boards = 0;
@@ -113,6 +118,10 @@ inline MergerSettings merger_settings(const Registers& registers, const Channels
     const auto board = static_cast<unsigned>(get("stream"));
     settings.routes[entry] = {get("enabled") && board < kBoards ? static_cast<int>(get("port")) : -1, board,
                               get("by_source") != 0};
+  }
+  for (const libnanet::Field& own : decoder_fields().all()) {
+    for (unsigned word = 0; own.writable && word < own.words; ++word)
+      settings.decoder[word_of(own) + word] = own.placed(registers.get(own.name)) >> 32 * word;
   }
   return settings;
 }

@@ -8,10 +8,11 @@ from pathlib import Path
 from hls2rtl.tools import LLVM_VERSION
 from nanet.binding.build_folder import BuildFolder
 from nanet.binding.building import detector_folder, host_folder, require_compiler
-from nanet.binding.own_decoder import Source
 from nanet.errors import NanetError
 from nanet.links import TEN_GBE, Fitting
 from nanet.offload import SEARCHES as SEARCHES
+from nanet.own.kernels import NO_KERNELS, OwnKernels
+from nanet.own.sources import Source
 from nanet.shape import NA62, Shape
 from nanet.sources import INSTALLED, build_folder
 from nanet_sim.building.installation import require_rtl_extra
@@ -28,21 +29,24 @@ def build_engine(
     rings: bool = True,
     trace: bool = False,
     search: str | None = None,
-    decoder: Path | None = None,
+    own: OwnKernels = NO_KERNELS,
     shape: Shape = NA62,
     fitting: Fitting = TEN_GBE,
 ) -> Path:
     """The module of sim/engine.cpp for `csim`, `verilator` or `ghdl`, up to date.
 
-    With no `search`, the ring finder has the one that the build folder was configured with. `decoder` is a
-    header whose `Decoder` takes the place of MGP's.
+    With no `search`, the ring finder has the one that the build folder was configured with.
     """
     if search not in (None, *SEARCHES):
         raise NanetError(f"the search is {' or '.join(SEARCHES)}, not {search!r}")
     if fitting.link == "km3link":
-        if decoder or shape.built != NA62:
-            raise NanetError("a card with KM3link is built with no decoder, and for no detector's sizes")
+        if own or shape.built != NA62:
+            raise NanetError(
+                "a card with KM3link is built with no decoder, filter or classifier, "
+                "and for no detector's sizes"
+            )
         rings = False  # it has no ring finder either way
+    own.digest()  # a mistake in its files is told before a missing tool
     _require_tools(engine)
     if engine == "csim":
         target = f"engine_csim_x{links}"
@@ -50,8 +54,8 @@ def build_engine(
         target = f"engine_card_x{links}" + ("" if rings else "_no_rings") + ("_traced" if trace else "")
     usual = _usual(engine)
     beside = [target.replace("engine_", "ghdl_")] if engine == "ghdl" else []
-    if decoder or shape.built != NA62 or fitting != TEN_GBE:
-        folder = _for_detector(usual, shape, decoder, search=search, fitting=fitting)
+    if own or shape.built != NA62 or fitting != TEN_GBE:
+        folder = _for_detector(usual, shape, own, search=search, fitting=fitting)
     elif rings and search not in (None, _search_of(usual)):
         folder = _for_search(usual, str(search))
     else:
@@ -71,22 +75,22 @@ def ghdl_bench(engine: Path) -> Path:
 
 
 def build_target(
-    target: str, decoder: Path | None = None, shape: Shape = NA62, fitting: Fitting = TEN_GBE
+    target: str, own: OwnKernels = NO_KERNELS, shape: Shape = NA62, fitting: Fitting = TEN_GBE
 ) -> Path:
     """Brings any target that needs RTL up to date. Returns its build folder."""
     _require_tools("verilator")
     usual = _usual("verilator")
-    own = decoder or shape.built != NA62 or fitting != TEN_GBE
-    return _build(_for_detector(usual, shape, decoder, fitting=fitting) if own else usual, usual, target)
+    special = own or shape.built != NA62 or fitting != TEN_GBE
+    return _build(_for_detector(usual, shape, own, fitting=fitting) if special else usual, usual, target)
 
 
-def build_bench(bench: Path, decoder: Path, engine: str, shape: Shape = NA62) -> Path:
-    """A user's testbench, whose `Dut<Decoder>` is the C++ (`csim`) or its RTL (`verilator`)."""
-    Source(decoder)  # a mistake in either file is told before a missing tool
+def build_bench(bench: Path, own: OwnKernels, engine: str, shape: Shape = NA62) -> Path:
+    """A user's testbench, whose `Dut` is the one kernel in `own`: its C++ or its RTL."""
+    own.digest()  # a mistake in either file is told before a missing tool
     source = Source(bench)
     _require_tools(engine)
     usual = _usual(engine)
-    return _build(_for_detector(usual, shape, decoder, source), usual, "own_bench") / "own_bench"
+    return _build(_for_detector(usual, shape, own, source), usual, "own_bench") / "own_bench"
 
 
 def _usual(engine: str) -> BuildFolder:
@@ -114,13 +118,12 @@ def _for_search(usual: BuildFolder, search: str) -> BuildFolder:
 def _for_detector(
     usual: BuildFolder,
     shape: Shape,
-    decoder: Path | None,
+    own: OwnKernels,
     bench: Source | None = None,
     search: str | None = None,
     fitting: Fitting = TEN_GBE,
 ) -> BuildFolder:
     """The rest of the card is as in the usual folder, which also lends Verilator's compiled runtime."""
-    header = Source(decoder) if decoder else None
     options = [
         _search_option(search or _search_of(usual)),
         f"-D{ENGINES_OPTION}={usual.setting(ENGINES_OPTION)}",
@@ -130,7 +133,7 @@ def _for_detector(
         runtime = _build(usual, usual, "verilated") / "libverilated.a"
         options += ["-DNANET_RTL=ON", f"-DNANET_VERILATED_LIBRARY={runtime}"]
     configuration = "-".join([*fitting.features(), "rtl" if _has_rtl(usual) else "csim"])
-    return detector_folder(configuration, options, shape, header, bench)
+    return detector_folder(configuration, options, shape, own, bench)
 
 
 def _build(folder: BuildFolder, usual: BuildFolder, *targets: str) -> Path:

@@ -148,6 +148,11 @@ class Engine:
             place.value += 1
         return found
 
+    def holds_word(self, stream: str) -> bool:
+        """For those round the user's kernels."""
+        self._module.nanet_sim_stream_holds.restype = c_bool
+        return bool(self._module.nanet_sim_stream_holds(self._open(), c_char_p(stream.encode())))
+
     def stream_map(self) -> Iterator[StreamInfo]:
         """On RTL: every stream, in the order of their places."""
         self._module.nanet_sim_stream_info.restype = ctypes.POINTER(StreamInfo)

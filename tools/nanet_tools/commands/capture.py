@@ -14,7 +14,7 @@ from nanet.formats import result_names
 from nanet.links import TEN_GBE
 from nanet.results.ownership import new_result
 from nanet.settings.card_setup import Setup
-from nanet.settings.setting_keys import DETECTOR
+from nanet.settings.setting_keys import DETECTOR, TRIGGER_KERNELS
 from nanet_tools.options import card_options, device_options
 from nanet_tools.options.settings_options import add_flags
 from nanet_tools.options.values import whole
@@ -32,7 +32,9 @@ EXAMPLES = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     device_options.add_device(parser)
     card_options.add_settings(parser, None, "the most that the card was built for", buffers=BUFFERS)
-    add_flags(parser.add_argument_group("the detector, which must be the card's"), DETECTOR)
+    add_flags(
+        parser.add_argument_group("the detector, which must be the card's"), [*DETECTOR, *TRIGGER_KERNELS]
+    )
     device_options.add_seconds(parser)
     parser.add_argument(
         "--count",

@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+from collections.abc import Mapping
 
 from nanet import registers
 from nanet.settings.assignments import no_such_register, spell
@@ -28,22 +29,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @option_type
 def _known(text: str) -> str:
     """To some card, so that a slip is told before any card is opened."""
-    _names(text, MAX_BOARDS)
+    if "*" not in text and not registers.OWN.match(text):  # only the card knows its kernels' registers
+        _names(text, registers.fields(MAX_BOARDS))
     return text
 
 
-def _names(text: str, boards: int) -> list[str]:
+def _names(text: str, fields: Mapping[str, registers.Field]) -> list[str]:
     """Brackets are part of names, so only * is special."""
     pattern = re.compile(".*".join(map(re.escape, re.split(r"\*+", text))) + r"([.\[].*)?")
-    if names := [name for name in registers.fields(boards) if pattern.fullmatch(name)]:
+    if names := [name for name in fields if pattern.fullmatch(name)]:
         return names
-    raise no_such_register(text, boards)
+    raise no_such_register(text, fields)
 
 
 def run(args: argparse.Namespace) -> int:
     with device_options.inspect(args) as card:
-        boards = device_options.boards_of(card)
-        values = {name: card[name] for group in args.groups for name in _names(group, boards)}
+        fields = device_options.fields_of(card)
+        values = {name: card[name] for group in args.groups for name in _names(group, fields)}
     if args.json:
         print(json.dumps(values, indent=2))
     else:

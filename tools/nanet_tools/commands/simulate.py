@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
         write_geometry(positions, tubes)
         links = args.floors or (MAX_LINKS if len(args.captures) > 1 else 1)
         fitting = Fitting("km3link" if args.floors else setup.link, bool(torus))
-        engine = build_engine(args.engine, links, decoder=setup.decoder, shape=setup.shape, fitting=fitting)
+        engine = build_engine(args.engine, links, own=setup.own, shape=setup.shape, fitting=fitting)
         added = torus | {
             "NANET_DEVICE": f"sim:{engine}",
             "NANET_FLOORS": floors,

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
     setup = Setup.from_values(vars(args))
     with Card(
-        args.engine, links=args.links, decoder=setup.decoder, shape=setup.shape, link=setup.link
+        args.engine, links=args.links, shape=setup.shape, link=setup.link, **setup.own._asdict()
     ) as card:
         streams = tracing.select(tracing.streams_of(card.engine, card.on_rtl), args.patterns or ["*"])
     if args.json:

@@ -1,4 +1,4 @@
-"""`nanet testbench`: a kernel's or a decoder's own testbench, on its C++ or its RTL."""
+"""`nanet testbench`: the testbench of any kernel of the user's, on its C++ or its RTL."""
 
 import argparse
 import hashlib
@@ -19,6 +19,8 @@ from hls2rtl.testbench.libraries import locked
 from hls2rtl.testbench.run import PATIENCE_CLOCKS, STALL_PERCENT, Program
 from hls2rtl.testbench.sources import Sources
 from nanet.errors import NanetError
+from nanet.own.kernels import OwnKernels
+from nanet.own.sockets import SOCKETS
 from nanet.sources import ROOT, build_folder
 from nanet_sim.building.installation import require_rtl_extra
 from nanet_sim.building.register_headers import write_register_headers
@@ -26,7 +28,7 @@ from nanet_sim.building.register_headers import write_register_headers
 EXAMPLES = (
     "nanet testbench fir_test.cpp --kernel fir.cpp --top fir --engine verilator",
     "nanet testbench fir_test.cpp --kernel fir.cpp --top fir --engine verilator --stalls 0 -- input.dat",
-    "nanet testbench decoder_tb.cpp --decoder decoder.hpp",
+    "nanet testbench filter_tb.cpp --filter filter.hpp",
     "nanet testbench decoder_tb.cpp --decoder decoder.hpp --engine verilator --only '*refused*'",
 )
 _DUT_HEADER = "/common/testbench.hpp"
@@ -37,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("benches", nargs="+", type=Path, metavar="BENCH", help="C++ or C with a main(), or doctest cases")
     add("--kernel", action="append", type=Path, default=[], metavar="FILE", help="a file to synthesise")
     add("--top", metavar="NAME", help="the kernel's function, or its struct with a step()")
-    add("--decoder", type=Path, metavar="FILE.hpp", help="or the header that defines Decoder")
+    for name, socket in SOCKETS.items():
+        add(f"--{name}", type=Path, metavar="FILE.hpp", help=f"or the header that defines {socket.struct}")
     add(
         "--engine",
         choices=("csim", "verilator"),
@@ -63,7 +66,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the outcome as JSON")
     parser.set_defaults(program=[])
     parser.usage = (
-        "%(prog)s BENCH... (--kernel FILE... --top NAME | --decoder FILE.hpp) [options] [-- ARGUMENTS]"
+        "%(prog)s BENCH... (--kernel FILE... --top NAME | --decoder, --filter or --classifier FILE.hpp) "
+        "[options] [-- ARGUMENTS]"
     )
 
 
@@ -77,25 +81,31 @@ def _number(least: int, most: int) -> Callable[[str], int]:
 
 
 def run(args: argparse.Namespace) -> int:
-    """The settings may give the decoder, so argparse cannot check this."""
-    has_decoder = isinstance(args.decoder, Path)
+    """The settings may give the headers, so argparse cannot check this."""
+    headers = OwnKernels.named_in(vars(args)).headers()
+    flagged = {name: header for name, header in headers.items() if name not in args.from_file}
     if not (args.kernel or args.top):
-        if not has_decoder:
-            raise NanetError("name what is under test with --kernel and --top, or with --decoder")
-        return _run_decoder(args)
-    if has_decoder and "decoder" not in args.from_file:
-        raise NanetError("give --kernel and --top, or --decoder, but not both")
+        if len(chosen := flagged or headers) != 1:
+            raise NanetError(
+                "name what is under test with --kernel and --top, or with --decoder, --filter or --classifier"
+                + "; a bench tests one of them" * bool(chosen)
+            )
+        return _run_own(args, chosen)
+    if flagged:
+        raise NanetError(f"give --kernel and --top, or --{next(iter(flagged))}, but not both")
     if not (args.kernel and args.top):
         raise NanetError("--kernel and --top go together")
     return _run_kernel(args)
 
 
-def _run_decoder(args: argparse.Namespace) -> int:
+def _run_own(args: argparse.Namespace, header: dict[str, Path]) -> int:
     from nanet_sim.building.build import build_bench
 
     if len(args.benches) > 1 or args.include_dirs or args.defines or args.handshake:
-        raise NanetError("--decoder takes one bench, and no -I, -D or --handshake; use --kernel and --top")
-    program = Program(build_bench(args.benches[0], args.decoder, args.engine, args.shape))
+        raise NanetError(
+            f"--{next(iter(header))} takes one bench, and no -I, -D or --handshake; use --kernel and --top"
+        )
+    program = Program(build_bench(args.benches[0], OwnKernels(**header), args.engine, args.shape))
     return _run(program, args, is_doctest=True)
 
 

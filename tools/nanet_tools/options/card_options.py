@@ -34,7 +34,7 @@ def add_engine(parser: argparse.ArgumentParser, ghdl: bool = False) -> None:
         "--engine", choices=engines, default="csim", help="the C++, or its RTL (default: csim)"
     )
     built_for = parser.add_argument_group("the detector, for which the card is built")
-    add_flags(built_for, [*setting_keys.DETECTOR, "link"])
+    add_flags(built_for, [*setting_keys.DETECTOR, *setting_keys.TRIGGER_KERNELS, "link"])
 
 
 def add_settings(

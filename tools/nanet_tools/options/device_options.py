@@ -7,13 +7,15 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from nanet import registers
 from nanet.device import Device, DeviceError
 from nanet.errors import NanetError
 from nanet.links import LONGEST_RING
-from nanet.settings.assignments import assignment
-from nanet.settings.setting_keys import by_shape
+from nanet.own.kernels import OwnKernels
+from nanet.settings.assignments import assignment, assignment_among
+from nanet.settings.shaping import shape_of
 from nanet.units import BOARDS, NS_PER_SECOND
 from nanet_tools.options.values import deferred, number
 from nanet_tools.signals import on_request_to_end
@@ -40,10 +42,14 @@ def inspect(args: argparse.Namespace) -> Device:
     return Device.inspect(args.device, through_vfio=args.vfio)
 
 
+def _assignment(text: str, detector: Mapping[str, Any]) -> tuple[str, int]:
+    return assignment(text, shape_of(detector).boards, OwnKernels.named_in(detector))
+
+
 def add_set(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--set",
-        type=deferred(by_shape(lambda text, shape: assignment(text, shape.boards))),
+        type=deferred(_assignment),
         action="append",
         default=[],
         dest="assignments",
@@ -66,7 +72,7 @@ def add_seconds(parser: argparse.ArgumentParser) -> None:
 def assign(card: Device, assignments: Sequence[tuple[str, int]]) -> None:
     for name, value in assignments:
         check_link(card, registers.link_of(name) or 0)
-        assignment(f"{name}={value}", card["build.boards"])
+        assignment_among(fields_of(card), f"{name}={value}")
     _check_place_in_torus(card, dict(assignments))
     for name, value in assignments:
         card[name] = value
@@ -90,6 +96,11 @@ def boards_of(card: Device) -> int:
     with suppress(DeviceError):
         return card["build.boards"]
     return BOARDS
+
+
+def fields_of(card: Device) -> dict[str, registers.Field]:
+    """With those of any kernels of the user's."""
+    return {**registers.fields(boards_of(card)), **card.own_registers()}
 
 
 def check_link(card: Device, link: int) -> None:
