@@ -27,6 +27,7 @@
 #include "trigger/pairer.hpp"
 #include "trigger/trigger.hpp"
 #include "trigger_link.hpp"
+#include "trigger_output/trigger_output.hpp"
 #include "ttc/ttc.hpp"
 #include "usual_link.hpp"
 #include "wall_clock.hpp"
@@ -124,6 +125,8 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   TriggerMenu menu;
   Primitives primitives;
   TriggerLink<Links> trigger_link;
+  FillGauge<kRingQueueWords, kHeldWords> ring_gauge;
+  TriggerOutput trigger_output;
   Ttc ttc;
   BurstTally<Links> burst_tally;
   typename Link::template Buffers<Links> tcl;
@@ -144,6 +147,8 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   PacketCount arrived[kBoards] = {(void(Board), 0)...};
   MergerProgress progress = {};
   Epoch settled = 0;
+  Fill merger_fills[kBoards] = {(void(Board), 0)...};
+  Fill ring_fill = 0;
 
   hls::stream<Tube> geometry;
   hls::stream<MaskBit> masks[kBoards];
@@ -158,6 +163,7 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   hls::stream<RingEvent> results;
   hls::stream<Candidate> candidates;
   hls::stream<Decision> decisions;
+  hls::stream<PulseRequest> accepted;
   hls::stream<PayloadBeat> trigger;
   hls::stream<PayloadBeat> outgoing[Links];
   hls::stream<Tentative<PayloadBeat>> raw[Links];
@@ -172,9 +178,10 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   void connect(hls::stream<typename Link::Word> (&line_in)[Links],
                hls::stream<typename Link::Word> (&line_out)[Links], hls::stream<RegisterRequest>& requests,
                hls::stream<RegisterResponse>& responses, hls::stream<MemoryWrite>& writes,
-               hls::stream<MemoryRead>& reads, hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins) {
+               hls::stream<MemoryRead>& reads, hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins,
+               TriggerPins& trigger_pins) {
 #pragma HLS INLINE
-    connect_all_but_rdma(line_in, line_out, requests, responses, ttc_pins);
+    connect_all_but_rdma(line_in, line_out, requests, responses, ttc_pins, trigger_pins);
     rdma.step(routed[apenet::kHostPort], virtual_reads, virtual_lines, writes, reads, lines, settings.dma,
               now, counters.dma);
   }
@@ -183,7 +190,7 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   void connect_all_but_rdma(hls::stream<typename Link::Word> (&line_in)[Links],
                             hls::stream<typename Link::Word> (&line_out)[Links],
                             hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
-                            const TtcPins& ttc_pins) {
+                            const TtcPins& ttc_pins, TriggerPins& trigger_pins) {
 #pragma HLS INLINE
     registers.step(requests, responses, geometry, masks, burst, kSourceHash, kFeatures, settings, staged,
                    counters NANET_OWN_REGISTERS);
@@ -219,6 +226,7 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
     event_merger.step(fragments, masks, merged, std::is_same<Decoder, Decompressor>::value, arrived,
                       staged.event_merger, merger_now, burst.epoch, progress, counters.event_merger);
     connect_trigger();
+    connect_trigger_output(trigger_pins);
     burst_tally.step(counters, burst, counters.burst);
     tcl.step(raw, events, rings, to_router, settings.multistream, settings.tcl, settled, now, counters.tcl);
     transmit.step(virtual_reads, virtual_lines, to_router[NANET_SENT], routed, to_send, settings.transmit,
@@ -256,9 +264,18 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
     event_switch.step(to_switch, held, ring_queue, tickets, settings.delivery);
     ring_reco.step(ring_queue, geometry, results, staged.ring_reco, counters.ring_reco);
     pairer.step(tickets, results, candidates);
-    menu.step(to_menu, held, events, decisions, staged.trigger, staged.primitives, counters.trigger);
+    menu.step(to_menu, held, events, decisions, accepted, staged.trigger, staged.primitives,
+              counters.trigger);
     primitives.step(decisions, rings, trigger, progress, burst, staged.primitives, settled,
                     counters.primitives);
+  }
+
+  void connect_trigger_output(TriggerPins& pins) {
+#pragma HLS INLINE
+    event_merger.measure(merger_fills);
+    ring_gauge.step(ring_queue.size(), held.size(), ring_fill);
+    trigger_output.step(accepted, burst, settings.ttc, merger_fills, ring_fill, settings.tcl, counters.tcl,
+                        staged.primitives.port, now, settings.trigger_output, pins, counters.trigger_output);
   }
 };
 

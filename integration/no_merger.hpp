@@ -5,6 +5,7 @@
 #include <hls_stream.h>
 
 #include "common/burst.hpp"
+#include "common/fill.hpp"
 #include "common/fragment.hpp"
 #include "common/m2egp.hpp"
 #include "decompressor/counters.hpp"
@@ -46,6 +47,8 @@ struct NoMerger {
     }
     if (has_fragment) out.write({0, true});
   }
+
+  static void measure(Fill (& /*fills*/)[kBoards]) {}
 };
 
 }  // namespace nanet

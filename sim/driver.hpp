@@ -11,6 +11,7 @@
 #include "far_end.hpp"
 #include "host_memory.hpp"
 #include "known_settings.hpp"
+#include "pin_log.hpp"
 #include "shared_clock.hpp"
 
 namespace nanet {
@@ -49,6 +50,7 @@ class Driver {
   HostMemory memory;
   KnownSettings<Links> settings;
   SentFrames sent;
+  PinLog edges;
   uint64_t clocks_a_call = 1 << 15;  ///< of advance()
   bool skips = true;                 ///< or else every cycle is simulated, with the same results
   SharedClock* shared = nullptr;     ///< in a torus
@@ -270,7 +272,8 @@ class Driver {
     bool moved = false;
     for (unsigned link = 0; link < Links; ++link) moved |= ends_[link].talk(line_in_[link], time_runs_);
     if (moved) last_input_ = agenda_.now();
-    device.step(line_in_, line_out_, requests_, responses_, writes_, reads_, lines_, ttc_pins());
+    device.step(line_in_, line_out_, requests_, responses_, writes_, reads_, lines_, ttc_pins(),
+                trigger_pins_);
     cycle_ += time_runs_;
     ++clocks_;
 
@@ -285,6 +288,7 @@ class Driver {
     for (; !responses_.empty(); --unanswered_) response_ = responses_.read();
     since_write_ = writes_.empty() ? since_write_ + 1 : 0;
     moved |= memory.serve(writes_, reads_, lines_, cycle_);
+    moved |= edges.note(trigger_pins_, cycle_);
     quiet_ = moved ? 0 : quiet_ + 1;
 
     Activity activity = device.activity();
@@ -338,6 +342,7 @@ class Driver {
   uint64_t unanswered_ = 0;
   RegisterResponse response_ = {0, false};  ///< the latest
   TtcPins ttc_pins_ = {false, false};
+  TriggerPins trigger_pins_ = {false, false};
   bool ttc_clock_runs_ = false;
   bool ttc_burst_ = false;
   bool time_runs_ = false;

@@ -78,7 +78,10 @@ Engine& node_of_process(const char* name, const char* frames) {
   const size_t number = kPlan.number_of(name);
   static const std::vector<Engine*>& engines = *new std::vector<Engine*>([frames] {
     std::vector<Engine*> all(kPlan.nodes());
-    for (Engine*& engine : all) (engine = new_engine().release())->sent.kept = false;
+    for (Engine*& engine : all) {
+      engine = new_engine().release();
+      engine->sent.kept = engine->edges.kept = false;
+    }
     if (frames != nullptr && *frames != 0) all[0]->traffic.open(frames);
     join(all, kPlan);
     return all;
@@ -136,7 +139,7 @@ NANET_SIM_API const char* nanet_open_transport(const char* frames, nanet_transpo
 #endif
   return attempt([&] {
     auto engine = new_engine();
-    engine->sent.kept = false;
+    engine->sent.kept = engine->edges.kept = false;
     if (frames != nullptr && *frames != 0) engine->traffic.open(frames);
     *transport = engine.release()->transport(nanet_sim_close);
   });
@@ -193,6 +196,13 @@ NANET_SIM_API const uint8_t* nanet_sim_take_frames(Engine* engine, size_t* size)
   const nanet::wire::Bytes& bytes = engine->sent.take();
   *size = bytes.size();
   return bytes.data();
+}
+
+/// The same for the edges of the trigger pulse and of BUSY.
+NANET_SIM_API const void* nanet_sim_take_edges(Engine* engine, size_t* size) {
+  const std::vector<uint64_t>& edges = engine->edges.take();
+  *size = edges.size() * sizeof(uint64_t);
+  return edges.data();
 }
 
 /// Logs a stream's words. Its place is its index in the map on RTL, and its offset in C simulation.

@@ -38,7 +38,8 @@ class KnownSettings {
   bool has_a_taker() const {
     const auto runs = [](const auto& clop) { return clop.run; };
     const auto& clops = settings_.tcl.clop;
-    return settings_.primitives.port != 0 || std::any_of(std::begin(clops), std::end(clops), runs);
+    return settings_.primitives.port != 0 || settings_.trigger_output.pulse.width != 0 ||
+           std::any_of(std::begin(clops), std::end(clops), runs);
   }
 
  private:
@@ -70,6 +71,11 @@ class KnownSettings {
       const bool asks = link.stack.destination != 0 && link.stack.destination_mac == 0;
       raise(wait, asks, link.stack.arp_timeout.to_uint64());
     }
+    // A pulse's width is in simulated clocks, and its event may lie a little ahead of the card's time.
+    const PulseSettings& pulse = settings_.trigger_output.pulse;
+    const uint64_t delay = pulse.delay == 0 ? 0 : pulse.delay.to_uint64() + kLeapClocks;
+    const uint64_t pulse_cycles = pulse.width.to_uint64() + pulse.holdoff.to_uint64();
+    raise(wait, pulse.width != 0, (delay << 32) / clocks_per_cycle + pulse_cycles);
     timers_.unskipped = std::max(wait, begun_);
     raise(timers_.unskipped, staged, std::max(timers_.merger, deadline + timers_.deadline_spread));
     timers_.gathering.clear();

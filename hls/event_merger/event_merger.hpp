@@ -4,6 +4,7 @@
 #include <hls_stream.h>
 
 #include "common/burst.hpp"
+#include "common/fill.hpp"
 #include "common/fragment.hpp"
 #include "common/m2egp.hpp"
 #include "event_merger/event_builder.hpp"
@@ -45,6 +46,7 @@ struct BoardMerger {
   merger::Lister<Boards> lister;
   merger::Compactor compactor;
   merger::Framer framer;
+  FillGauge<kQueueWords, kQueuedBatches> gauges[Boards];
 
   hls::stream<merger::Entry> entries[Boards];
   hls::stream<HitLanes> channels[Boards];
@@ -115,6 +117,14 @@ struct BoardMerger {
     lister.step(listings, staged, listed);
     compactor.step(listed, packed);
     framer.step(headers, packed, out);
+  }
+
+  /// Optional, beside step(): how near each board is to being held back. Short packets run out of batches
+  /// before they run out of words.
+  void measure(Fill (&fills)[Boards]) {
+#pragma HLS INLINE
+    for (unsigned board = 0; board < Boards; ++board)
+      gauges[board].step(entries[board].size(), batches[board].size(), fills[board]);
   }
 };
 

@@ -5,6 +5,7 @@
 
 #include "common/m2egp.hpp"
 #include "trigger/judge.hpp"
+#include "trigger_output/ports.hpp"
 
 namespace nanet {
 namespace menu {
@@ -16,14 +17,17 @@ struct Gate {
   Counter number = 0;
 
   void step(hls::stream<Verdict>& verdicts, hls::stream<Candidate>& waiting, hls::stream<EventWord>& held,
-            hls::stream<EventWord>& to_host, hls::stream<Decision>& out) {
+            hls::stream<EventWord>& to_host, hls::stream<Decision>& out,
+            hls::stream<PulseRequest>& accepted) {
 #pragma HLS PIPELINE II = 1 style = flp
     if (has_verdict && !waiting.empty()) {
       EventWord word;
       const bool has_word = verdict.route != Route::kDropped && read_or_spoil(held, word);
       if (has_word && verdict.kept) to_host.write(word);
       if (verdict.route == Route::kDropped || (has_word && word.last)) {
-        out.write(decision_on(waiting.read()));
+        const Candidate event = waiting.read();
+        out.write(decision_on(event));
+        if (verdict.fired != 0) accepted.write({event.found.timestamp, event.found.fine, verdict.fired});
         number += verdict.kept;
         has_verdict = false;
       }

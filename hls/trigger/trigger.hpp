@@ -7,7 +7,7 @@
 
 namespace nanet {
 
-///   candidates ─▶ scanner ─ probes ─▶ matcher ─▶ judge ─ verdicts ─▶ gate ─▶ decisions
+///   candidates ─▶ scanner ─ probes ─▶ matcher ─▶ judge ─ verdicts ─▶ gate ─▶ decisions, accepted
 ///                    └──────────────── waiting ────────────────────▶ ▲ └───▶ to_host
 ///                                                           held ────┘
 struct TriggerMenu {
@@ -22,8 +22,8 @@ struct TriggerMenu {
   hls::stream<Candidate> waiting;
 
   void step(hls::stream<Candidate>& candidates, hls::stream<EventWord>& held, hls::stream<EventWord>& to_host,
-            hls::stream<Decision>& decisions, const TriggerSettings& settings,
-            const PrimitiveSettings& common, TriggerCounters& counters) {
+            hls::stream<Decision>& decisions, hls::stream<PulseRequest>& accepted,
+            const TriggerSettings& settings, const PrimitiveSettings& common, TriggerCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = waiting depth = 32
 #pragma HLS STREAM variable = verdicts depth = 32
@@ -32,7 +32,7 @@ struct TriggerMenu {
     scanner.step(candidates, probes, waiting);
     matcher.step(probes, matches, settings, common);
     judge.step(matches, verdicts, settings, counters);
-    gate.step(verdicts, waiting, held, to_host, decisions);
+    gate.step(verdicts, waiting, held, to_host, decisions, accepted);
   }
 };
 

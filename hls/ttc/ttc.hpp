@@ -38,14 +38,16 @@ struct Ticker {
     const bool edge = pins.clock && !last_clock;
     const bool is_silent = patience == 0;
     last_clock = pins.clock;
-    tick = use_pins && !is_silent ? edge : own_tick;
-    lost = use_pins && !edge && elapsed && patience == 1;
+    const bool heard = !is_silent || (settings.gated && edge);
+    tick = use_pins && heard ? edge : own_tick;
+    lost = use_pins && !settings.gated && !edge && elapsed && patience == 1;
     patience -= elapsed && !is_silent;
     if (edge) patience = settings.patience;
 
     if (tick) {
-      if (pins.burst == last_marker) marker = pins.burst;
-      last_marker = pins.burst;
+      const bool level = settings.gated ? heard : pins.burst;
+      if (level == last_marker) marker = level;
+      last_marker = level;
     }
 
     const ap_uint<33> sum =

@@ -57,10 +57,10 @@ struct WithApelink<TenGbe> : BesideApelink<TenGbe> {
     void step(hls::stream<Word> (&xgmii_in)[Blocks::kLinks], hls::stream<Word> (&xgmii_out)[Blocks::kLinks],
               hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
               hls::stream<MemoryWrite>& writes, hls::stream<MemoryRead>& reads,
-              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins, ApelinkLines& apelink_in,
-              ApelinkLines& apelink_out) {
+              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins, TriggerPins& trigger_pins,
+              ApelinkLines& apelink_in, ApelinkLines& apelink_out) {
 #pragma HLS DATAFLOW
-      this->connect_all_but_rdma(xgmii_in, xgmii_out, requests, responses, ttc_pins);
+      this->connect_all_but_rdma(xgmii_in, xgmii_out, requests, responses, ttc_pins, trigger_pins);
       this->connect_torus(apelink_in, apelink_out, writes, reads, lines);
     }
   };
@@ -73,10 +73,10 @@ struct WithApelink<Gbe> : BesideApelink<Gbe> {
     void step(hls::stream<Word> (&gmii_in)[Blocks::kLinks], hls::stream<Word> (&gmii_out)[Blocks::kLinks],
               hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
               hls::stream<MemoryWrite>& writes, hls::stream<MemoryRead>& reads,
-              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins, ApelinkLines& apelink_in,
-              ApelinkLines& apelink_out) {
+              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins, TriggerPins& trigger_pins,
+              ApelinkLines& apelink_in, ApelinkLines& apelink_out) {
 #pragma HLS DATAFLOW
-      this->connect_all_but_rdma(gmii_in, gmii_out, requests, responses, ttc_pins);
+      this->connect_all_but_rdma(gmii_in, gmii_out, requests, responses, ttc_pins, trigger_pins);
       this->connect_torus(apelink_in, apelink_out, writes, reads, lines);
     }
   };

@@ -22,9 +22,9 @@ struct Gbe : TenGbe {
     void step(hls::stream<Word> (&gmii_in)[Blocks::kLinks], hls::stream<Word> (&gmii_out)[Blocks::kLinks],
               hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
               hls::stream<MemoryWrite>& writes, hls::stream<MemoryRead>& reads,
-              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins) {
+              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins, TriggerPins& trigger_pins) {
 #pragma HLS DATAFLOW
-      this->connect(gmii_in, gmii_out, requests, responses, writes, reads, lines, ttc_pins);
+      this->connect(gmii_in, gmii_out, requests, responses, writes, reads, lines, ttc_pins, trigger_pins);
     }
   };
 };

@@ -12,6 +12,7 @@
 #include "source_hash.hpp"
 #include "tcl/record_tcl.hpp"
 #include "transmit/transmit.hpp"
+#include "trigger_output/ports.hpp"
 #include "ttc/ttc.hpp"
 #include "wall_clock.hpp"
 
@@ -53,13 +54,14 @@ struct Km3Link {
 
   template <class Blocks>
   struct Top : Blocks {
-    /// The time comes with the links' words, so the TTC's pins are not used.
+    /// The time comes with the links' words, so the TTC's pins are not used. Nor is there a trigger.
     void step(hls::stream<Word> (&km3_in)[Blocks::kLinks], hls::stream<Word> (&km3_out)[Blocks::kLinks],
               hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
               hls::stream<MemoryWrite>& writes, hls::stream<MemoryRead>& reads,
-              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins) {
+              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins, TriggerPins& trigger_pins) {
 #pragma HLS DATAFLOW
       static_cast<void>(ttc_pins);
+      static_cast<void>(trigger_pins);
       this->connect(km3_in, km3_out, requests, responses, writes, reads, lines);
     }
   };

@@ -7,6 +7,7 @@
 #include "common/register_bus.hpp"
 #include "network_port/network_port.hpp"
 #include "tcl/tcl.hpp"
+#include "trigger_output/ports.hpp"
 #include "ttc/ttc.hpp"
 
 namespace nanet {
@@ -35,9 +36,9 @@ struct TenGbe {
     void step(hls::stream<Word> (&xgmii_in)[Blocks::kLinks], hls::stream<Word> (&xgmii_out)[Blocks::kLinks],
               hls::stream<RegisterRequest>& requests, hls::stream<RegisterResponse>& responses,
               hls::stream<MemoryWrite>& writes, hls::stream<MemoryRead>& reads,
-              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins) {
+              hls::stream<MemoryLine>& lines, const TtcPins& ttc_pins, TriggerPins& trigger_pins) {
 #pragma HLS DATAFLOW
-      this->connect(xgmii_in, xgmii_out, requests, responses, writes, reads, lines, ttc_pins);
+      this->connect(xgmii_in, xgmii_out, requests, responses, writes, reads, lines, ttc_pins, trigger_pins);
     }
   };
 };

@@ -16,7 +16,7 @@ from nanet.ttc import Phase, Source
 from nanet.units import MAX_LINKS, TICKS_PER_SECOND
 from nanet_sim.building.build import build_engine, ghdl_bench
 from nanet_sim.engines.consumer import Consumer
-from nanet_sim.engines.engine import Engine, Goal, State
+from nanet_sim.engines.engine import Edge, Engine, Goal, State
 from nanet_sim.engines.floors import Floor
 from nanet_sim.engines.socket_watch import SocketWatch
 from nanet_sim.engines.tracing import Tracer, blockage
@@ -220,6 +220,10 @@ class Card:
         """What has been delivered or sent since the last call."""
         return self.consumer.take()._replace(sent=list(self.engine.take_frames()))
 
+    def take_edges(self) -> list[Edge]:
+        """Those of the trigger pulse and of BUSY since the last call. After a reset, only BUSY is high."""
+        return list(self.engine.take_edges())
+
     def set_back_pressure(self, percent: int) -> None:
         """The memory refuses writes and reads in that share of the cycles, at random."""
         if not self.on_rtl:
@@ -266,7 +270,7 @@ class Card:
 
     def _signal_burst(self, level: bool) -> None:
         if self.registers["ttc.source"] >= Source.PINS:
-            self.drive_ttc(True, level)
+            self.drive_ttc(level or not self.registers["ttc.gated"], level)
         else:
             self.registers["ttc.burst"] = level
         self.run(BURST_EDGE_CYCLES)

@@ -25,6 +25,7 @@ struct Bench {
   hls::stream<Candidate> candidates;
   hls::stream<EventWord> held, to_host;
   hls::stream<Decision> out;
+  hls::stream<PulseRequest> accepted_events;
   TriggerSettings settings = TriggerSettings::after_reset();
   PrimitiveSettings common = PrimitiveSettings::after_reset();
   TriggerCounters counters = {};
@@ -45,7 +46,7 @@ struct Bench {
     ++sent;
   }
 
-  void step() { dut.step(candidates, held, to_host, out, settings, common, counters); }
+  void step() { dut.step(candidates, held, to_host, out, accepted_events, settings, common, counters); }
 
   /// Returns the clocks that it took.
   unsigned await(size_t count) {
@@ -65,7 +66,18 @@ struct Bench {
     decisions = drain(out);
     Numbers lines;
     for (const Decision& decision : decisions) lines.push_back(decision.record.lines);
+    check_pulse_requests();
     return lines;
+  }
+
+  void check_pulse_requests() {
+    for (const Decision& decision : decisions) {
+      if (decision.record.lines == 0) continue;
+      REQUIRE_FALSE(accepted_events.empty());
+      const PulseRequest request = accepted_events.read();
+      CHECK((request.timestamp == decision.record.found.timestamp && request.lines == decision.record.lines));
+    }
+    CHECK(accepted_events.empty());
   }
 
   Numbers words_to_host() {

@@ -142,6 +142,27 @@ TEST_CASE_FIXTURE(Bench, "the pins' edges are counted exactly, whatever the cloc
   CHECK((counters.starts == 3 && counters.clock_losses == 0));
 }
 
+TEST_CASE_FIXTURE(Bench, "a gated clock marks the bursts by itself, and its first edge is time 0") {
+  settings.source = ttc::kPins;
+  settings.gated = true;
+  for (unsigned burst = 1; burst <= 8; ++burst) {
+    pins.burst = burst % 2 != 0;  // ignored
+    run(100 + burst);
+    CHECK((clock.phase != BurstPhase::kRunning && counters.ends == burst - 1));
+    pin_rate = kClocksPerCycle;
+    run_periods(500);
+    pin_rate = 0;
+    run(8);
+    CHECK((time() == 499 && clock.phase == BurstPhase::kRunning && counters.starts == burst));
+  }
+  run(100);
+  pin_rate = kClocksPerCycle;
+  run_periods(1);  // a glitch
+  pin_rate = 0;
+  run(100);
+  CHECK((counters.starts == 8 && counters.clock_losses == 0));
+}
+
 TEST_CASE_FIXTURE(Bench, "a fast clock reaches the pin divided, and a slow one is waited for") {
   double pin_mhz = 1;
   int per_tick = 1;

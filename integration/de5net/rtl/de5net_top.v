@@ -2,6 +2,8 @@
 //
 // The macro NANET_CARD names the card's module. It has one link, or four if NANET_FOUR_LINKS is defined.
 // With NANET_GBE the four are GbE, and with NANET_NO_AUTONEG they do not negotiate.
+// With NANET_SMA_OUTPUT, SMA_CLKOUT carries the trigger pulse, or with NANET_SMA_BUSY too, BUSY.
+// NANET_SMA_ACTIVE_LOW inverts either.
 module de5net_top #(
     // Only a simulation changes these.
     parameter I2C_QUARTER_BIT_CLOCKS = 250,
@@ -28,7 +30,11 @@ module de5net_top #(
     output wire [1:0] SFPA_RATESEL, SFPB_RATESEL, SFPC_RATESEL, SFPD_RATESEL,
 
     input wire SMA_CLKIN,   // the experiment's 40 MHz
+`ifdef NANET_SMA_OUTPUT
+    output wire SMA_CLKOUT,
+`else
     input wire SMA_CLKOUT,  // an input here: high during a burst
+`endif
 
     output wire [3:0] LED,
     output wire [3:0] LED_BRACKET,
@@ -159,10 +165,31 @@ module de5net_top #(
   endgenerate
 `endif
 
-  // ---- The card
+  // ---- The SMA connectors
 
-  wire ttc_clock, ttc_burst;
+  wire ttc_clock, ttc_burst, trigger_pulse, card_ready;
+`ifdef NANET_SMA_OUTPUT
+`ifdef NANET_SMA_BUSY
+  localparam SHOWS_BUSY = 1;
+`else
+  localparam SHOWS_BUSY = 0;
+`endif
+`ifdef NANET_SMA_ACTIVE_LOW
+  localparam ACTIVE_LOW = 1;
+`else
+  localparam ACTIVE_LOW = 0;
+`endif
+  synchroniser ttc_sync (.clk(core_clk), .in(SMA_CLKIN), .out(ttc_clock));
+  assign ttc_burst = 0;
+  sma_output #(.SHOWS_BUSY(SHOWS_BUSY), .ACTIVE_LOW(ACTIVE_LOW)) sma (
+      .clk(core_clk), .stopped(core_stopped), .pulse(trigger_pulse), .ready(card_ready), .pin(SMA_CLKOUT)
+  );
+`else
   synchroniser #(.WIDTH(2)) ttc_sync (.clk(core_clk), .in({SMA_CLKOUT, SMA_CLKIN}), .out({ttc_burst, ttc_clock}));
+  wire unused_trigger = &{trigger_pulse, card_ready};
+`endif
+
+  // ---- The card
 
   wire [48:0] requests_data;
   wire [32:0] responses_data;
@@ -209,7 +236,7 @@ module de5net_top #(
       .writes_data(writes_data), .writes_valid(writes_valid), .writes_ready(writes_ready),
       .reads_data(reads_data), .reads_valid(reads_valid), .reads_ready(reads_ready),
       .lines_data(lines_data), .lines_valid(lines_valid), .lines_ready(lines_ready),
-      .ttc_pins({ttc_burst, ttc_clock})
+      .ttc_pins({ttc_burst, ttc_clock}), .trigger_pins({card_ready, trigger_pulse})
   );
 
   // BoardStatus (integration/registers/board.rdl), from its last member to its first.

@@ -9,6 +9,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint, c_uint32, c_uint64, c_void_p
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from nanet.binding.headers import address_of, ffi
 from nanet.errors import NanetError
@@ -17,6 +18,15 @@ from nanet.formats.deliveries import SentFrame
 BYTES_PER_4_NS = 5  # 10 Gbit/s
 SENT_FRAME = struct.Struct("<BQH")  # link, cycle, size
 LOGGED_WORD = struct.Struct("<QQQ")  # place, cycle, size
+EDGE = struct.Struct("=Q")  # as in sim/pin_log.hpp
+
+
+class Edge(NamedTuple):
+    """A change of the trigger pulse or of BUSY."""
+
+    cycle: int
+    line: Literal["pulse", "busy"]
+    rises: bool
 
 
 class Goal(enum.IntEnum):
@@ -128,6 +138,10 @@ class Engine:
         while header := records.read(SENT_FRAME.size):
             link, cycle, length = SENT_FRAME.unpack(header)
             yield SentFrame(records.read(length), link, cycle)
+
+    def take_edges(self) -> Iterator[Edge]:
+        for (word,) in EDGE.iter_unpack(self._take("edges").read()):
+            yield Edge(word >> 2, "busy" if word & 2 else "pulse", bool(word & 1))
 
     def listen(self, place: int) -> None:
         self.call("listen", c_uint64(place))
