@@ -141,7 +141,7 @@ def test_a_new_result_replaces_all_of_the_old_one_and_nothing_else(burst):
     out = Path("odd $(name) 'é'")
     run(burst, out)
     always = {"tx.pcap", "stats.json", "settings.toml", "geometry.csv"}
-    assert {path.name for path in out.iterdir()} == always | {"rings.csv", "events.jsonl"}
+    assert {path.name for path in out.iterdir()} == always | {"rings.csv", "events.jsonl", "primitives.csv"}
     (out / "notes.txt").write_text("mine")
     run(burst, out, "--mode", "raw")
     assert {path.name for path in out.iterdir()} == always | {"datagrams.jsonl", "notes.txt"}

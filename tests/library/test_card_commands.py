@@ -60,6 +60,18 @@ def test_a_capture_writes_what_a_run_does(burst, play, tmp_path, mode):
         assert stats[key] == expected[key]
 
 
+def test_a_capture_has_a_run_s_decisions_under_a_selection(burst, play, tmp_path):
+    registers = ("trigger.line[7].enabled=1", "trigger.select=1", "trigger.sample=4", "primitives.offset=-9")
+    options = ["--min-rings", 2, *(f"--set={each}" for each in registers)]
+    expected = run(burst, tmp_path / "run", *options)
+    play(burst)
+    assert nanet("capture", "--out", tmp_path / "out", "--seconds", 0.001, *options) == 0
+    assert files(tmp_path / "out") == files(tmp_path / "run")
+    assert (
+        read_stats(tmp_path / "out")["trigger"] == expected["trigger"] and expected["trigger"]["sampled"] > 5
+    )
+
+
 @pytest.mark.parametrize("process", ["split", "host"])
 def test_a_capture_with_the_hosts_help_writes_the_cards_results(burst, play, tmp_path, process):
     options = ["--mask", "0-300", "--offsets-ns", "0,1,0,-1"]

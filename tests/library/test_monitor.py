@@ -84,6 +84,20 @@ def test_rates_are_changes_over_the_time_between_snapshots(card, capsys):
     assert nanet("monitor", "--once", "--pid", os.getpid() + 1) == 1
 
 
+def test_a_trigger_s_counts_show_once_it_cuts(card, capsys):
+    card.publish()
+    (path,) = published.folder().iterdir()
+    snapshots = json.loads(path.read_text())
+    for more, shown in (
+        ({"trigger.events": 9, "trigger.accepted": 8}, False),
+        ({"trigger.withheld": 1}, True),
+    ):
+        snapshots["now"]["counters"] |= more
+        path.write_text(json.dumps(snapshots))
+        assert nanet("monitor", "--once") == 0
+        assert ("trigger.accepted" in capsys.readouterr().out) == shown
+
+
 def test_packets_that_never_came_show_among_the_losses(card, capsys):
     card.publish()
     (path,) = published.folder().iterdir()

@@ -160,8 +160,9 @@ def test_a_failure_while_the_files_change_places_puts_them_back(burst, monkeypat
 def test_a_result_without_the_newer_keys_and_files_still_opens(burst):
     stats = run(burst, OUT)
     newer = {"version", "inputs", "settings", "files", "inputs_in_place", "left_out", "sha256", "bursts"}
+    newer.add("trigger")
     (OUT / "stats.json").write_text(json.dumps({key: stats[key] for key in stats.keys() - newer}))
-    for name in ("settings.toml", "geometry.csv"):
+    for name in ("settings.toml", "geometry.csv", "primitives.csv"):
         (OUT / name).unlink()
     assert sum(len(event.rings) for event in ResultFolder(OUT).events_with_rings()) == stats["rings"]
     assert nanet("score", OUT, "truth.jsonl") == nanet("plot", OUT, "--only", "funnel") == 0
