@@ -170,8 +170,8 @@ def test_the_table_shows_the_trigger_only_if_it_is_in_use(traffic, capsys):
 
 
 def test_a_trigger_that_keeps_nothing_says_so_and_has_no_rate(traffic, capsys):
-    folder = run_with("select = true\nmin_rings = 1", traffic, OUT, "--mode", "events")
-    assert "accepted none of 200 event(s); in events mode it sees no rings" in capsys.readouterr().err
+    folder = run_with("select = true\n[menu.huge]\nmin_hits = 250", traffic, OUT, "--mode", "events")
+    assert "accepted none of 200 event(s)" in capsys.readouterr().err
     assert (folder.trigger.withheld, folder.trigger.seconds, folder.has_primitives) == (EVENTS, None, False)
     assert nanet("plot", OUT, "--only", "funnel,hit_counts", "--format", "svg") == 0
     assert "the trigger kept no event" in capsys.readouterr().err
@@ -206,7 +206,7 @@ def test_the_funnel_names_each_cut_and_calls_none_a_loss(selected):
     assert all(
         word in texts for word in ("electron", "vetoed", "by prescale 10", "withheld", "sampled", "Sent")
     )
-    assert "nothing was lost" in axes.get_title("left")
+    assert "nothing was lost" in axes.get_title()
     assert shown.tally.true_ring_counts.total() == selected.stats["events"]
 
 

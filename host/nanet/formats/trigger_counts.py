@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from nanet.packets.primitive_id import LINES
+from nanet.units import MENU_LINES
 
 # In the order in which an event meets them.
 EVENT_COUNTS = (
@@ -95,7 +95,7 @@ class TriggerCounts(NamedTuple):
                 for name, line in given["lines"].items()
             }
             seconds = given["seconds"]
-            if any(line.line >= LINES for line in lines.values()) or not (
+            if any(line.line >= MENU_LINES for line in lines.values()) or not (
                 seconds is None or 1e-15 < seconds < math.inf
             ):
                 raise ValueError

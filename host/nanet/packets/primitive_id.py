@@ -6,9 +6,10 @@
 import functools
 from typing import NamedTuple
 
+from nanet.units import MENU_LINES
+
 RINGS_BIT, ELECTRONS_BIT, CUT_BIT, FLAGGED_BIT, PRIMITIVE_BIT = 0, 4, 8, 9, 14
 LINE_BITS = (10, 11, 12, 13, 3, 7, 6, 2)
-LINES = len(LINE_BITS)
 # While it is enabled, each of these takes the top bit of a count.
 TAKES_FROM_ELECTRONS, TAKES_FROM_RINGS = 6, 7
 WITH_OWN_BITS = 0b111111
@@ -52,7 +53,7 @@ def lines_in(bits: int, enabled: int) -> int:
 
 
 def numbers(lines: int) -> list[int]:
-    return [line for line in range(LINES) if lines >> line & 1]
+    return [line for line in range(MENU_LINES) if lines >> line & 1]
 
 
 def _limits(enabled: int) -> tuple[int, int]:

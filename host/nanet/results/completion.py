@@ -43,8 +43,7 @@ def trigger_settings(setup: Setup, card: Readable) -> TriggerSettings | None:
     """Of a card that has been set up. Refuses a run whose decisions or scores could not be kept."""
     if setup.mode == "raw":
         return None
-    trigger = TriggerSettings.of(card, [line.name for line in setup.menu])
-    trigger = trigger._replace(select=setup.select)  # the card's is off while the host selects
+    trigger = TriggerSettings.of(card, setup.line_names(), setup.select)
     if setup.mode == "rings":
         # Without these two, rings.csv has all that primitives.csv would tell.
         has_decisions = bool(trigger.names or trigger.select)

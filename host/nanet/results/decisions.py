@@ -8,7 +8,7 @@ from typing import NamedTuple, TextIO
 from nanet.formats import result_names as names
 from nanet.formats.deliveries import RingEvent
 from nanet.formats.trigger_counts import LINE_COUNTS, LineCounts, TriggerCounts
-from nanet.packets.primitive_id import LINES, PrimitiveId
+from nanet.packets.primitive_id import PrimitiveId
 from nanet.registers import SCALE, Readable
 from nanet.units import FINE_PER_CLOCK, SCALE_STEPS, TIMES, UNITS_PER_MM
 
@@ -22,11 +22,6 @@ REFUSED_ANSWERS = tuple(
     f"filter_guard.output.dropped.filtered_{fault}"
     for fault in ("bad_header", "wrong_time", "bad_length", "bad_channel")
 )
-
-
-def line_name(line: int, named: Sequence[str]) -> str:
-    """A line that was enabled through its register has no name of the user's."""
-    return named[line] if line < len(named) else f"line[{line}]"
 
 
 def sent_to_memory(counters: Mapping[str, int]) -> int:
@@ -50,18 +45,17 @@ class TriggerSettings(NamedTuple):
     offset: int  # in fine units
 
     @classmethod
-    def of(cls, card: Readable, named: Sequence[str] = ()) -> "TriggerSettings":
-        """From the registers, which have the last word however they were set."""
-        enabled = [line for line in range(LINES) if card[f"trigger.line[{line}].enabled"]]
+    def of(cls, card: Readable, lines: Mapping[int, str], select: bool) -> "TriggerSettings":
+        """From the registers, however they were set. The card's own `select` is off if the host selects."""
         return cls(
             bool(card["build.features.filter"]),
             bool(card["build.features.classifier"]),
             card["primitives.min_rings"],
             card["primitives.min_electrons"],
-            bool(card["trigger.select"]),
+            select,
             card["trigger.sample"],
-            {line: line_name(line, named) for line in enabled},
-            {line: card[f"trigger.line[{line}].prescale"] for line in enabled},
+            lines,
+            {line: card[f"trigger.line[{line}].prescale"] for line in lines},
             range(card["primitives.electron_min"], card["primitives.electron_max"] + 1),
             card[SCALE] / SCALE_STEPS / UNITS_PER_MM,
             card["primitives.offset"],

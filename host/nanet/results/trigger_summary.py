@@ -57,6 +57,7 @@ def trigger_hints(stats: Mapping[str, Any]) -> Iterator[str]:
         return
     if trigger.rejected and not trigger.seen:
         yield f"the filter rejected all {trigger.rejected} event(s); --set changes its registers"
-    elif trigger.decides and trigger.seen and not trigger.accepted:
+    # A settings file's min_rings is not meant for events mode.
+    elif trigger.seen and not trigger.accepted and (trigger.lines or stats["mode"] == "rings"):
         cause = "; in events mode it sees no rings" if stats["mode"] == "events" else ""
         yield f"the trigger accepted none of {trigger.seen} event(s){cause}; see the funnel of `nanet plot`"

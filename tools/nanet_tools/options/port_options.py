@@ -4,12 +4,11 @@ import argparse
 from ipaddress import IPv4Address
 
 from nanet.formats.ports import CARD_PORT, Ports
-from nanet.packets.primitive_id import LINES
-from nanet.results.decisions import line_name
 from nanet.settings import addresses
 from nanet.settings.card_setup import Setup
 from nanet.settings.numbers import number_list
 from nanet.settings.setting_keys import DETECTOR
+from nanet.settings.sizing import without_the_map
 from nanet_tools.options.settings_options import add_flags
 from nanet_tools.options.values import option_type
 
@@ -44,11 +43,8 @@ def chosen(args: argparse.Namespace) -> Ports:
 
 def menu_lines(args: argparse.Namespace) -> dict[int, str]:
     """The names of those that are enabled, by number."""
-    others, named = Setup.from_values(vars(args)).other_registers(), ()
-    enabled = (
-        line for line in range(LINES) if others.get(f"trigger.line[{line}].enabled", line < len(named))
-    )
-    return {line: line_name(line, named) for line in enabled}
+    setup = Setup.from_values(vars(args))
+    return setup._replace(sized=without_the_map(setup.quantities)).line_names()  # the map may be elsewhere
 
 
 def lacks_sources(setup: Setup) -> bool:

@@ -160,4 +160,8 @@ def _pairs(folder: ResultFolder, truth: Path | None) -> Iterator[tuple[Event | N
     if not (truth or folder.has_truth):
         return ((None, event) for event in folder.events_with_rings())
     true_events = read_truth(truth, folder.shape) if truth else folder.truth()
-    return pair_with_truth(true_events, folder.events_with_rings(), shape=folder.shape)[1]
+    if not (folder.trigger and folder.trigger.left_out):
+        return pair_with_truth(true_events, folder.events_with_rings(), shape=folder.shape)[1]
+    # The rings of an event that was cut were not missed.
+    _, pairs = pair_with_truth(true_events, folder.events_with_rings(), "time", folder.shape)
+    return (pair for pair in pairs if pair[1])
