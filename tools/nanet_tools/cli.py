@@ -30,6 +30,7 @@ COMMANDS = {
     "streams": "list the card's internal streams, for --trace",
     "wireshark": "find or install the Wireshark dissector",
     "testbench": "run the testbench of a kernel of your own, on its C++ or its RTL",
+    "classifier": "turn an hls4ml project into a classifier for the card",
     "simulate": "run a program of your own on the simulated card",
     "bench": "measure the card's highest rate, its latency and its scores",
     "monitor": "show the rates, drops and free buffers of running programs",

@@ -1,0 +1,1 @@
+nanet_bench(features BENCH tb/features_tb.cpp HEADER tb/features_bench.hpp TOP nanet::SmallFeatures)

@@ -1,0 +1,1 @@
+"""From an hls4ml project to a classifier for the card."""
