@@ -4,8 +4,8 @@ include(CMakePackageConfigHelpers)
 find_package(Iconv REQUIRED)
 find_package(Threads REQUIRED)
 
-# Of the source interface. A built program is bound to SOVERSION, which also changes with the size of a record.
-set(LIBRARY_VERSION 1.4.0)
+# Of the source interface. A built program is bound to SOVERSION, which also changes with the layout of a struct.
+set(LIBRARY_VERSION 1.5.0)
 set(LIBRARY_VERSION ${LIBRARY_VERSION} PARENT_SCOPE)
 set(CMAKE_CXX_STANDARD 17)
 set(headers include/nanet.h include/nanet_transport.h ${PROJECT_SOURCE_DIR}/hls/common/nanet_layout.h)
@@ -35,7 +35,7 @@ function(nanet_export_only_calls name)
   else()
     target_link_options(${name} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
   endif()
-  set_target_properties(${name} PROPERTIES SOVERSION 2)
+  set_target_properties(${name} PROPERTIES SOVERSION 3)
 endfunction()
 
 nanet_library(nanet SHARED)

@@ -11,7 +11,7 @@ import numpy as np
 
 from nanet import registers
 from nanet.binding import conversions, headers, library, puts
-from nanet.binding.buffers import Buffer, ClopMemory, DevicePages, Struct, new_struct
+from nanet.binding.buffers import Buffer, ClopMemory, DevicePages, OwnBuffer, Struct, new_struct
 from nanet.binding.conversions import FilePath, output
 from nanet.binding.headers import C, address_of, ffi
 from nanet.binding.library import DeviceError, Fault, Reason, Status, Stream
@@ -290,6 +290,21 @@ class Device:
         if _in_parts(timeout_ns, lambda ns: self._library.nanet_round_trip(self._handle, number, ns, found)):
             return None
         return float(found[0])
+
+    def decide(self, events: Buffer | None, rings: Buffer | None) -> Buffer:
+        """A copy of the host's ring records, with their `lines` filled in as the card's trigger would.
+
+        `events` may be None if no line cuts on hits. If `rings` is None, every event has none.
+        """
+        given = (buffer.as_struct() if buffer else ffi.NULL for buffer in (events, rings))
+        decided = new_struct()
+        with self._changing:  # until the copy is made
+            self._library.nanet_decide(self._handle, *given, decided)
+            return OwnBuffer(decided)
+
+    def decision_counters(self) -> dict[str, int]:
+        """Of `decide`, under the names of the card's own."""
+        return conversions.counters(self._library.nanet_read_decision_counters, self._handle)
 
     def send_primitives(self, rings: Buffer | None, port: int, timeout_ns: int = LONGEST_CALL_NS) -> bool:
         """As MTP packets. None sends the frame that is open. Returns whether all found room in time."""

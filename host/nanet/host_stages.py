@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from nanet.binding.buffers import Buffer
-from nanet.binding.library import FOREVER
+from nanet.binding.buffers import Buffer, OwnBuffer
+from nanet.binding.library import FOREVER, Stream
+from nanet.binding.selection import Selection
 from nanet.device import Device
 from nanet.errors import NanetError
 from nanet.geometry import Geometry
@@ -46,20 +47,22 @@ class HostStages:
             self._offload[name] = value
         self._offload.load_geometry(tubes)
         self._offload.mask(setup.mask)
+        self._selection = Selection(card["trigger.sample"])
+        device.decide(OwnBuffer.of(Stream.EVENTS, b"", []), None)  # reads the menu now, before any traffic
 
     def process(self, buffer: Buffer) -> Iterator[Buffer]:
-        return self._with_rings(self._offload.merge(buffer) if self._setup.merges_on_host else buffer)
+        return self._decided(self._offload.merge(buffer) if self._setup.merges_on_host else buffer)
 
     def idle(self, nanoseconds: int) -> Iterator[Buffer]:
         """No datagram has come for so long since the last."""
         if self._setup.merges_on_host:
-            yield from self._with_rings(self._offload.idle(nanoseconds))
+            yield from self._decided(self._offload.idle(nanoseconds))
 
     def finish(self) -> Iterator[Buffer]:
         """No more datagrams will come. Only the end of a burst lets the time sorters' last hits out."""
         if self._setup.merges_on_host and self._setup.shape.sorter_places:
             yield from self.idle(self._drain_ns)
-            yield from self._with_rings(self._offload.flush())
+            yield from self._decided(self._offload.flush())
         else:
             yield from self.idle(FOREVER)
 
@@ -74,6 +77,8 @@ class HostStages:
         known = fields(self._setup.shape.boards)  # the card may have boards to spare
         counters = {name: count for name, count in of_card.items() if name in known or OWN.match(name)}
         counters |= {name: count for name, count in own.items() if name.startswith(blocks)}
+        counters |= self._device.decision_counters()
+        counters |= {"trigger.sampled": self._selection.sampled, "trigger.withheld": self._selection.withheld}
         if self._setup.primitives:
             totals = self._device.primitive_totals()
             counters |= {
@@ -83,8 +88,12 @@ class HostStages:
             counters["primitives.encoder.primitives"] = made
         return counters
 
-    def _with_rings(self, events: Buffer) -> Iterator[Buffer]:
-        rings = self._offload.find_rings(events) if self._setup.mode == "rings" else None
-        if rings and self._setup.primitives:
-            self._device.send_primitives(rings, self._setup.primitives[1], SEND_NS)
-        yield from (buffer for buffer in (events, rings) if buffer and buffer.records)
+    def _decided(self, events: Buffer) -> Iterator[Buffer]:
+        has_rings = self._setup.mode == "rings"
+        decided = self._device.decide(events, self._offload.find_rings(events) if has_rings else None)
+        if self._setup.primitives:
+            self._device.send_primitives(decided, self._setup.primitives[1], SEND_NS)
+        if self._setup.select:
+            events, decided = self._selection.apply(events, decided)
+        if events.records:
+            yield from (events, decided) if has_rings else (events,)

@@ -57,7 +57,10 @@ class Recording:
         self.addresses = setup.addresses(links)
         self.surveys = [Survey() for _ in range(links)]
         self._setup, self._files = setup, files
-        bursts, trigger = BurstLog(setup.merges_on_host, setup.shape), trigger_settings(setup, card.registers)
+        bursts, trigger = (
+            BurstLog(setup.process_in_force, setup.shape),
+            trigger_settings(setup, card.registers),
+        )
         self._writer = writing.ResultWriter(folder, setup.mode, files, bursts, setup.sizing.scale, trigger)
 
     def add(self, deliveries: Deliveries, time_ns: Callable[[int], int]) -> None:

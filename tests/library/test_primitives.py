@@ -45,7 +45,8 @@ def test_a_frame_that_found_no_room_is_sent_later_as_a_bare_header():
 @pytest.mark.parametrize("count", [7, 8, 127])
 def test_the_id_counts_up_to_seven_rings(count):
     event = np.zeros(1, library.RING_EVENT)
-    event["count_and_cut"], event["rings"]["r"] = count, [400, 760, 400, 760, 760, 760, 760, 760]
+    event["count_and_cut"], event["rings"]["r"] = count, [400, 760, 400, 760, 760, 760, 760]
+    event["scores"] = 760  # where an eighth ring would be
     with Card("csim") as card:
         card.registers["link_0.stack.destination"] = 2**32 - 1
         card.device.send_primitives(

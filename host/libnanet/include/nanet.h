@@ -178,6 +178,8 @@ struct nanet_buffer {
   uint64_t ticket;  ///< by which nanet_give_back knows it
   struct nanet_stamps stamps;
   double unit_mm;  ///< of the ring stream: the true length that a ring's x, y and r count; 0.25 by default
+  /// Of the ring stream: not 0 if its records' `lines` have been filled in, by the card or by nanet_decide.
+  uint32_t decided;
 };
 
 #define NANET_ANY (-1)
@@ -235,10 +237,24 @@ int nanet_flush(nanet_device* device, uint64_t timeout_ns);
 /// Waits until a KM3link is up, and gives the time to its floor and back, in steps of 1.25 ns.
 int nanet_round_trip(nanet_device* device, unsigned link, uint64_t timeout_ns, double* nanoseconds);
 
-/// Sends ring records, such as the host has found, to a UDP port as MTP packets, by the card's `primitives.*`
-/// settings. The last record's frame stays open for the next call, unless the buffer ended a burst; a null
-/// `rings` closes it. NANET_AGAIN if packets found no room in time: their primitives are dropped and
-/// counted, and later calls in the burst send their headers.
+// The trigger, for rings that the host has found
+
+/// Holds ring records against the card's menu and its `primitives.min_rings` and `min_electrons`. `decided`
+/// becomes a copy of `rings` with each record's `lines` filled in. It is the library's, and lasts until the
+/// next such call, the reset or the close. `events` are the same events, for their hits, and may be null if
+/// no line cuts on those. If `rings` is null, every event has none. It selects nothing: every record is
+/// copied.
+int nanet_decide(nanet_device* device, const struct nanet_buffer* events, const struct nanet_buffer* rings,
+                 struct nanet_buffer* decided);
+/// That call's counts since the open, named as the card's own under `trigger`. As nanet_read_counters.
+int nanet_read_decision_counters(nanet_device* device, struct nanet_counter* counters, size_t capacity,
+                                 size_t* count);
+
+/// Sends the primitives of accepted events to a UDP port as MTP packets, by the card's `primitives.*`
+/// settings. While a line of the menu is enabled, the records' `lines` say which those are, and a buffer that
+/// is not `decided` is refused. The last record's frame stays open for the next call, unless the buffer
+/// ended a burst; a null `rings` closes it. NANET_AGAIN if packets found no room in time: their primitives
+/// are dropped and counted, and later calls in the burst send their headers.
 int nanet_send_primitives(nanet_device* device, const struct nanet_buffer* rings, uint16_t port,
                           uint64_t timeout_ns);
 

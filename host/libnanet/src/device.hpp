@@ -9,6 +9,7 @@
 
 #include "clop.hpp"
 #include "counters.hpp"
+#include "decider.hpp"
 #include "event_queue.hpp"
 #include "km3link.hpp"
 #include "primitives.hpp"
@@ -32,6 +33,7 @@ class Device {
       : card_(transport, flags & NANET_INSPECT), flags_(flags) {}
 
   Turns turns;
+  Decider decider;
   PrimitiveFramer framer;
 
   void open() {
@@ -112,7 +114,10 @@ class Device {
     setting.check(value);
     if (&setting == &field(kScale)) rescale(value);
     card().set(setting, value);
-    if (setting.under("primitives.")) framer.forget_settings();
+    if (setting.under("primitives.") || setting.under("trigger.")) {
+      decider.note_set(setting, value);
+      framer.forget_settings();
+    }
   }
 
   /// Asks nothing of a card that is ours.
@@ -280,6 +285,7 @@ class Device {
     card_.restore_settings();
     clear_tables(card_);
     geometry_ = Geometry(card_.channels());
+    decider = {};
     framer = {};
     table_ = std::make_unique<PageTable>(card_);
     queue_ = std::make_unique<EventQueue>(card_);
@@ -368,7 +374,10 @@ class Device {
     }
     if (!oldest) return more ? NANET_AGAIN : NANET_END;
     buffer = oldest->take();
-    if (buffer.stream == NANET_RINGS) buffer.unit_mm = geometry_.unit_mm();
+    if (buffer.stream == NANET_RINGS) {
+      buffer.unit_mm = geometry_.unit_mm();
+      buffer.decided = 1;
+    }
     return NANET_OK;
   }
 

@@ -198,6 +198,19 @@ int nanet_round_trip(nanet_device* device, unsigned link, uint64_t timeout_ns, d
   });
 }
 
+int nanet_decide(nanet_device* device, const nanet_buffer* events, const nanet_buffer* rings,
+                 nanet_buffer* decided) {
+  return with(device, [&](Device& open) {
+    not_null(decided, "decided");
+    *decided = open.decider.decide(open.card(), open.unit_mm(), events, rings);
+  });
+}
+
+int nanet_read_decision_counters(nanet_device* device, nanet_counter* counters, size_t capacity,
+                                 size_t* count) {
+  return with(device, [&](Device& open) { hand_over(open.decider.counters(), counters, capacity, count); });
+}
+
 int nanet_send_primitives(nanet_device* device, const nanet_buffer* rings, uint16_t port,
                           uint64_t timeout_ns) {
   return with(device, [&](Device& open) { return send_primitives(open, rings, port, timeout_ns); });

@@ -1,11 +1,9 @@
 // Ring records become MTP packets, word for word as in the card's primitives block.
 #pragma once
 
-#include <cstring>
-
-#include "card.hpp"
-#include "common/constants.hpp"
+#include "callers_records.hpp"
 #include "primitives/constants.hpp"
+#include "trigger_settings.hpp"
 
 namespace libnanet {
 
@@ -21,24 +19,22 @@ class PrimitiveFramer {
   /// Register reads are slow, so they are made once a burst, and after a setting has changed.
   void configure(Card& card) {
     if (configured_) return;
-    const auto get = [&](const char* name) {
-      const Field& setting = field(text("primitives.", name));
-      return setting.value_of(card.get(setting));
-    };
-    settings_ = {get("link"),      get("sub_id"),       get("offset"),
-                 get("min_rings"), get("electron_min"), get("electron_max")};
+    const auto get = [&](const char* name) { return read_setting(card, text("primitives.", name)); };
+    settings_ = {get("link"), get("sub_id"), get("offset")};
+    cuts_ = CommonCuts::of(card);
     configured_ = true;
   }
 
   void forget_settings() { configured_ = false; }
   uint16_t link() const { return static_cast<uint16_t>(settings_.link); }
+  bool has_menu() const { return cuts_.enabled != 0; }
 
   /// Appends the packets of the frames that this event has closed.
   void add(const nanet_ring_event& event, std::vector<Packet>& packets) {
     const uint64_t time = (uint64_t{event.timestamp} << 8 | event.fine) + settings_.offset;
     const uint32_t frame = time >> 16 & kFrameMask;
     const uint32_t ahead = (frame - frame_) & kFrameMask, behind = (frame_ - frame) & kFrameMask;
-    const bool wanted = event.count >= settings_.min_rings;
+    const bool wanted = has_menu() ? event.lines != 0 : cuts_.has_rings(event) && cuts_.has_electrons(event);
     if (in_burst_ && behind != 0 && behind <= kLateFrames) {
       totals.late += wanted;
       return;
@@ -110,12 +106,8 @@ class PrimitiveFramer {
   static unsigned primitives_in(const Packet& packet) { return packet[1] >> 16 & 0xFF; }
 
   uint32_t id_of(const nanet_ring_event& event) const {
-    const uint32_t rings = std::min<uint32_t>(event.count, NANET_MAX_RINGS);
-    const uint32_t electrons = std::count_if(event.rings, event.rings + rings, [&](const nanet_ring& ring) {
-      return ring.r >= settings_.electron_min && ring.r <= settings_.electron_max;
-    });
-    return 1U << mtp::kPrimitiveBit | rings << mtp::kRingsBit | electrons << mtp::kElectronsBit |
-           event.cut << mtp::kCutBit | (event.flags != 0) << mtp::kFlaggedBit;
+    return mtp::id_of(rings_in(event), cuts_.electrons_in(event), event.cut, event.flags != 0, event.lines,
+                      cuts_.enabled);
   }
 
   Packet header(uint32_t frame, uint32_t count) const {
@@ -134,8 +126,9 @@ class PrimitiveFramer {
   }
 
   struct {
-    int64_t link, sub_id, offset, min_rings, electron_min, electron_max;
+    int64_t link, sub_id, offset;
   } settings_ = {};
+  CommonCuts cuts_;
   bool configured_ = false;
   bool in_burst_ = false;
   bool open_ = false;   ///< an event has come for frame_
@@ -151,18 +144,16 @@ nanet_status send_primitives(Device& device, const nanet_buffer* rings, uint16_t
   constexpr size_t kBatch = 256;  ///< packets
   device.card().refuse_with_km3link("trigger primitives");
   if (port == 0) refuse(NANET_BAD_ARGUMENT, "primitives need a port above 0");
-  if (rings && (rings->stream != NANET_RINGS || rings->faults || (rings->records && !rings->data) ||
-                rings->bytes / sizeof(nanet_ring_event) < rings->records))
-    refuse(NANET_BAD_ARGUMENT, "that is not a whole buffer of the ring stream");
-  if (rings && rings->unit_mm != 0 && rings->unit_mm != device.unit_mm()) {
-    refuse(NANET_BAD_ARGUMENT, "these rings count ", rings->unit_mm, " mm and the card's electron radii ",
-           device.unit_mm(), " mm; give both the same units.scale");
-  }
+  if (rings) check_rings(*rings, device.unit_mm());
   PrimitiveFramer& framer = device.framer;
   framer.configure(device.card());
   if (framer.link() >= device.card().links())
     refuse(NANET_BAD_STATE, "primitives.link is ", framer.link(), ", and the card has ",
            device.card().links());
+  if (rings && !rings->decided && framer.has_menu()) {
+    refuse(NANET_BAD_STATE,
+           "the card has a trigger menu, but no decision on these records; pass them through nanet_decide");
+  }
 
   framer.port = port;
   const uint64_t start = device.now_ns();
@@ -188,15 +179,13 @@ nanet_status send_primitives(Device& device, const nanet_buffer* rings, uint16_t
     packets.clear();
   };
   for (uint32_t record = 0; rings && record < rings->records; ++record) {
-    nanet_ring_event event;
-    std::memcpy(&event, static_cast<const uint8_t*>(rings->data) + record * sizeof event, sizeof event);
-    framer.add(event, packets);
+    framer.add(ring_record(*rings, record), packets);
     if (packets.size() >= kBatch) send();
   }
-  const bool ends_burst = rings && (rings->reason == NANET_BURST || rings->reason == NANET_STOPPING);
-  if (!rings || ends_burst) framer.close(packets);
+  const bool is_last = rings && ends_burst(*rings);
+  if (!rings || is_last) framer.close(packets);
   send();
-  if (ends_burst) framer.end_burst();
+  if (is_last) framer.end_burst();
   return status;
 }
 

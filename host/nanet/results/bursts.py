@@ -1,9 +1,8 @@
 """A run's figures, burst by burst. A burst begins where the events' time begins again."""
 
 import bisect
-import operator
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +10,7 @@ from nanet import registers
 from nanet.formats.result_flags import flag_names
 from nanet.m2egp import Flags, MergedEvent
 from nanet.result_folder import RecordedEvent
-from nanet.results.decisions import sent_to_memory
+from nanet.results.decisions import WITHHELD, sent_to_memory
 from nanet.results.matching import LEAP, time_between
 from nanet.shape import NA62, Shape
 from nanet.units import FINE_PER_CLOCK, NS_PER_SECOND
@@ -21,6 +20,11 @@ Counters = Mapping[str, int]
 DELIVERED = "tcl.clop[1].delivered"
 # One of these moves whenever time begins again.
 RESTARTS = ("ttc.starts", "event_merger.sorter.restarts", ".steps_back")
+_DELIVERED_BY: dict[str, Callable[[Counters], int]] = {
+    "card": lambda counters: counters[DELIVERED],
+    "split": lambda counters: counters[DELIVERED] - counters[WITHHELD],
+    "host": sent_to_memory,
+}
 
 
 @dataclass
@@ -39,9 +43,9 @@ class BurstLog:
     A reading divides two bursts only if it was taken between the last event of one and the first of the next.
     """
 
-    def __init__(self, merges_on_host: bool = False, shape: Shape = NA62) -> None:
-        self._shape = shape
-        self._delivered = sent_to_memory if merges_on_host else operator.itemgetter(DELIVERED)
+    def __init__(self, process: str = "card", shape: Shape = NA62) -> None:
+        """`process` says what the host does of the work."""
+        self._shape, self._delivered = shape, _DELIVERED_BY[process]
         self._bursts: list[_Burst] = []
         self.hitless = [0] * shape.boards  # of the events that miss a board, those with no hit of each
         self._before_last = self._last = 0  # times of events

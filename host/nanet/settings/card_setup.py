@@ -137,6 +137,11 @@ class Setup(NamedTuple):
             return "raw"
         return "events" if (self.process, self.mode) == ("split", "rings") else self.mode
 
+    @property
+    def process_in_force(self) -> str:
+        """In a mode that leaves the host nothing to do, it is "card"."""
+        return "card" if self.card_mode == self.mode else self.process
+
     def fitted(self) -> tuple["Setup", Geometry]:
         """Reads the map, on which the scale and the default lengths may depend."""
         self._check_quantities()

@@ -80,6 +80,7 @@ int nanet_offload_flush(nanet_offload* offload, struct nanet_buffer* events);
 
 /// Takes a buffer of the event stream, from a card or from a merge, and gives one of the ring stream that
 /// lasts until the next such call. With a null `index`, `data` is an M2EGP file and `records` is ignored.
+/// The records' `lines` and `scores` are zero: nanet_decide applies the card's trigger to them.
 int nanet_offload_find_rings(nanet_offload* offload, const struct nanet_buffer* events,
                              struct nanet_buffer* rings);
 

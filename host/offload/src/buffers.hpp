@@ -3,11 +3,13 @@
 
 #include <vector>
 
+#include "callers_records.hpp"
 #include "error.hpp"
 #include "formats.hpp"
 
 namespace offload {
 
+using libnanet::ends_burst;
 using libnanet::not_null;
 using libnanet::refuse;
 
@@ -61,10 +63,6 @@ inline nanet_buffer checked_events(nanet_buffer events, std::vector<uint32_t>& m
   events.index = made.data();
   events.records = static_cast<uint32_t>(made.size());
   return events;
-}
-
-inline bool ends_burst(const nanet_buffer& buffer) {
-  return buffer.reason == NANET_BURST || buffer.reason == NANET_STOPPING;
 }
 
 /// What was made of a buffer keeps its reason and its stamps, and is no part of a CLOP.

@@ -72,7 +72,7 @@ def offload_for(rig: Rig, threads: int = 1) -> Offload:
 
 
 def ring_records(buffers: Iterable[Buffer]) -> NDArray[np.void]:
-    """Without their stamps, which say when each was made."""
+    """Without their stamps, which say when each was made, and the trigger's decisions."""
     records = np.concatenate([np.empty(0, library.RING_EVENT), *(buffer.rings for buffer in buffers)])
-    records["stamp"] = 0
+    records["stamp"] = records["lines"] = 0
     return records

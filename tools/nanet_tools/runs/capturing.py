@@ -55,7 +55,7 @@ class Acquisition:
         self._failure: str | None = None
         self._before: dict[str, int] = {}
         self._counters: dict[str, int] = {}
-        self._bursts = BurstLog(setup.merges_on_host, setup.shape)
+        self._bursts = BurstLog(setup.process_in_force, setup.shape)
         self._host: HostStages | None = None
         self._tubes: Geometry = {}
         self._trigger: TriggerSettings | None = None
