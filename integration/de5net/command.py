@@ -1,6 +1,7 @@
 """`make de5net` and `make program`. Make's variables come through the environment, so they stay text."""
 
 import argparse
+import dataclasses
 import os
 import re
 import shlex
@@ -10,7 +11,7 @@ import sys
 from pathlib import Path
 
 import project
-from project import BITSTREAM, DIGEST, PRESETS, BoardError, Options
+from project import BITSTREAM, DIGEST, PRESETS, SMA_USES, BoardError, Options
 
 # The JTAG identity of the 5SGXA7 die.
 FPGA_ID = "029030DD"
@@ -39,6 +40,19 @@ def read_options() -> Options:
     decoder = read_decoder(preset)
     vendor, device = int(parts[1], 16), int(parts[2], 16)
     return Options(preset, int(seed), vendor, device, decoder, read_settings(), read_autoneg(preset))
+
+
+def with_sma(options: Options) -> Options:
+    if (use := os.environ.get("SMA") or options.sma) not in SMA_USES:
+        raise BoardError(f"SMA must be one of {', '.join(SMA_USES)}, not {use!r}")
+    if (level := os.environ.get("SMA_ACTIVE") or "high") not in ("high", "low"):
+        raise BoardError(f"SMA_ACTIVE must be high or low, not {level!r}")
+    options = dataclasses.replace(options, sma=use, sma_active_low=level == "low")
+    if options.sma_active_low and not options.drives_sma:
+        raise BoardError("SMA_ACTIVE is an output's, so it needs SMA=pulse or SMA=busy")
+    if use == "pulse" and not PRESETS[options.preset].decodes:
+        raise BoardError(f"the preset {options.preset} only delivers datagrams, so it has no pulses for SMA")
+    return options
 
 
 def read_autoneg(preset: str) -> bool:
@@ -110,16 +124,22 @@ def build(folder: Path, generated_rtl: Path, options: Options) -> None:
         return
     if subprocess.run(["quartus_sh", "-t", "compile.tcl"], cwd=folder, check=False).returncode != 0:
         raise BoardError(f"Quartus made no usable bitstream; see above, and the reports in {folder}")
-    print(f"The bitstream is {folder / BITSTREAM}. `make program PRESET={options.preset}` loads it.")
+    choices = f"PRESET={options.preset}" + f" SMA={options.sma}" * options.drives_sma
+    print(f"The bitstream is {folder / BITSTREAM}. `make program {choices}` loads it.")
 
 
-def program(folder: Path, preset: str) -> None:
+def program(folder: Path, preset: str, sma: str) -> None:
     bitstream, stamp = folder / BITSTREAM, folder / DIGEST
     remedy = f"run `make de5net PRESET={preset}` with Quartus on the path"
     if not bitstream.exists():
         raise BoardError(f"there is no {bitstream}; {remedy}")
     if stamp.exists() and bitstream.stat().st_mtime < stamp.stat().st_mtime:
         raise BoardError(f"{bitstream} is older than its project; {remedy}")
+    if (built := project.sma_of(folder)) != sma:  # an output must never meet a cable that brings a signal
+        raise BoardError(
+            f"{bitstream} was built with SMA={built}, not SMA={sma}. Check the cable on SMA_CLKOUT, "
+            f"which is an input only with SMA=burst, and repeat this with SMA={built}"
+        )
     for tool in ("jtagconfig", "quartus_pgm"):
         if not shutil.which(tool):
             raise BoardError(f"{tool} is not on the path; it comes with Quartus and with its Programmer")
@@ -159,7 +179,7 @@ def main() -> int:
     parser.add_argument("action", choices=["targets", "build", "program"])
     arguments = parser.parse_args()
     try:
-        options = read_options()
+        options = with_sma(read_options())
         folder = arguments.build / "de5net" / options.preset
         if arguments.action == "targets":
             # A card for the user's detector is synthesised by `build`, in a folder of its own.
@@ -169,7 +189,7 @@ def main() -> int:
         elif arguments.action == "build":
             build(folder, arguments.build / "dev" / "rtl", options)
         else:
-            program(folder, options.preset)
+            program(folder, options.preset, options.sma)
     except (BoardError, OSError) as error:
         print(f"de5net: {error}", file=sys.stderr)
         return 1

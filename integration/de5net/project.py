@@ -15,6 +15,9 @@ ONLY_FOR = {
     "10gbe": {"sfp_transceivers", "sfp_link", "link_fault", "sfp_phy"},
     "gbe": {"gbe_transceivers", "gbe_link", "pcs_setup", "gbe_pcs", "core_pll"},
 }
+# What SMA_CLKOUT can carry, with the macros that choose it. Only the first is an input.
+SMA_USES = {"burst": [], "pulse": ["NANET_SMA_OUTPUT"], "busy": ["NANET_SMA_OUTPUT", "NANET_SMA_BUSY"]}
+TTC_INPUT = ("FAST_INPUT_REGISTER", "ENABLE_BUS_HOLD_CIRCUITRY")  # as de5net.qsf has for SMA_CLKIN
 
 
 class BoardError(Exception):
@@ -67,6 +70,18 @@ class Options:
     decoder: Path | None = None
     settings: Path | None = None
     negotiates: bool = True  # of GbE
+    sma: str = "burst"
+    sma_active_low: bool = False
+
+    @property
+    def drives_sma(self) -> bool:
+        return self.sma != "burst"
+
+    @property
+    def macros(self) -> list[str]:
+        switches = {"NANET_NO_AUTONEG": not self.negotiates, "NANET_SMA_ACTIVE_LOW": self.sma_active_low}
+        names = [*SMA_USES[self.sma], *(name for name, on in switches.items() if on)]
+        return [*PRESETS[self.preset].macros, *(f"{name}=1" for name in names)]
 
 
 def check_ram(m20ks: int) -> None:
@@ -86,6 +101,12 @@ def pins() -> Iterator[tuple[str, str, str]]:
             signal = f"{port}[{bit}]" if len(bits) > 1 else port
             for suffix, pin in zip(("", "(n)"), pair.split("/"), strict=False):
                 yield signal + suffix, pin, standard
+
+
+def sma_of(folder: Path) -> str:
+    """What SMA_CLKOUT carries in a project that has been written."""
+    settings = (folder / "de5net.qsf").read_bytes()
+    return [use for use, macros in SMA_USES.items() if all(name.encode() in settings for name in macros)][-1]
 
 
 def write(folder: Path, generated_rtl: Path, options: Options, own_card: Path | None = None) -> None:
@@ -112,11 +133,12 @@ def _contents(generated_rtl: Path, options: Options, own_card: Path | None) -> d
     for path in generated:
         if not path.exists():
             raise BoardError(f"{path} has not been generated; `make de5net` does that")
-    rtl = {f"rtl/{path.name}": path.read_bytes() for path in [*preset.sources("rtl"), *generated]}
+    written = [path for path in preset.sources("rtl") if options.drives_sma or path.stem != "sma_output"]
+    rtl = {f"rtl/{path.name}": path.read_bytes() for path in [*written, *generated]}
     files = {path.name: path.read_bytes() for path in sorted(HERE.glob("quartus/*"))}
     files["de5net.qsf"] += "".join(f"{line}\n" for line in _assignments(list(rtl), options)).encode()
     link = f"set link {preset.link}\n"
-    files["de5net.sdc"] = link.encode() + files["de5net.sdc"]
+    files["de5net.sdc"] = f"{link}set drives_sma {options.drives_sma:d}\n".encode() + files["de5net.sdc"]
     files["identity.tcl"] = (
         f"# PCI {options.vendor_id:04x}:{options.device_id:04x}\n"
         f"set vendor_id {options.vendor_id}\nset device_id {options.device_id}\n{link}"
@@ -130,11 +152,13 @@ def _assignments(rtl: list[str], options: Options) -> Iterator[str]:
         yield f"set_global_assignment -name QIP_FILE ip/{ip.stem}/{ip.stem}.qip"
     yield f"\n# The preset {options.preset}"
     yield f"set_global_assignment -name SEED {options.seed}"
-    for macro in [*preset.macros, *["NANET_NO_AUTONEG=1"] * (not options.negotiates)]:
+    for macro in options.macros:
         yield f'set_global_assignment -name VERILOG_MACRO "{macro}"'
     for name in rtl:
         yield f"set_global_assignment -name SYSTEMVERILOG_FILE {name}"
     yield "\n# Pins"
+    for name in ["FAST_OUTPUT_REGISTER"] if options.drives_sma else TTC_INPUT:
+        yield f"set_instance_assignment -name {name} ON -to SMA_CLKOUT"
     for signal, pin, standard in pins():
         # A .qsf is not quite Tcl: brackets stand for themselves, and parentheses need quotes.
         target = f'"{signal}"' if "(" in signal else signal

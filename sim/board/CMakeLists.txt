@@ -5,11 +5,12 @@ set(script ${CMAKE_CURRENT_SOURCE_DIR}/board_sim/verilate.py)
 set(rtl ${PROJECT_BINARY_DIR}/rtl)
 set(kernels ${rtl}/host_link/host_link.v ${rtl}/link_fault/link_fault.v)
 
+set(macros_card_x4_no_rings -DNANET_SMA_OUTPUT)  # as with SMA=pulse
 foreach(card card_x1 card_x4_no_rings card_x4_no_rings_gbe)
   set(out ${CMAKE_CURRENT_BINARY_DIR}/${card})
   add_custom_command(
     OUTPUT ${out}/all.cpp ${out}/Vbench.h
-    COMMAND ${Python_EXECUTABLE} ${script} ${out} ${rtl}/${card}/${card}.v ${kernels}
+    COMMAND ${Python_EXECUTABLE} ${script} ${out} ${rtl}/${card}/${card}.v ${kernels} ${macros_${card}}
     DEPENDS ${script} ${verilog} ${rtl}/${card}/${card}.v ${kernels} ${TOOL_STAMPS}/verilator
             verilog_${card} verilog_host_link verilog_link_fault
     COMMENT "Verilating the board round ${card}" VERBATIM)

@@ -79,6 +79,7 @@ class Board {
       if (clock == &clocks_[kFifty] && rose) tick_oscillator();
       if (clock == &clocks_[kExperiment]) drive_ttc(rose);
       pins_->eval();
+      watch_sma();
     }
     journal.now = until;
   }
@@ -141,11 +142,16 @@ class Board {
     if (!rose) pins_->ttc_burst = ttc_burst_;
   }
 
+  void watch_sma() {
+    if (pins_->sma_out != sma_out_) journal.add(Event::kSmaChanged, pins_->sma_out);
+    sma_out_ = pins_->sma_out;
+  }
+
   std::mt19937 random_;
   std::unique_ptr<Vbench> pins_;
   // Its crystal is far off, and its times are cut as in board_bench.sv.
   Si570 oscillator_{journal, Si570Part{1700}, Si570Pace{25, 8000 * kNanosecond}};
-  uint8_t experiment_clock_ = 0;
+  uint8_t experiment_clock_ = 0, sma_out_ = 0;
 
   // By ClockName. Each crystal is off by its own amount, so that every phase between two clocks occurs. The
   // links are as fast, and PCIe as slow, as their standards allow.

@@ -8,6 +8,7 @@ module board_bench (
     output wire scl, sda,
     input wire [3:0] plugged, lit,
     input wire ttc_clock, ttc_burst,
+    output wire sma_out,
     output wire [3:0] leds, bracket_leds  // 1 is lit
 );
 `ifdef NANET_CARD  // clang-tidy needs only the ports
@@ -18,6 +19,10 @@ module board_bench (
   wire [3:0] light = plugged & lit, laser_off, leds_n, bracket_leds_n;
   wire [3:0] laser_on = plugged & ~laser_off;
   assign {leds, bracket_leds} = ~{leds_n, bracket_leds_n};
+
+`ifndef NANET_SMA_OUTPUT
+  assign sma_out = ttc_burst;
+`endif
 
   // Milliseconds are cut to microseconds, and I2C runs 25 times too fast. oscillator_tb.cpp has the real times.
   de5net_top #(
@@ -32,7 +37,7 @@ module board_bench (
       .SFPD_RX_p(light[3]), .SFPD_LOS(!light[3]), .SFPD_MOD0_PRSNT_n(!plugged[3]), .SFPD_TXDISABLE(laser_off[3]),
       .SFPA_TX_p(), .SFPB_TX_p(), .SFPC_TX_p(), .SFPD_TX_p(),
       .SFPA_RATESEL(), .SFPB_RATESEL(), .SFPC_RATESEL(), .SFPD_RATESEL(),
-      .SMA_CLKIN(ttc_clock), .SMA_CLKOUT(ttc_burst), .LED(leds_n), .LED_BRACKET(bracket_leds_n), .FAN_CTRL()
+      .SMA_CLKIN(ttc_clock), .SMA_CLKOUT(sma_out), .LED(leds_n), .LED_BRACKET(bracket_leds_n), .FAN_CTRL()
   );
 `endif
 endmodule

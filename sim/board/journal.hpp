@@ -19,6 +19,7 @@ enum class Event : uint8_t {
   kFrameSent,    ///< `source` is the link
   kFrameBroken,  ///< why, in words
   kRuleBroken,   ///< which, in words
+  kSmaChanged,   ///< `source` is the new level of SMA_CLKOUT
 };
 
 /// An entry is the event (1 byte), its source (2), its time (8), a size (2), and so many bytes.

@@ -5,10 +5,12 @@ from cocotbext.pcie.core.tlp import TlpType
 
 from board.traffic import FOUR_LINKS, ONE_LINK, QUIET_NS, collect, losses, numbers_in, offer, start
 from board_sim.launch import on_board
+from board_sim.model import Event
 from nanet import geometry
 from nanet.device import Stream
 from nanet.settings import addresses
 from nanet.ttc import Phase, Source
+from nanet.units import CYCLE_NS, FINE_NS
 from nanet_sim.card import Card
 from nanet_sim.traffic import packer
 from support import toy_burst
@@ -127,3 +129,27 @@ def test_the_sma_pins_count_time_and_mark_bursts(bench):
         bench.pins["ttc_clock"] = 0
         bench.sleep(25_000)
         assert (device["ttc.clock_losses"], bench.pins["leds"]) == (1, 7)
+
+
+@on_board(FOUR_LINKS)  # which is built with SMA=pulse
+def test_with_a_gated_clock_on_one_sma_the_other_gives_pulses_at_a_fixed_delay(bench):
+    bench.boot()
+    with bench.open() as device:
+        device["ttc.drain"], device["ttc.burst"] = 2000, 0
+        bench.sleep_until(lambda: device["ttc.status.phase"] == Phase.IDLE, 100_000)
+        device["ttc.gated"], device["ttc.source"], device["multistream.to_boards"] = 1, Source.PINS, 1
+        device["trigger_output.pulse.width"], device["trigger_output.pulse.delay"] = 8, 600
+        assert (device["ttc.status.phase"], bench.take(Event.SMA_CHANGED)) == (Phase.IDLE, [])
+
+        bench.pins["ttc_clock"], origin = 1, bench.now_ns
+        burst = [packer.TimedHits(5000 + 7919 * n, [1, 600]) for n in range(20)]
+        for frame in packer.frames(burst, addresses.default()):
+            bench.send(frame.data, due_ns=origin + frame.time_ns)
+        bench.sleep(32_000)
+        levels, times_ns, _ = zip(*bench.take(Event.SMA_CHANGED), strict=True)
+        assert levels == (1, 0) * len(burst)
+        rises, falls = times_ns[::2], times_ns[1::2]
+        assert falls == pytest.approx([rise + 8 * CYCLE_NS for rise in rises], abs=0.1)
+        lags = [rise - origin - (e.time + 256 * 600) * FINE_NS for rise, e in zip(rises, burst, strict=True)]
+        assert max(lags) - min(lags) < 2 * CYCLE_NS and 0 < min(lags) < 150
+        print(f"FIGURE pulses lag their events by the delay and {min(lags):.0f} to {max(lags):.0f} ns")

@@ -17,11 +17,11 @@ def project():
 
 @pytest.fixture(scope="session")
 def write_project(project, tmp_path_factory):
-    def write(preset):
+    def write(preset, **options):
         for module in project.PRESETS[preset].modules:
             build = build_target(f"verilog_{module}")
         folder = tmp_path_factory.mktemp(preset)
-        project.write(folder, build / "rtl", project.Options(preset))
+        project.write(folder, build / "rtl", project.Options(preset, **options))
         return folder
 
     return write

@@ -11,4 +11,13 @@ module parts (
   reg [3:0] link_up = 0, link_active = 0;
   wire [3:0] board, bracket;
   status_leds #(.BLINK_BITS(4)) leds (.*);
+
+  // From bit 0 up: the pulse, BUSY, and each of them active low.
+  reg sma_clk = 0, sma_stopped = 1, pulse = 0, ready = 0;
+  wire [3:0] sma;
+  for (genvar n = 0; n < 4; n = n + 1) begin : outputs
+    sma_output #(.SHOWS_BUSY(n % 2), .ACTIVE_LOW(n / 2)) each (
+        .clk(sma_clk), .stopped(sma_stopped), .pulse, .ready, .pin(sma[n])
+    );
+  end
 endmodule

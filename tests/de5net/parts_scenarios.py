@@ -46,3 +46,23 @@ async def the_leds_show_each_stage(dut):
     assert await look(core_running=1, pcie_at_full_speed=1, link_up=0b0011, link_active=0b0110) == "#####*.."
     ttc.stop()
     assert await look(link_active=0) == "###.##.."
+
+
+@cocotb.test
+async def the_sma_follows_the_card_and_shows_busy_and_no_pulse_while_the_core_is_stopped(dut):
+    async def look(clocked=True, **inputs):
+        for name, value in inputs.items():
+            dut[name].value = value
+        for level in (0, clocked):
+            dut.sma_clk.value = int(level)
+            await Timer(3, "ns")
+        pins = int(dut.sma.value)
+        assert pins >> 2 == ~pins & 3
+        return {name for bit, name in enumerate(("pulse", "busy")) if pins >> bit & 1}
+
+    assert await look(clocked=False) == await look(pulse=1, ready=1) == {"busy"}
+    assert await look(sma_stopped=0) == {"pulse"}
+    assert await look(ready=0) == {"pulse", "busy"}
+    assert await look(pulse=0, ready=1) == set()
+    assert await look(pulse=1) == {"pulse"}
+    assert await look(clocked=False, sma_stopped=1) == {"busy"}

@@ -116,6 +116,28 @@ def test_gbe_negotiates_unless_it_is_told_not_to(checkout):
         assert ("NANET_GBE=1" in macros, "NANET_NO_AUTONEG=1" in macros) == (True, choice == "off")
 
 
+@pytest.mark.parametrize(
+    ("use", "level", "macros"),
+    [("", "", ""), ("pulse", "high", "OUTPUT"), ("busy", "low", "OUTPUT BUSY ACTIVE_LOW")],
+)
+def test_the_second_sma_is_an_output_only_if_asked_for_when_built_and_when_loaded(
+    checkout, use, level, macros
+):
+    assert checkout.run("build", SMA=use, SMA_ACTIVE=level).returncode == 0
+    assignments = checkout.assignments()
+    found = {value for _, _, value in assignments if value.startswith("NANET_SMA")}
+    assert found == {f"NANET_SMA_{name}=1" for name in macros.split()}
+    cell = {name for name, target, value in assignments if (target, value) == ("SMA_CLKOUT", "ON")}
+    assert cell == ({"FAST_OUTPUT_REGISTER"} if use else {"FAST_INPUT_REGISTER", "ENABLE_BUS_HOLD_CIRCUITRY"})
+
+    for other in {"", "pulse", "busy"} - {use}:
+        assert f"built with SMA={use or 'burst'}," in checkout.fails(
+            "program", MOCK_CHAIN=ONE_BOARD, SMA=other
+        )
+    assert not (checkout.folder / "programmed.log").exists()
+    assert checkout.run("program", MOCK_CHAIN=ONE_BOARD, SMA=use).returncode == 0
+
+
 def test_settings_for_another_kind_of_link_are_refused(checkout, tmp_path):
     (tmp_path / "boards.toml").write_text('link = "gbe"')
     assert "which needs the preset gbe" in checkout.fails("build", SETTINGS=str(tmp_path / "boards.toml"))
@@ -176,6 +198,10 @@ def test_a_failed_compilation_leaves_nothing_to_load_and_keeps_the_last_good_bit
         ({"PCI_ID": "1172"}, "PCI_ID must be"),
         ({"AUTONEG": "0", "PRESET": "gbe"}, "AUTONEG must be on or off"),
         ({"AUTONEG": "off"}, "only GbE negotiates"),
+        ({"SMA": "trigger"}, "SMA must be one of burst, pulse, busy"),
+        ({"SMA": "busy", "SMA_ACTIVE": "0"}, "SMA_ACTIVE must be high or low"),
+        ({"SMA_ACTIVE": "low"}, "needs SMA=pulse or SMA=busy"),
+        ({"SMA": "pulse", "PRESET": "nic"}, "has no pulses"),
     ],
 )
 def test_what_stops_a_build_is_named(checkout, variables, cause):

@@ -116,14 +116,26 @@ def test_the_design_fits_its_project(preset, project, write_project):
     check_quartus_infers_the_rams(design)
 
 
-def check_ports_against_pins(design, project):
+def test_the_design_fits_its_project_with_an_output_on_the_sma(project, write_project):
+    design = Design(write_project("nic", sma="busy", sma_active_low=True))
+    check_ports_against_pins(design, project, "SMA_CLKOUT")
+    check_constraints_find_their_nodes(design)
+    check_crossings_are_constrained(design)
+    sma = design.modules[design.instances[(("sma_output", "sma"),)].get("defName")]
+    values = {each.get("name"): each.find("const").get("name") for each in sma.findall("var[@param]")}
+    assert values == {"SHOWS_BUSY": "32'sh1", "ACTIVE_LOW": "32'sh1"}
+
+
+def check_ports_against_pins(design, project, *further_outputs):
     signals = [signal for signal, _, _ in project.pins()]
     assert sorted(design.ports) == sorted(signal for signal in signals if not signal.endswith("(n)"))
     driven = {re.sub(r"^SFP[A-D]|\[\d\]", "", port) for port, way in design.ports.items() if way != "input"}
     assert driven == {
         *("CLOCK_SCL", "CLOCK_SDA", "FAN_CTRL", "LED", "LED_BRACKET", "PCIE_TX_p"),
-        *("_RATESEL", "_TXDISABLE", "_TX_p"),
+        *("_RATESEL", "_TXDISABLE", "_TX_p", *further_outputs),
     }
+    from_pins = all_named(design.constraints(), "set_false_path", "-from")
+    assert ("SMA_CLKOUT" in from_pins) == (design.ports["SMA_CLKOUT"] == "input")
 
 
 def check_vendor_inputs_are_driven(design):

@@ -1,4 +1,4 @@
-"""The core's reset and the LEDs, on Icarus."""
+"""The core's reset, the LEDs and the SMA's output, on Icarus."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from cocotb_tools.runner import get_results, get_runner
 from support import ROOT
 
 HERE = Path(__file__).parent
-PARTS = ("core_reset", "status_leds", "synchroniser", "reset_synchroniser")
+PARTS = ("core_reset", "status_leds", "sma_output", "synchroniser", "reset_synchroniser")
 
 
 def test_the_parts_pass_their_scenarios(tmp_path, monkeypatch):
@@ -20,4 +20,4 @@ def test_the_parts_pass_their_scenarios(tmp_path, monkeypatch):
         timescale=("1ns", "1ps"),
     )
     results = icarus.test(test_module="parts_scenarios", hdl_toplevel="parts")
-    assert get_results(results) == (2, 0)
+    assert get_results(results) == (3, 0)

@@ -54,6 +54,10 @@ def test_every_preset_elaborates(project, write_project):
         assert elaborates(write_project(preset)), preset
 
 
+def test_an_output_on_the_sma_elaborates(write_project):
+    assert elaborates(write_project("nic", sma="busy"))
+
+
 @pytest.mark.slow
 def test_the_preset_with_gbe_elaborates(write_project):
     assert elaborates(write_project("gbe"))

@@ -235,6 +235,11 @@ class Setup(NamedTuple):
             if self.select:
                 yield (), "the trigger selects events, so --select needs --mode events or rings"
             return
+        if width := self.quantities.get(key := "pulse_width_ns"):
+            if not QUANTITIES[key].to_register(width):
+                yield (key,), f"{key}: {width:g} is under half a cycle of {QUANTITIES[key].step:g} ns"
+            if self.card_mode != self.mode:
+                yield (key,), f"{key} needs the card's own decisions; use --process card, or a width of 0"
         if not has_classifier:
             for line, key in menu.score_cuts(self.menu):
                 yield line.fault(key, f"{key} cuts on a classifier's scores, but there is no classifier")

@@ -161,6 +161,12 @@ QUANTITIES = {
     "electron_min_mm": _length("primitives.electron_min", "the smallest electron-like ring"),
     "electron_max_mm": _length("primitives.electron_max", "the largest"),
     "sample": Quantity("trigger.sample", "with --select, one in so many of the other events is kept too"),
+    "pulse_width_ns": Quantity(
+        "trigger_output.pulse.width", "of the pulse for each accepted event; 0: no pulses", "ns", CYCLE_NS
+    ),
+    "pulse_delay_ns": Quantity(
+        "trigger_output.pulse.delay", "from an event to its pulse; 0: at once", "ns", CLOCK_NS, clocked=True
+    ),
 }
 # Pairs of a lower and an upper limit.
 _RANGES = (

@@ -185,5 +185,6 @@ RINGS = tuple(name for name, each in QUANTITIES.items() if each.register.startsw
 # With the menu, these steer the trigger alone: they change no event and no ring.
 TRIGGER = ("min_rings", "min_electrons", "electron_min_mm", "electron_max_mm", "select", "sample")
 PRIMITIVES = ("primitives", "primitives_mac")
+PULSE = ("pulse_width_ns", "pulse_delay_ns")
 # These say how to run, not what the detector is.
 OF_A_RUN = ("engine", "mode", "process", "threads", "also", "back_to_back")

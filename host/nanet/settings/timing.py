@@ -7,7 +7,7 @@ from nanet.settings.quantities import QUANTITIES
 from nanet.shape import NA62_MHZ, Shape
 from nanet.units import CYCLE_NS, FINE_PER_CLOCK
 
-TIMES = ("window_ns", "timeout_us", "lateness_ns")
+TIMES = ("window_ns", "timeout_us", "lateness_ns", "pulse_delay_ns")
 SRS_WINDOW_CLOCKS = 8
 NEARLY_A_CLOCK = FINE_PER_CLOCK // 16
 SRS_TIMEOUT_US = 3_000_000.0  # a FEC with one chip and no hits fills a datagram with markers in 2.2 s
@@ -21,6 +21,8 @@ def default(name: str, shape: Shape, stated: Mapping[str, float]) -> float:
     quantity = QUANTITIES[name].at_clock(shape)
     if name == "window_ns":
         return quantity.from_register(SRS_WINDOW_CLOCKS << 8) if shape.srs else QUANTITIES[name].default
+    if name == "pulse_delay_ns":
+        return quantity.default
     if name == "lateness_ns":
         return quantity.default if shape.srs else OWN_LATENESS_NS
     if shape.srs or not shape.sorter_places:

@@ -28,12 +28,14 @@ proc relax {args} {
 
 # ---- Pins. None has a timing relation to a clock of the FPGA.
 
-foreach pins {CPU_RESET_n PCIE_PERST_n CLOCK_S* SMA_* SFP*_LOS SFP*_MOD0_PRSNT_n} {
+foreach pins {CPU_RESET_n PCIE_PERST_n CLOCK_S* SMA_CLKIN SFP*_LOS SFP*_MOD0_PRSNT_n} {
     set_false_path -from [required get_ports $pins]
 }
 foreach pins {CLOCK_S* LED*} {
     set_false_path -to [required get_ports $pins]
 }
+# As an output it has its register in its own cell, so its delay does not depend on the fit.
+set_false_path [expr {$drives_sma ? "-to" : "-from"}] [required get_ports SMA_CLKOUT]
 
 # ---- The two clocks that manage transceivers. Only single levels enter or leave them, through synchronisers,
 # and most of those are inside the vendor's IP.

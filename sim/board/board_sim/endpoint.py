@@ -76,7 +76,7 @@ class HardIp(Device):  # type: ignore[misc]
         port.max_link_speed, port.max_link_width = GENERATION, LANES
         self.model = model
         self.faults: list[str] = []
-        self.entries: list[Entry] = []  # of frames, and error reports
+        self.entries: list[Entry] = []  # of frames, error reports and the SMA
         self.sent: list[tuple[float, Tlp]] = []  # by the application, with when the hard IP had each
         self.intercept: Callable[[Tlp], bool] = lambda _: False  # true keeps a packet from the link
         self._untaken: dict[int, Tlp] = {}

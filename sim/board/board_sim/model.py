@@ -22,6 +22,7 @@ class Event(enum.IntEnum):
     FRAME_SENT = 3
     FRAME_BROKEN = 4
     RULE_BROKEN = 5
+    SMA_CHANGED = 6
 
 
 class Entry(NamedTuple):

@@ -44,7 +44,7 @@ endmodule
 """
 
 
-def verilate(card: Path, kernels: list[Path], folder: Path) -> None:
+def verilate(card: Path, kernels: list[Path], folder: Path, macros: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     stand_ins = folder / "stand_ins.sv"
     vendor = sorted(PROJECT.glob("vendor/*.v"))
@@ -53,6 +53,7 @@ def verilate(card: Path, kernels: list[Path], folder: Path) -> None:
     options += f" --output-split 0 --output-split-cfuncs 1000 -DNANET_CARD={card.stem}"
     options += " -DNANET_FOUR_LINKS" * ("gmii_in_3_data" in header_of(card))
     options += " -DNANET_GBE" * (" gmii_in_0_data" in header_of(card))
+    options += "".join(f" -D{macro}" for macro in macros)
     sources = [HERE / "board_bench.sv", stand_ins, *sorted(PROJECT.glob("rtl/*.v")), *kernels]
     places = [f"-I{HERE / 'stand_ins'}", "--Mdir", str(folder)]
     tools.run([tools.find("verilator", "verilator"), *options.split(), *places, *map(str, sources)])
@@ -65,8 +66,9 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("card", type=Path, help="the card's Verilog")
     parser.add_argument("kernels", type=Path, nargs="+", help="the other generated Verilog")
+    parser.add_argument("-D", dest="macros", action="append", default=[], help="of the board's top")
     args = parser.parse_args()
     try:
-        verilate(args.card, args.kernels, args.folder)
+        verilate(args.card, args.kernels, args.folder, args.macros)
     except SynthesisError as error:
         raise SystemExit(str(error)) from None

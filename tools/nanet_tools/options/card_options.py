@@ -54,7 +54,7 @@ def add_card(parser: argparse.ArgumentParser) -> None:
     add_flags(parser.add_argument_group("the merger"), setting_keys.MERGER)
     add_flags(parser.add_argument_group("the ring finder"), ["geometry", *setting_keys.RINGS])
     trigger = parser.add_argument_group("the trigger, whose menu is in the settings file")
-    add_flags(trigger, [*setting_keys.TRIGGER, *setting_keys.PRIMITIVES])
+    add_flags(trigger, [*setting_keys.TRIGGER, *setting_keys.PRIMITIVES, *setting_keys.PULSE])
     device_options.add_set(parser)
 
 
