@@ -107,6 +107,21 @@ def test_a_pause_longer_than_the_time_out_loses_nothing(tmp_path, generated, way
     assert delivered(tmp_path / "out") == truth
 
 
+def test_the_hits_that_a_selection_withholds_are_not_called_lost(tmp_path, generated):
+    generated("--events", 300, "--rate-mhz", 1)
+    options = (
+        "--select",
+        "--sample",
+        3,
+        "--set=trigger.line[0].enabled=1",
+        "--set=trigger.line[0].prescale=0",
+    )
+    stats = run(
+        tmp_path / "x.pcap", tmp_path / "out", "--settings", tmp_path / "srs.toml", *options, *WAYS["host"]
+    )
+    assert (stats["events"], stats["dropped"]) == (100, {}) and "lost_hits" not in stats
+
+
 @each_way
 def test_a_fec_that_lags_while_the_other_sends_is_given_up_and_its_hits_are_counted(tmp_path, generated, way):
     truth = generated("--events", 3000, "--rate-mhz", 1)

@@ -12,6 +12,8 @@ from nanet import capture
 from nanet.errors import NanetError
 from nanet.mtp import MTP
 from nanet.result_folder import ResultFolder
+from nanet.results.hints import hints
+from nanet.settings import addresses
 from nanet.units import FINE_NS
 from nanet_tools.plots import drawing, pages, stages
 from support import mutations, nanet, run
@@ -208,6 +210,20 @@ def test_the_funnel_names_each_cut_and_calls_none_a_loss(selected):
     )
     assert "nothing was lost" in axes.get_title()
     assert shown.tally.true_ring_counts.total() == selected.stats["events"]
+
+
+def test_a_filter_s_faults_are_losses_and_its_rejections_are_not(whole):
+    faults = {"filtered_bad_length": 2, "filtered_wrong_time": 1, "filtered_unasked": 4}
+    counters = whole.stats["counters"] | {"event_merger.collector.events": EVENTS + 53}
+    counters |= {f"filter_guard.output.dropped.{fault}": count for fault, count in faults.items()}
+    trigger = whole.stats["trigger"] | {"filter": True, "merged": EVENTS + 53, "rejected": 50}
+    stats = whole.stats | {"counters": counters, "trigger": trigger}
+    funnel = stages.of_run(stats)
+    merged, filtered, *_ = dict(funnel.sections)["events"]
+    assert (filtered.name, filtered.came, filtered.aside) == ("Filter", merged.passed, {"rejected": 50})
+    assert funnel.other_losses == {"filtered_unasked": 4} and filtered.lost | funnel.other_losses == faults
+    notes = hints(stats, [addresses.default()], None, False)
+    assert len(notes) == 3 and all("broke the filter's contract on filter_out" in note for note in notes)
 
 
 def test_compare_finds_other_ids_and_explains_what_was_left_out(traffic, whole, selected, capsys):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from ipaddress import IPv4Address
 from typing import Any
 
+from nanet.own import contracts
 from nanet.packets.headers import TELLING_FRAMES, Flow, Sender, Survey
 from nanet.results.board_faults import by_board
 from nanet.results.board_hints import BoardHints
@@ -59,6 +60,7 @@ def hints(
         *BoardHints(stats, links[0], shape, senders.mgp_versions if surveys else None),
         *hit_hints(stats, links[0], shape),
         *_of_card(stats, links[0], shape),
+        *contracts.hints(stats["counters"]),
         *trigger_hints(stats),
     ]
 
