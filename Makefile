@@ -12,7 +12,7 @@ PERIOD ?= 6.4
 STREAMS ?= ap_fifo
 VITIS_OUT ?= $(BUILD)/vitis
 # These reach the script as they were typed: make does not expand them.
-$(foreach name,PRESET SMA SMA_ACTIVE SEED PCI_ID CABLE DECODER SETTINGS,$(eval override export $(name) := $$(value $(name))))
+$(foreach name,PRESET SMA SMA_ACTIVE SEED PCI_ID CABLE DECODER FILTER CLASSIFIER SETTINGS,$(eval override export $(name) := $$(value $(name))))
 
 # Relative, so that no character of the checkout's path meets the shell.
 BIN := .venv/bin
@@ -93,7 +93,7 @@ gpu: .venv/.gpu ## Build libnanet_gpu with NVIDIA's packaged compiler; `nanet be
 		-DNANET_GPU=ON -DCMAKE_CUDA_COMPILER="$$cuda/bin/nvcc"
 	cmake --build $(BUILD)/gpu -j $(JOBS) --target nanet_gpu
 
-de5net: ## Write the DE5-Net's Quartus project, and compile it if Quartus is there [PRESET=nic|merge|full] [SMA=pulse|busy] [SETTINGS=file.toml] [DECODER=file.hpp]
+de5net: ## Write the DE5-Net's Quartus project, and compile it if Quartus is there [PRESET=nic|merge|full] [SMA=pulse|busy] [SETTINGS=file.toml] [DECODER|FILTER|CLASSIFIER=file.hpp]
 	@$(PYTHON) $(DE5NET) targets > /dev/null
 	@$(MAKE) --no-print-directory --silent $(BUILD)/dev/build.ninja
 	cmake --build $(BUILD)/dev -j $(JOBS) --target $$($(PYTHON) $(DE5NET) targets)

@@ -15,6 +15,7 @@ from project import BITSTREAM, DIGEST, PRESETS, SMA_USES, BoardError, Options
 
 # The JTAG identity of the 5SGXA7 die.
 FPGA_ID = "029030DD"
+KERNELS = ("DECODER", "FILTER", "CLASSIFIER")
 
 AFTER_PROGRAMMING = """\
 The board holds the preset {preset} until its power is cut.
@@ -37,9 +38,9 @@ def read_options() -> Options:
     parts = re.fullmatch(r"([0-9a-fA-F]{4}):([0-9a-fA-F]{4})", identity)
     if not parts or int(parts[1], 16) in (0, 0xFFFF):
         raise BoardError(f"PCI_ID must be a real vendor and a device, such as 1172:4e61, not {identity!r}")
-    decoder = read_decoder(preset)
+    kernels = {name.lower(): header for name in KERNELS if (header := read_header(name, preset))}
     vendor, device = int(parts[1], 16), int(parts[2], 16)
-    return Options(preset, int(seed), vendor, device, decoder, read_settings(), read_autoneg(preset))
+    return Options(preset, int(seed), vendor, device, kernels, read_settings(), read_autoneg(preset))
 
 
 def with_sma(options: Options) -> Options:
@@ -63,15 +64,15 @@ def read_autoneg(preset: str) -> bool:
     return choice == "on"
 
 
-def read_decoder(preset: str) -> Path | None:
-    if not (name := os.environ.get("DECODER")):
+def read_header(variable: str, preset: str) -> Path | None:
+    if not (name := os.environ.get(variable)):
         return None
-    decoder = Path(os.path.expanduser(name))  # noqa: PTH111, which raises for an unknown user
+    header = Path(os.path.expanduser(name))  # noqa: PTH111, which raises for an unknown user
     if not PRESETS[preset].decodes:
-        raise BoardError(f"the preset {preset} only delivers datagrams, so it has no use for DECODER")
-    if not decoder.is_file():
-        raise BoardError(f"DECODER must be a C++ header, and {name!r} is not a file")
-    return decoder
+        raise BoardError(f"the preset {preset} only delivers datagrams, so it has no use for {variable}")
+    if not header.is_file():
+        raise BoardError(f"{variable} must be a C++ header, and {name!r} is not a file")
+    return header
 
 
 def read_settings() -> Path | None:
@@ -92,7 +93,7 @@ def synthesise_card(options: Options) -> tuple[Path, str]:
     from nanet.shape import NA62, Shape
     from nanet_sim.building.build import build_target
 
-    preset, flags = PRESETS[options.preset], {"decoder": options.decoder} if options.decoder else {}
+    preset, flags = PRESETS[options.preset], dict(options.kernels)
     try:
         values = settings.read(options.settings, flags) if options.settings else {}
         if (link := values.get("link", preset.link)) != preset.link:
@@ -105,14 +106,14 @@ def synthesise_card(options: Options) -> tuple[Path, str]:
     except NanetError as error:
         raise BoardError(str(error)) from None
     words = f", for {setup.shape.in_words()}" * (setup.shape.built != NA62)
-    words += f", with the decoder {setup.decoder}" * bool(setup.decoder)
+    words += f", with {setup.own.in_words()}" * bool(setup.own)
     verilog = folder / "rtl" / preset.card / f"{preset.card}.v"
     project.check_ram(Design(verilog.read_text(), preset.card, folder).rams().m20ks)
     return verilog, words and f"{words},"
 
 
 def build(folder: Path, generated_rtl: Path, options: Options) -> None:
-    own_card, words = synthesise_card(options) if options.decoder or options.settings else (None, "")
+    own_card, words = synthesise_card(options) if options.kernels or options.settings else (None, "")
     project.write(folder, generated_rtl, options, own_card)
     print(f"The Quartus project of the preset {options.preset}{words} is in {folder}.", flush=True)
     if not shutil.which("quartus_sh"):
@@ -184,7 +185,7 @@ def main() -> int:
         if arguments.action == "targets":
             # A card for the user's detector is synthesised by `build`, in a folder of its own.
             preset = PRESETS[options.preset]
-            modules = preset.board_modules if options.decoder or options.settings else preset.modules
+            modules = preset.board_modules if options.kernels or options.settings else preset.modules
             print(*(f"verilog_{module}" for module in modules))
         elif arguments.action == "build":
             build(folder, arguments.build / "dev" / "rtl", options)

@@ -2,8 +2,8 @@
 
 import hashlib
 import tomllib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -67,7 +67,7 @@ class Options:
     seed: int = 1
     vendor_id: int = 0x1172
     device_id: int = 0x4E61
-    decoder: Path | None = None
+    kernels: Mapping[str, Path] = field(default_factory=dict)  # the user's headers, by the settings' keys
     settings: Path | None = None
     negotiates: bool = True  # of GbE
     sma: str = "burst"

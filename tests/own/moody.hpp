@@ -1,11 +1,52 @@
-// A filter and a classifier that keep their contracts, or break them in the way that a setting chooses.
+// Kernels for all three sockets, which keep their contracts, or break them in the way that a setting chooses.
 #pragma once
 
+#include "decompressor/decompressor.hpp"
 #include "moody.rdl.hpp"
 #include "sockets/classifier.hpp"
 #include "sockets/filter.hpp"
 
 namespace nanet {
+
+struct Ear {
+  void step(hls::stream<PayloadBeat>& in, hls::stream<PayloadBeat>& out, const DecoderSettings& settings) {
+#pragma HLS PIPELINE II = 1 style = flp
+    PayloadBeat beat;
+    if (!settings.deaf && in.read_nb(beat)) out.write(beat);
+  }
+};
+
+struct Delay {
+  DecoderCounters counts = {};
+
+  void step(hls::stream<FragmentWord>& in, hls::stream<FragmentWord>& out, const DecoderSettings& settings,
+            DecoderCounters& counters) {
+#pragma HLS PIPELINE II = 1 style = flp
+    counters = counts;
+    FragmentWord word;
+    if (!in.read_nb(word)) return;
+    word.timestamp += settings.delay;
+    counts.fragments += word.last && !word.horizon && !word.blank;
+    out.write(word);
+  }
+};
+
+/// It reads MGP, and adds so many clocks to every time.
+struct Decoder {
+  Ear ear;
+  Decompressor reader;
+  Delay delay;
+  hls::stream<PayloadBeat> heard;
+  hls::stream<FragmentWord> read;
+
+  void step(hls::stream<PayloadBeat>& in, hls::stream<FragmentWord>& out, unsigned board, const Epoch& epoch,
+            DecompressorCounters& packets, const DecoderSettings& settings, DecoderCounters& counters) {
+#pragma HLS DATAFLOW
+    ear.step(in, heard, settings);
+    reader.step(heard, read, board, epoch, packets);
+    delay.step(read, out, settings, counters);
+  }
+};
 
 struct Filter {
   enum Mood {

@@ -35,8 +35,8 @@ EXAMPLE = "`setting #(.BITS(8), .RESET(5)) min_hits;` or `tally kept;`"
 CURES = {
     r"Type '.*' is not defined": "a register is a setting, a tally or a gauge",
     r"reset value.*cannot fit": "raise BITS, or lower RESET",
-    r"Parameter '.*' does not exist": "a setting takes BITS and RESET, and a gauge BITS",
-    r"exceeds MSb of parent": "a setting has 1 to 64 bits, and a gauge 1 to 32",
+    r"Parameter '.*' not found": "a setting takes BITS and RESET, and a gauge BITS",
+    r"exceeds MSb of parent|Vector width must": "a setting has 1 to 64 bits, and a gauge 1 to 32",
     r"Multiple declarations of instance": "give each register a name of its own",
     r"missing|mismatched|extraneous|no viable|token recognition": (
         f"look just before that for a missing ; or a reserved word. A register is written as in {EXAMPLE}"

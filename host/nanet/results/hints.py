@@ -62,6 +62,7 @@ def hints(
         *_of_card(stats, links[0], shape),
         *contracts.hints(stats["counters"]),
         *trigger_hints(stats),
+        *contracts.hints(stats["counters"]),
     ]
 
 

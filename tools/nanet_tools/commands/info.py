@@ -7,6 +7,8 @@ from typing import Any
 
 from nanet.device import find_cards
 from nanet.errors import NanetError
+from nanet.own.kernels import OwnKernels
+from nanet.settings.placement import FEATURES
 from nanet.shape import Shape
 from nanet_tools.live import card_state, torus_state
 from nanet_tools.options import device_options
@@ -32,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         _list_cards(args.json)
         return 0
     with device_options.inspect(args) as card:
-        state = {"device": args.device} | card_state.describe(card)
+        state = {"device": args.device} | card_state.describe(card, OwnKernels.named_in(vars(args)))
     table = "\n".join(f"{label:<10}{value}" for label, value in _rows(state))
     print(json.dumps(state, indent=2) if args.json else table)
     return int("core_down" in state)
@@ -64,6 +66,8 @@ def _rows(state: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             yield "detector", f"{shape.in_words()}; a clock of {shape.clock_mhz:g} MHz"
         theirs, ours = build["source_hash"], build["checkout_hash"]
         verdict = ", as in this checkout" if theirs == ours else f", but this checkout's is {ours}"
+        if theirs != ours and set(FEATURES.values()) & set(build["features"]):
+            verdict += "; the card's covers its own kernels, and the checkout's those that --settings names"
         yield "sources", theirs + (verdict if ours else "")
     else:
         yield "core", f"DOWN: {state['core_down']}"
@@ -85,6 +89,8 @@ def _rows(state: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield f"link {number}", words
     if "torus" in state:
         yield from torus_state.rows(state["torus"])
+    for place, (name, value) in enumerate(state.get("own_registers", {}).items()):
+        yield "" if place else "own", f"{name} {value}"
     lost = [f"{count} {name}" for name, count in state["dropped"].items()] or ["nothing"]
     for place, loss in enumerate(lost):
         yield "" if place else "dropped", loss

@@ -7,6 +7,7 @@ from typing import Any
 
 from nanet import registers
 from nanet.device import Device, DeviceError, Status
+from nanet.own.kernels import NO_KERNELS, OwnKernels
 from nanet.sources import ROOT
 from nanet.units import MAX_LINKS
 from nanet_tools.live import torus_state
@@ -37,13 +38,16 @@ def losses(counters: Mapping[str, int]) -> dict[str, int]:
     return {name: count for name, count in counters.items() if count and ".dropped." in name}
 
 
-def checkout_hash() -> int | None:
+def checkout_hash(own: OwnKernels = NO_KERNELS) -> int | None:
     script = ROOT / "integration" / "source_hash.py"
-    return int(runpy.run_path(str(script))["source_hash"]()) if script.is_file() else None
+    return int(runpy.run_path(str(script))["source_hash"](own.digest())) if script.is_file() else None
 
 
-def describe(card: Device) -> dict[str, Any]:
-    """If the core is down, `core_down` says why, and what only the core knows is left out."""
+def describe(card: Device, own: OwnKernels = NO_KERNELS) -> dict[str, Any]:
+    """If the core is down, `core_down` says why, and what only the core knows is left out.
+
+    The card's source hash is held against that of this checkout with the kernels in `own`.
+    """
     board = group(card, "board.status.")
     state: dict[str, Any] = {
         "pcie": group(card, "pcie.status."),
@@ -60,21 +64,23 @@ def describe(card: Device) -> dict[str, Any]:
         "dropped": losses({f"pcie.{name}": count for name, count in group(card, "pcie.").items()}),
     }
     try:
-        build, shape = _build(card), card.shape()._asdict()
-        own = _floor if "km3link" in build["features"] else _network
-        links = [state["links"][link] | own(card, link) for link in range(build["links"])]
+        build, shape = _build(card, own), card.shape()._asdict()
+        far_end = _floor if "km3link" in build["features"] else _network
+        links = [state["links"][link] | far_end(card, link) for link in range(build["links"])]
         dropped = state["dropped"] | losses(card.counters())
+        values = {name: card[name] for name in card.own_registers()}
         torus = {"torus": torus_state.describe(card)} if "apelink" in build["features"] else {}
     except DeviceError as error:
         if error.status != Status.CARD_FAILED:
             raise
         return {"core_down": str(error).partition("; `nanet info`")[0]} | state
+    state |= {"own_registers": values} if values else {}
     return {"build": build, "shape": shape} | state | {"links": links, "dropped": dropped} | torus
 
 
-def _build(card: Device) -> dict[str, Any]:
+def _build(card: Device, own: OwnKernels) -> dict[str, Any]:
     major, minor = divmod(card["build.version"], 1 << 16)
-    ours = checkout_hash()
+    ours = checkout_hash(own)
     return {
         "version": f"{major}.{minor}",
         "links": card["build.links"],
