@@ -223,8 +223,9 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
 #else
     const Cycles& merger_now = now;
 #endif
-    event_merger.step(fragments, masks, merged, std::is_same<Decoder, Decompressor>::value, arrived,
-                      staged.event_merger, merger_now, burst.epoch, progress, counters.event_merger);
+    event_merger.measured_step(fragments, masks, merged, std::is_same<Decoder, Decompressor>::value, arrived,
+                               staged.event_merger, merger_now, burst.epoch, progress, counters.event_merger,
+                               merger_fills);
     connect_trigger();
     connect_trigger_output(trigger_pins);
     burst_tally.step(counters, burst, counters.burst);
@@ -272,7 +273,6 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
 
   void connect_trigger_output(TriggerPins& pins) {
 #pragma HLS INLINE
-    event_merger.measure(merger_fills);
     ring_gauge.step(ring_queue.size(), held.size(), ring_fill);
     trigger_output.step(accepted, burst, settings.ttc, merger_fills, ring_fill, settings.tcl, counters.tcl,
                         staged.primitives.port, now, settings.trigger_output, pins, counters.trigger_output);

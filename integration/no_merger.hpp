@@ -31,10 +31,11 @@ struct NoDecoder {
 struct NoMerger {
   EventMergerCounters counts = {};
 
-  void step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<MaskBit> (&masks)[kBoards],
-            hls::stream<EventWord>& out, bool /*stamped*/, const PacketCount (& /*packets*/)[kBoards],
-            const EventMergerSettings& /*settings*/, const Cycles& /*now*/, const Epoch& epoch,
-            MergerProgress& progress, EventMergerCounters& counters) {
+  void measured_step(hls::stream<FragmentWord> (&in)[kBoards], hls::stream<MaskBit> (&masks)[kBoards],
+                     hls::stream<EventWord>& out, bool /*stamped*/,
+                     const PacketCount (& /*packets*/)[kBoards], const EventMergerSettings& /*settings*/,
+                     const Cycles& /*now*/, const Epoch& epoch, MergerProgress& progress,
+                     EventMergerCounters& counters, Fill (& /*fills*/)[kBoards]) {
 #pragma HLS PIPELINE II = 1 style = flp
     counters = counts;
     progress = {0, false, 0, 0, epoch};
@@ -47,8 +48,6 @@ struct NoMerger {
     }
     if (has_fragment) out.write({0, true});
   }
-
-  static void measure(Fill (& /*fills*/)[kBoards]) {}
 };
 
 }  // namespace nanet

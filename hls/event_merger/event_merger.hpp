@@ -86,6 +86,30 @@ struct BoardMerger {
 #pragma HLS STABLE variable = stamped
 #pragma HLS STABLE variable = settings
 #pragma HLS STABLE variable = counters
+    connect(in, masks, out, stamped, packets, settings, now, epoch, progress, counters);
+  }
+
+  /// In the place of step(). It also says how near each board is to being held back: short packets run out of
+  /// batches before they run out of words. Only the composite that holds a stream can see its level.
+  void measured_step(hls::stream<FragmentWord> (&in)[Boards], hls::stream<MaskBit> (&masks)[Boards],
+                     hls::stream<EventWord>& out, bool stamped, const PacketCount (&packets)[Boards],
+                     const EventMergerSettings& settings, const Cycles& now, const Epoch& epoch,
+                     MergerProgress& progress, EventMergerCounters& counters, Fill (&fills)[Boards]) {
+#pragma HLS DATAFLOW
+#pragma HLS STABLE variable = stamped
+#pragma HLS STABLE variable = settings
+#pragma HLS STABLE variable = counters
+    connect(in, masks, out, stamped, packets, settings, now, epoch, progress, counters);
+    for (unsigned board = 0; board < Boards; ++board)
+      gauges[board].step(entries[board].size(), batches[board].size(), fills[board]);
+  }
+
+ private:
+  void connect(hls::stream<FragmentWord> (&in)[Boards], hls::stream<MaskBit> (&masks)[Boards],
+               hls::stream<EventWord>& out, bool stamped, const PacketCount (&packets)[Boards],
+               const EventMergerSettings& settings, const Cycles& now, const Epoch& epoch,
+               MergerProgress& progress, EventMergerCounters& counters) {
+#pragma HLS INLINE
 #pragma HLS STREAM variable = entries depth = kQueueWords
 #pragma HLS STREAM variable = channels depth = kQueueWords
 #pragma HLS STREAM variable = rulings depth = kQueueWords
@@ -117,14 +141,6 @@ struct BoardMerger {
     lister.step(listings, staged, listed);
     compactor.step(listed, packed);
     framer.step(headers, packed, out);
-  }
-
-  /// Optional, beside step(): how near each board is to being held back. Short packets run out of batches
-  /// before they run out of words.
-  void measure(Fill (&fills)[Boards]) {
-#pragma HLS INLINE
-    for (unsigned board = 0; board < Boards; ++board)
-      gauges[board].step(entries[board].size(), batches[board].size(), fills[board]);
   }
 };
 

@@ -79,5 +79,6 @@ def test_a_header_that_does_not_fit_is_told_with_its_line_and_cure(capfd):
     assert complaint("struct Filter", "struct Sieve").startswith(f"{header} must define `struct Filter`")
     assert complaint('"filter.rdl.hpp"', '"cuts.rdl.hpp"').startswith(f"{header}:4: there is no cuts.rdl.hpp")
     assert complaint("tally", "setting", rdl) == (
-        f"{header}:10: there is no FilterCounters; for that, {rdl} needs a tally in `regfile filter {{ ... }};`"
+        f"{header}:10: there is no FilterCounters; for that, {rdl} needs a tally in "
+        "`regfile filter { ... };`"
     )

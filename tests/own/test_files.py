@@ -102,14 +102,14 @@ def test_the_digest_covers_every_file_but_not_the_place(header, tmp_path):
         "filter.hpp": '#include "net/top.cpp"\n',
         "net/top.cpp": '  #  include "../weights.h"\n#include "top.cpp"\n#include <vector>\n',
         "weights.h": "int weight = 1;\n",
-        "filter.rdl": '`include "common/registers.rdl"\n`include "cuts.rdl"\nregfile filter { cuts cuts; };\n',
+        "filter.rdl": '`include "common/registers.rdl"\n`include "cuts.rdl"\nregfile filter { cuts a; };\n',
         "cuts.rdl": "regfile cuts { setting low; };\n",
     }
     (header.parent / "net").mkdir()
     for name, text in files.items():
         (header.parent / name).write_text(text)
     own = OwnKernels(filter=header)
-    assert list(own.fields(4)) == ["filter.cuts.low"]
+    assert list(own.fields(4)) == ["filter.a.low"]
     moved = shutil.copytree(header.parent, tmp_path / "elsewhere") / header.name
     header.with_name("notes.hpp").write_text("// included by nothing")
     assert OwnKernels(filter=moved).digest() == own.digest()

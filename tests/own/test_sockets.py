@@ -153,7 +153,7 @@ def test_staged_settings_wait_for_the_next_burst():
 def test_a_card_without_the_kernel_says_so():
     with Card() as card:
         assert card.device.own_registers() == {}
-        with pytest.raises(DeviceError, match="not built with a filter that has an .rdl"):
+        with pytest.raises(DeviceError, match=r"not built with a filter that has an \.rdl"):
             card.device["filter.min_hits"] = 1
         with pytest.raises(NanetError, match="the card was built without one"):
             Setup(filter=MOODY).load(card.device, 1)

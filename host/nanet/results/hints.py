@@ -62,7 +62,6 @@ def hints(
         *_of_card(stats, links[0], shape),
         *contracts.hints(stats["counters"]),
         *trigger_hints(stats),
-        *contracts.hints(stats["counters"]),
     ]
 
 
