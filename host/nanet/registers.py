@@ -170,7 +170,15 @@ def unsent(counters: Mapping[str, int]) -> dict[str, int]:
 
 def _is_outgoing(name: str) -> bool:
     return (".transmit" in name and not OWN.match(name)) or name.startswith(
-        ("primitives.", "trigger_link.", "transmit.", "dma.read", "put.sent.", "put.replies.")
+        (
+            "primitives.",
+            "trigger_link.",
+            "trigger_output.",
+            "transmit.",
+            "dma.read",
+            "put.sent.",
+            "put.replies.",
+        )
     )
 
 

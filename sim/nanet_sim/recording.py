@@ -125,8 +125,8 @@ def _check_own_registers(setup: Setup) -> None:
 
 
 def _without_ttc(setup: Setup) -> Setup:
-    """Nothing starts a burst here, so primitives go by the data's time, whatever the file says."""
-    if not setup.primitives:
+    """Nothing starts a burst here, so primitives and pulses go by the data's time, whatever the file says."""
+    if not (setup.primitives or setup.quantity("pulse_width_ns")):
         return setup
     return setup._replace(registers=[pair for pair in setup.registers if pair[0] != "ttc.source"])
 

@@ -72,8 +72,9 @@ struct Bench {
 
   bool balances() const {
     const PulseCounters& counts = counters.pulse;
-    return counts.sent == pulses.size() &&
-           counts.events == counts.sent + counts.merged + counts.dropped.no_room + counts.dropped.mistimed;
+    return counts.sent == pulses.size() && counts.events == counts.sent + counts.merged +
+                                                                counts.dropped.no_room_pulse +
+                                                                counts.dropped.mistimed_pulse;
   }
 };
 
@@ -159,7 +160,8 @@ TEST_CASE_FIXTURE(Bench, "every pulse that misses its time is counted as late, a
     if (notice < 0 && !settings.pulse.strict) CHECK(pulses.back().rise - accepted <= 12);
   }
   CHECK((balances() && counters.pulse.late > 30 && counters.pulse.late < 50));
-  CHECK(counters.pulse.dropped.mistimed == (settings.pulse.strict ? counters.pulse.late.to_uint() : 0U));
+  CHECK(counters.pulse.dropped.mistimed_pulse ==
+        (settings.pulse.strict ? counters.pulse.late.to_uint() : 0U));
 }
 
 TEST_CASE_FIXTURE(Bench, "an event during a pulse or its holdoff is merged, and does not stretch it") {
@@ -184,7 +186,7 @@ TEST_CASE_FIXTURE(Bench, "events that find the queue full are counted, and those
   }
   run(16000);
   REQUIRE((pulses.size() >= pulse::kWaiting && pulses.size() <= pulse::kQueueDepth));
-  CHECK((balances() && counters.pulse.dropped.no_room == 2500 - pulses.size()));
+  CHECK((balances() && counters.pulse.dropped.no_room_pulse == 2500 - pulses.size()));
   for (Cycle event = 0; event < Cycle{pulse::kWaiting}; ++event)
     CHECK(std::abs(pulses[event].rise - (first + 4 * event) - delay_cycles() - 5) < 4);
 }

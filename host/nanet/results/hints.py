@@ -12,6 +12,7 @@ from nanet.results.board_hints import BoardHints
 from nanet.results.board_names import named, share
 from nanet.results.decisions import MERGED
 from nanet.results.hit_hints import hit_hints
+from nanet.results.pulse_hints import pulse_hints
 from nanet.results.sender_hints import SenderHints, srs_hint
 from nanet.results.trigger_summary import trigger_hints
 from nanet.settings.addresses import Addresses
@@ -245,5 +246,6 @@ def _of_card(stats: Mapping[str, Any], addresses: Addresses, shape: Shape) -> It
             else "no start of burst came; see ttc.source, and the burst signal on the TTC pins"
         )
         yield f"{lost} primitive(s) were not sent, because {cause}"
+    yield from pulse_hints(counters)
     if hits := counters["ring_reco.table.unmapped_hits"]:
         yield f"{hits} hit(s) were on channels that the geometry lacks; is --geometry the right map?"
