@@ -54,7 +54,7 @@ constexpr unsigned kRingQueueWords = 512;
 
 /// Room for the events in that queue and in the ring finder, until the menu has decided on them.
 constexpr unsigned kHeldEvents = 2 * kRingQueueWords;
-constexpr unsigned kHeldWords = (kValues ? 2 : 1) * kHeldEvents;
+constexpr unsigned kHeldWords = (kValues ? 4 : 2) * kHeldEvents;
 
 #if NANET_OWN_DECODER
 constexpr bool kHasOwnDecoder = true;

@@ -19,6 +19,7 @@ struct Probe {
   ap_uint<8> hits;
   bool flagged;
   ScoreBits scores[NANET_MAX_SCORES];
+  ap_uint<2> top_score;
   Route route;
 };
 
@@ -40,16 +41,34 @@ struct Scanner {
     if (has_event) {
       RingEvent& found = event.found;
       has_event = found.count > 1;
-      Probe probe = {found.rings[0], found.count != 0, !has_event, event.hits, found.flags != 0 || found.cut,
-                     {0, 0, 0, 0},   event.route};
-      for (unsigned score = 0; score < NANET_MAX_SCORES; ++score) probe.scores[score] = event.scores[score];
-      probes.write(probe);
+      probes.write(next_probe());
       for (unsigned place = 1; place < kMaxRings; ++place) found.rings[place - 1] = found.rings[place];
       --found.count;
     }
     if (has_event) return;
     has_event = read_or_spoil(in, event);
     if (has_event) waiting.write(event);
+  }
+
+ private:
+  Probe next_probe() const {
+    const RingEvent& found = event.found;
+    Probe probe = {found.rings[0],
+                   found.count != 0,
+                   !has_event,
+                   event.hits,
+                   found.flags != 0 || found.cut,
+                   {0, 0, 0, 0},
+                   0,
+                   event.route};
+    for (unsigned score = 0; score < NANET_MAX_SCORES; ++score) {
+      probe.scores[score] = event.scores[score];
+      bool beats_earlier = true;
+      for (unsigned earlier = 0; earlier < score; ++earlier)
+        beats_earlier &= event.scores[score] > event.scores[earlier];
+      if (beats_earlier) probe.top_score = score;
+    }
+    return probe;
   }
 };
 
@@ -77,15 +96,15 @@ struct Matcher {
   void step(hls::stream<Probe>& probes, hls::stream<Match>& out, const TriggerSettings& settings,
             const PrimitiveSettings& common) {
 #pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS LATENCY min = 2
     Probe probe;
-    if (!probes.read_nb(probe)) return;
+    if (!read_or_spoil(probes, probe)) return;
 
     const bool electron = probe.ring.r >= common.electron_min && probe.ring.r <= common.electron_max;
     const Count all = of_event.add(probe.has_ring, electron, probe.last);
     const bool too_few_rings = all.rings < common.min_rings;
     const bool too_few_electrons = !too_few_rings && all.electrons < common.min_electrons;
     const bool eligible = probe.route != Route::kDropped && !too_few_rings && !too_few_electrons;
-    const ap_uint<2> top = top_score(probe);
 
     Match match = {0, 0, all.electrons, too_few_rings, too_few_electrons, probe.route};
     for (unsigned number = 0; number < kLines; ++number) {
@@ -94,7 +113,7 @@ struct Matcher {
       const bool in_ranges = within(probe.hits, line.hits) && within(own.rings, line.rings) &&
                              within(own.electrons, line.electrons) &&
                              within(probe.scores[line.rules.score], line.score) &&
-                             within(top, line.top_score);
+                             within(probe.top_score, line.top_score);
       match.enabled[number] = line.enabled;
       match.lines[number] = eligible && line.enabled && matches(line.rules.flagged, probe.flagged, in_ranges);
     }
@@ -105,14 +124,6 @@ struct Matcher {
   static bool takes(const TriggerLineSettings& line, const Ring& ring) {
     return within(ring.r, line.radius) && within(ring.x, line.x) && within(ring.y, line.y) &&
            within(ring.quality, line.quality);
-  }
-
-  static ap_uint<2> top_score(const Probe& probe) {
-    static_assert(NANET_MAX_SCORES == 4, "two pairs, and then their winners");
-    const bool second = probe.scores[1] > probe.scores[0], fourth = probe.scores[3] > probe.scores[2];
-    const bool upper =
-        (fourth ? probe.scores[3] : probe.scores[2]) > (second ? probe.scores[1] : probe.scores[0]);
-    return upper ? 2 + fourth : second;
   }
 };
 

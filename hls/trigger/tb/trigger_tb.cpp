@@ -227,7 +227,7 @@ TEST_CASE_FIXTURE(Bench, "an event takes a clock for each word or for each ring,
   CHECK(clocks_each(event(16, std::vector<Ring>(2))) == 300);
   CHECK(clocks_each(event(16, std::vector<Ring>(7))) == 700);
   const unsigned latency = clocks_for(1, event(16, {of_radius(760)}));
-  CHECK(latency <= 11);
+  CHECK(latency <= 12);
   report_latency(latency, "from one ring of a 16-hit event to its decision");
 }
 
