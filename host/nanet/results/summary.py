@@ -103,6 +103,8 @@ def score_rows(stats: Mapping[str, Any]) -> list[tuple[str, object]]:
     rows: list[tuple[str, object]] = []
     if pairing := stats.get("pairing"):
         rows.append(("true events", f"{pairing['paired']} paired by {pairing['by']}"))
+        if removed := pairing.get("removed"):
+            rows.append(("", f"the ring scores are of these alone, not of the {removed} that were cut"))
     scores = stats.get("scores", {})
     return rows + [(SCORE_NAMES[name], "-" if value is None else value) for name, value in scores.items()]
 

@@ -7,30 +7,32 @@ from typing import NamedTuple
 class Share(NamedTuple):
     """`low` and `high` bound Wilson's score interval, which stays within 0 and 1 and is never empty."""
 
-    count: int
+    events: int
     of: int
     value: float
     low: float
     high: float
 
 
-def share(count: int, of: int) -> Share | None:
+def share(events: int, of: int) -> Share | None:
     if not of:
         return None
-    centre = (count + 0.5) / (of + 1)
-    reach = math.sqrt(count * (of - count) / of + 0.25) / (of + 1)
-    value = count / of
-    return Share(count, of, value, min(max(centre - reach, 0), value), max(min(centre + reach, 1), value))
+    centre = (events + 0.5) / (of + 1)
+    reach = math.sqrt(events * (of - events) / of + 0.25) / (of + 1)
+    value = events / of
+    return Share(events, of, value, min(max(centre - reach, 0), value), max(min(centre + reach, 1), value))
 
 
 class Rate(NamedTuple):
-    count: int
+    events: int
     hz: float | None  # None if the events are too few to span any time
     error_hz: float | None
 
 
-def rate(count: int, seconds: float | None) -> Rate:
-    return Rate(count, count / seconds, math.sqrt(count) / seconds) if seconds else Rate(count, None, None)
+def rate(events: int, seconds: float | None) -> Rate:
+    return (
+        Rate(events, events / seconds, math.sqrt(events) / seconds) if seconds else Rate(events, None, None)
+    )
 
 
 def rate_unit(hz: float) -> tuple[str, float]:

@@ -1,4 +1,4 @@
-"""Reconstructed rings held against the truth. docs/reference/results.md defines the scores."""
+"""Reconstructed rings held against the truth. docs/reference/studies.md defines the scores."""
 
 import math
 from collections import Counter
@@ -10,9 +10,9 @@ from nanet.errors import NanetError
 from nanet.formats.deliveries import Ring
 from nanet.formats.events import Event, read_truth
 from nanet.progress import progress
-from nanet.result_folder import ResultFolder
+from nanet.result_folder import RecordedEvent, ResultFolder
 from nanet.shape import Shape
-from nanet_tools.analysis.pairing import Method, pair_with_truth
+from nanet_tools.analysis.pairing import Method, Pair, pair_with_truth
 
 FINDABLE_HITS = 8
 VISIBLE_HITS = 4
@@ -129,13 +129,22 @@ class Pairing(NamedTuple):
     paired: int
     only_truth: int
     only_run: int
+    removed: int = 0  # by the run's filter or its selection
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if name != "removed" or value}
 
     def warnings(self, truth: Path) -> list[str]:
-        if not (self.only_truth or self.only_run):
-            return []
         sizes = (
             f"{truth} has {self.paired + self.only_truth} events and the run {self.paired + self.only_run}"
         )
+        if not self.only_run and self.only_truth <= self.removed:
+            return []
+        if self.removed:
+            return [
+                f"{sizes}, which removed {self.removed} on purpose; only {self.paired} are paired by time, "
+                "and the truth's others count as not triggered"
+            ]
         if self.by == "number":
             return [f"{sizes}; they are paired by number, so the scores may mean little"]
         return [
@@ -144,10 +153,31 @@ class Pairing(NamedTuple):
         ]
 
 
+class UnpairableError(NanetError):
+    """The truth is sound, but nothing says which of its events the run has."""
+
+
 def score_run(run: ResultFolder, truth: Path, method: Method | None = None) -> tuple[Scorer, Pairing]:
-    scorer, paired, only_run = Scorer(run.detector_size), 0, 0
-    true_events = _with_times(truth, run.shape) if method == "time" else read_truth(truth, run.shape)
-    method, pairs = pair_with_truth(true_events, run.events_with_rings(), method, run.shape)
+    return score_pairs(run, *pairs_of(run, truth, run.events_with_rings(), method))
+
+
+def pairs_of(
+    run: ResultFolder, truth: Path, events: Iterable[RecordedEvent], method: Method | None = None
+) -> tuple[Method, Iterator[Pair]]:
+    """`events` are the run's. Those that follow a filter or the selection are numbered afresh."""
+    cure = "use --by number"
+    if removed := _removed(run):
+        method, cure = method or "time", f"the run removed {removed} events, so only times can pair the rest"
+        if method == "number":
+            raise UnpairableError(f"{run.path} cannot be paired by number: {cure}")
+    true_events = _with_times(truth, run.shape, cure) if method == "time" else read_truth(truth, run.shape)
+    return pair_with_truth(true_events, events, method, run.shape)
+
+
+def score_pairs(run: ResultFolder, method: Method, pairs: Iterable[Pair]) -> tuple[Scorer, Pairing]:
+    """The rings of a lost event are missed. Those of an event that was removed on purpose are unknown."""
+    scorer, removed = Scorer(run.detector_size), _removed(run)
+    paired = only_truth = only_run = 0
     with progress("scoring", run.stats.get("events"), " events") as advance:
         for true, event in pairs:
             advance(event is not None)
@@ -155,12 +185,18 @@ def score_run(run: ResultFolder, truth: Path, method: Method | None = None) -> t
                 only_run += 1
                 continue
             paired += event is not None
-            scorer.add(true.rings or (), [Circle(*ring[:3]) for ring in event.rings] if event else ())
-    return scorer, Pairing(method, paired, scorer.events - paired, only_run)
+            only_truth += event is None
+            if event or not removed:
+                scorer.add(true.rings or (), [Circle(*ring[:3]) for ring in event.rings] if event else ())
+    return scorer, Pairing(method, paired, only_truth, only_run, removed)
 
 
-def _with_times(truth: Path, shape: Shape) -> Iterator[Event]:
+def _removed(run: ResultFolder) -> int:
+    return run.trigger.left_out if run.trigger else 0
+
+
+def _with_times(truth: Path, shape: Shape, cure: str) -> Iterator[Event]:
     for event in read_truth(truth, shape):
         if event.time is None:
-            raise NanetError(f'{truth}: event {event.number} has no "timestamp"; use --by number')
+            raise UnpairableError(f'{truth}: event {event.number} has no "timestamp"; {cure}')
         yield event

@@ -4,12 +4,12 @@ import argparse
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from nanet.errors import tell
 from nanet.results.picture_names import ALL_PLOTS, FORMATS
+from nanet_tools.options.values import some_of
 from nanet_tools.plots.tally import PICKS
 
 MAX_EVENTS = 100
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="the folder for the pictures (default: the result's)")
     add(
         "--only",
-        type=partial(_some_of, ALL_PLOTS),
+        type=partial(some_of, ALL_PLOTS),
         action="extend",
         metavar="PLOTS",
         help=f"some of {', '.join(ALL_PLOTS)} (default: those that suit the detector, or none with --events)",
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--pick", choices=PICKS, default="first", help="which events the displays show (default: first)")
     add(
         "--format",
-        type=partial(_some_of, FORMATS),
+        type=partial(some_of, FORMATS),
         default=["png"],
         metavar=",".join(FORMATS),
         help="one or more (default: png)",
@@ -54,13 +54,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--geometry", type=Path, metavar="MAP.csv", help="the channels' positions (default: the result's own)"
     )
     add("--json", action="store_true", help="print what was drawn and left out as JSON")
-
-
-def _some_of(known: Sequence[str], text: str) -> list[str]:
-    chosen = text.lower().replace("-", "_").replace(",", " ").split()
-    if not chosen or not set(chosen) <= set(known):
-        raise argparse.ArgumentTypeError(f"expected some of {', '.join(known)}, not {text!r}")
-    return list(dict.fromkeys(chosen))
 
 
 def _event_numbers(text: str) -> list[int]:

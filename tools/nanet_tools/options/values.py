@@ -1,7 +1,7 @@
 """Readers of an option's value, for argparse's `type`."""
 
 import argparse
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -56,3 +56,10 @@ def number(low: float, high: float, expected: str = "") -> Callable[[str], float
         raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}")
 
     return parsed
+
+
+def some_of(known: Sequence[str], text: str) -> list[str]:
+    chosen = text.lower().replace("-", "_").replace(",", " ").split()
+    if not chosen or not set(chosen) <= set(known):
+        raise argparse.ArgumentTypeError(f"expected some of {', '.join(known)}, not {text!r}")
+    return list(dict.fromkeys(chosen))

@@ -1,5 +1,6 @@
 """A whole run: from a capture a link, through a card, to a folder of results."""
 
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -25,6 +26,8 @@ from nanet_sim.replay import Replay, Schedule
 from nanet_tools.analysis import scoring
 
 PROCESSOR_MAC = 0x024E41000200
+# Threads, such as a Dask worker's, would share whatever a user's kernel keeps in static variables.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Options(NamedTuple):
@@ -38,7 +41,7 @@ class Options(NamedTuple):
 def simulate(setup: Setup, options: Options) -> Outcome:
     _check(setup, options)
     links = setup.addresses(len(options.captures))
-    with ExitStack() as files:
+    with _ONE_AT_A_TIME, ExitStack() as files:
         captures = [
             files.enter_context(Capture(path, link.mac))
             for path, link in zip(options.captures, links, strict=True)
@@ -50,11 +53,20 @@ def simulate(setup: Setup, options: Options) -> Outcome:
         stats["skipped"] = dict(sum((capture.skipped for capture in captures), Counter[str]()))
         warnings = [warning for capture in captures for warning in capture.warnings()] + schedule.warnings()
         if options.truth:
-            result = ResultFolder(recording.folder, stats)
-            scorer, pairing = scoring.score_run(result, recording.folder / result_names.TRUTH)
-            stats |= {"scores": scorer.scores(), "pairing": pairing._asdict()}
-            warnings += pairing.warnings(options.truth)
+            warnings += _add_scores(ResultFolder(recording.folder, stats), options.truth)
         return recording.seal(stats, warnings, options.captures, options.truth)
+
+
+def _add_scores(result: ResultFolder, truth: Path) -> list[str]:
+    """To its statistics. Returns the warnings."""
+    try:
+        scorer, pairing = scoring.score_run(result, result.path / result_names.TRUTH)
+    except scoring.UnpairableError:  # which is no reason to lose the run
+        return [
+            f"the rings are not scored: the run removed events, and {truth} has no times to pair the rest"
+        ]
+    result.stats |= {"scores": scorer.scores(), "pairing": pairing.as_json()}
+    return pairing.warnings(truth)
 
 
 def _check(setup: Setup, options: Options) -> None:

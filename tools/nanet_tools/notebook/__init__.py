@@ -1,0 +1,1 @@
+"""What the functions of `nanet_tools.study` return."""
