@@ -17,6 +17,7 @@ from nanet_tools.analysis.run_arrays import NO_SPECIES, Truth
 from nanet_tools.analysis.scoring import FINDABLE_HITS
 
 WHOLE = ""  # stands for all the lines together, since none can have this name
+MOST_STEPS = 1e9  # of a radius that a curve could show
 MOST_SPECIES = 16  # that are listed
 
 Species = str | None  # None stands for a ring of any species, or of none
@@ -46,7 +47,7 @@ class Mix:
 
 @dataclass(frozen=True)
 class Largest:
-    """The events whose largest findable ring is in the bin that begins here."""
+    """The events whose largest ring is findable, and in the narrow bin round this radius."""
 
     radius_mm: float
 
@@ -105,14 +106,15 @@ def _rings_of_each(truth: Truth) -> Iterator[tuple[int, list[_TrueRing]]]:
 
 
 def _kinds(rings: Sequence[_TrueRing], step_mm: float) -> Iterator[Hashable]:
-    findable = [(species, radius) for species, hits, radius in rings if hits >= FINDABLE_HITS]
     present = frozenset(species for species, _, _ in rings)
-    yield Mix(frozenset(species for species, _ in findable), present)
-    if findable:
-        yield Largest(max(radius for _, radius in findable) // step_mm * step_mm)
-    if rings:
-        for chosen in (None, *sorted(present)):
-            yield Brightest(chosen, max(hits for species, hits, _ in rings if chosen in (None, species)))
+    yield Mix(frozenset(species for species, hits, _ in rings if hits >= FINDABLE_HITS), present)
+    if not rings:
+        return
+    radius_mm, its_hits = max((radius, hits) for _, hits, radius in rings)
+    if its_hits >= FINDABLE_HITS and abs(radius_mm) < MOST_STEPS * step_mm:
+        yield Largest((radius_mm // step_mm + 0.5) * step_mm)
+    for chosen in (None, *sorted(present)):
+        yield Brightest(chosen, max(hits for species, hits, _ in rings if chosen in (None, species)))
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from nanet_tools.analysis.estimates import Share, rate_unit
 from nanet_tools.analysis.scoring import FINDABLE_HITS
@@ -51,7 +51,7 @@ def _figure(found: Findings, width: float, height: float) -> Figure:
 
 
 def _scan(found: Findings) -> Figure:
-    figure = _figure(found, 11 if found.has_truth else 6.4, 4.6)
+    figure = _figure(found, 11 if found.has_truth else 6.4, 5)
     *shares, rates = figure.subplots(1, 1 + found.has_truth, squeeze=False)[0]
     points = [point for point in found.shown if point.value is not None]
     is_numeric = all(is_number(point.value) for point in points)
@@ -78,7 +78,7 @@ def _scan(found: Findings) -> Figure:
                     place, color=style.VERMILION, linestyle="--", linewidth=1, label=_working(found, point)
                 )
         if axes.get_legend_handles_labels()[0]:
-            axes.legend()
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2)
     return figure
 
 
@@ -96,6 +96,8 @@ def _rates(axes: Axes, found: Findings, points: Sequence[Point], places: Sequenc
     axes.set(title="Rate", ylabel=f"Trigger rate ({unit})")
     if hertz and max(hertz) > LOG_SPAN * min(hertz):
         axes.set_yscale("log", nonpositive="mask")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
     else:
         axes.set_ylim(0, max(axes.get_ylim()[1], 1.08 * max(hertz, default=0) / size))
 
@@ -104,14 +106,14 @@ def _roc(found: Findings) -> Figure:
     figure = _figure(found, 6.8, 5.8)
     axes = figure.subplots()
     measured = [(p, e, r) for p in found.shown for e, r, _ in [found.figures(p)] if e and r]
-    is_numeric = all(is_number(point.value) for point, _, _ in measured if point.is_asked)
 
     def mark(chosen: Sequence[tuple[Point, Share, Share]], **look: Any) -> None:
         (x, x_errors), (y, y_errors) = (_percent([each[side] for each in chosen]) for side in (1, 2))
         axes.errorbar(x, y, y_errors, x_errors, **BARS | look)
 
-    asked = [each for each in measured if each[0].is_asked]
-    mark(asked, fmt="o-" if is_numeric else "o", color=style.BLUE, label=_setting_label(found))
+    curve = [each for each in measured if each[0].value is not None]
+    is_numeric = all(is_number(point.value) for point, _, _ in curve)
+    mark(curve, fmt="o-" if is_numeric else "o", color=style.BLUE, label=_setting_label(found))
     for each in measured:
         if each[0].is_working:
             label = _working(found, each[0])
@@ -146,19 +148,18 @@ def _turn_on(found: Findings) -> Figure:
     of_species = "" if found.species is None else f" of {species_label(found.species)}"
     panels = {
         "radius_mm": (
-            f"Events with a true ring of {FINDABLE_HITS} hits or more",
-            "True radius of the largest such ring (mm)",
+            f"Events whose largest ring has {FINDABLE_HITS} hits or more",
+            "True radius of that ring (mm)",
         ),
-        "hits": (f"Events with a true ring{of_species}", "Hits of the brightest such ring"),
+        "hits": (f"Events with a ring{of_species}", "True hits of the brightest such ring"),
     }
     for axes, (axis, (title, label)) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         looks = iter(OTHER_CURVES)
         for point in _few(found):
             colour, marker = (style.VERMILION, "o") if point.is_working else next(looks)
             bins = found.turn_on(point, axis)
-            places = [(low + high - (axis == "hits")) / 2 for low, high, _ in bins]
+            places, own = [each.mean for each, _ in bins], [share for _, share in bins]
             name = _working(found, point) if point.is_working else _with_unit(found, point)
-            own = [each.share for each in bins]
             _shares(
                 axes, places, own, fmt=f"{marker}-", color=colour, label=name, zorder=2 + point.is_working
             )
@@ -173,8 +174,8 @@ def _turn_on(found: Findings) -> Figure:
 def _few(found: Findings) -> list[Point]:
     """The working point, and others that are spread over the scan."""
     others = [point for point in found.shown if not point.is_working]
-    spread = np.linspace(0, len(others) - 1, min(len(others), len(OTHER_CURVES))).round().astype(int)
-    chosen = [others[index] for index in spread]
+    if len(chosen := others) > len(OTHER_CURVES):  # at the ends, a scan tends to accept all or nothing
+        chosen = [others[round(at)] for at in np.linspace(0, len(others) - 1, len(OTHER_CURVES) + 2)[1:-1]]
     return [point for point in found.shown if point.is_working or any(point is each for each in chosen)]
 
 
@@ -204,7 +205,9 @@ def _unit(found: Findings) -> str:
 
 
 def _setting_label(found: Findings) -> str:
-    return style.printable(found.key, 50) + f" ({_unit(found)})" * bool(_unit(found))
+    if unit := _unit(found):
+        return f"{style.printable(found.key.rpartition('_')[0], 60)} ({unit})"
+    return style.printable(found.key, 60)
 
 
 def _short(value: Any) -> str:

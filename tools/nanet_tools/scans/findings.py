@@ -1,9 +1,9 @@
 """What a scan found, as rows of figures. docs/reference/studies.md lists their columns."""
 
+import itertools
 import json
 import math
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from nanet.errors import NanetError
@@ -18,13 +18,15 @@ Row = dict[str, Any]
 
 ANY = "any"
 MOST_BINS = 45
+LEAST_IN_A_BIN = 25  # true events
 AXES = ("radius_mm", "hits")
 
 
 class Bin(NamedTuple):
     low: float
-    high: float
-    share: Share
+    high: float  # which is not in it
+    mean: float
+    kinds: list[Hashable]
 
 
 class Findings(NamedTuple):
@@ -84,19 +86,19 @@ class Findings(NamedTuple):
             for species in point.tally.listed_species() or [None]
         ]
 
-    def turn_on(self, point: Point, axis: str) -> list[Bin]:
-        stage, bins = point.tally.stage_of(self.line), self._bins(axis)
-        shares = (
-            (edges, point.tally.share(self.line, stage, kinds)) for edges, kinds in sorted(bins.items())
-        )
-        return [Bin(*edges, share) for edges, share in shares if share]
+    def turn_on(self, point: Point, axis: str) -> list[tuple[Bin, Share]]:
+        stage = point.tally.stage_of(self.line)
+        shares = ((each, point.tally.share(self.line, stage, each.kinds)) for each in self._bins(axis))
+        return [(each, share) for each, share in shares if share]
 
     def turn_on_rows(self) -> list[Row]:
         return [
-            {**self._leading(point), "against": axis, "low": low, "high": high, **_cells("efficiency", share)}
+            self._leading(point)
+            | {"against": axis, "low": low, "high": high, "mean": mean}
+            | _cells("efficiency", share)
             for point in self.shown
             for axis in AXES
-            for low, high, share in self.turn_on(point, axis)
+            for (low, high, mean, _), share in self.turn_on(point, axis)
         ]
 
     def subject(self) -> str:
@@ -106,20 +108,39 @@ class Findings(NamedTuple):
         signal = "a findable ring" + f" of {species_label(self.species)}" * (self.species is not None)
         return self.subject() + f", for events with {signal}" * self.has_truth
 
-    def _bins(self, axis: str) -> dict[tuple[float, float], list[Hashable]]:
-        """The kinds of true event in each. A bin holds its low edge, and not its high one."""
+    def _bins(self, axis: str) -> list[Bin]:
+        """Of one width, but joined where the events are few."""
         true = self.points[0].tally.true
         places: dict[Hashable, float]
         if axis == "hits":
             places = {k: k.hits for k in true if isinstance(k, Brightest) and k.species == self.species}
         else:
             places = {k: k.radius_mm for k in true if isinstance(k, Largest)}
-        width = _bin_width(sorted(places.values()), 1 if axis == "hits" else 0)
-        bins = defaultdict(list)
-        for kind, place in places.items():
-            index = math.floor(round(place / width, 6))
-            bins[round(index * width, 9), round((index + 1) * width, 9)].append(kind)
-        return bins
+        rising = sorted(places, key=places.__getitem__)
+        width = _bin_width([places[kind] for kind in rising], 1 if axis == "hits" else 0)
+
+        def events(kinds: Iterable[Hashable]) -> int:
+            return sum(true[kind] for kind in kinds)
+
+        def index(kind: Hashable) -> int:
+            return math.floor(places[kind] / width)
+
+        least, groups = min(LEAST_IN_A_BIN, events(rising) // 10), list[list[Hashable]]()
+        for _, kinds in itertools.groupby(rising, index):
+            if not groups or events(groups[-1]) >= least:
+                groups.append([])
+            groups[-1] += kinds
+        if len(groups) > 1 and events(groups[-1]) < least:
+            groups[-2:] = [groups[-2] + groups[-1]]
+        return [
+            Bin(
+                round(index(group[0]) * width, 9),
+                round((index(group[-1]) + 1) * width, 9),
+                round(sum(places[kind] * true[kind] for kind in group) / events(group), 6),
+                group,
+            )
+            for group in groups
+        ]
 
     def _separation(self, species: str) -> float:
         view = self._replace(species=species)

@@ -31,7 +31,6 @@ _THEIR_REGISTERS = ("trigger.", "primitives.")
 
 class Point(NamedTuple):
     value: Any  # None for a working point at which the setting has none, as with a limit that is not set
-    is_asked: bool
     is_working: bool
     tally: Tally
 
@@ -111,7 +110,6 @@ def carry_out(plan: Plan, jobs: int | None = None, cluster: Any = None) -> tuple
     points = [
         Point(
             change[1] if change else plan.working_value,
-            change is not None,
             change is None or change[1] == plan.working_value,
             functools.reduce(operator.add, tallies[index :: len(changes)]),
         )

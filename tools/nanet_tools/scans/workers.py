@@ -1,14 +1,18 @@
 """Where a scan's tasks run: in this process, on this machine's cores, or on a Dask cluster."""
 
+import io
 import itertools
 import signal
+import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, contextmanager
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import loky
+from tqdm import tqdm
 
 from hls2rtl.errors import SynthesisError
 from nanet.errors import NanetError
@@ -42,7 +46,7 @@ def perform(
             return _gathered(executor, tasks, len(tasks))
     jobs = min(jobs or loky.cpu_count(), len(tasks))
     if jobs == 1:
-        return list(map(_attempted, tasks))
+        return _one_by_one(tasks)
     for build in builds:
         _attempted(build)
     with _on_cores(jobs) as executor:
@@ -54,6 +58,15 @@ def _attempted(task: Task[Done]) -> Done:
         return task.work()
     except (NanetError, SynthesisError, OSError) as error:
         raise NanetError(f"{task.name}: {error}") from None
+
+
+def _one_by_one(tasks: Sequence[Task[Done]]) -> list[Done]:
+    done = []
+    with progress("scanning", len(tasks), " runs") as advance:
+        for task in tasks:
+            done.append(_attempted(task))
+            advance(1)
+    return done
 
 
 def _gathered(executor: Executor, tasks: Sequence[Task[Done]], at_once: int) -> list[Done]:
@@ -87,16 +100,18 @@ def _on_cores(jobs: int) -> Iterator[Executor]:
     """Unlike multiprocessing's, loky's workers neither fork a notebook's threads nor run a script again."""
     # A worker that is killed cannot tidy up, so all have their files in this folder.
     with tempfile.TemporaryDirectory(prefix="nanet-scan-") as scratch:
-        executor = loky.ProcessPoolExecutor(jobs, initializer=_leave_ctrl_c, env={"TMPDIR": scratch})
+        executor = loky.ProcessPoolExecutor(jobs, initializer=_leave_the_terminal, env={"TMPDIR": scratch})
         try:
             yield executor
         finally:
             executor.shutdown(kill_workers=True)
 
 
-def _leave_ctrl_c() -> None:
-    """To the parent, which ends its workers."""
+def _leave_the_terminal() -> None:
+    """To the parent, which draws the one progress bar, tells the errors, and ends its workers at Ctrl-C."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stderr = io.StringIO()
+    tqdm.set_lock(threading.RLock())  # its usual one is a semaphore, which a killed worker would leak
 
 
 @contextmanager
