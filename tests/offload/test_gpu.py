@@ -12,6 +12,9 @@ from nanet.binding.library import DeviceError
 from nanet.gpu import Gpu
 from nanet.m2egp import Flags
 from nanet.offload import Offload
+from nanet.settings import parse
+from nanet.settings.card_setup import Setup
+from nanet_sim.card import Card
 from nanet_sim.ring_model import SEARCHES, Settings, to_units
 from nanet_tools.bench.recorded_burst import ring_records
 from offload import bursts
@@ -93,6 +96,19 @@ def test_rings_are_the_cpus(search):
             assert found.tobytes() == ring_records(map(cpu.find_rings, buffers)).tobytes()
             assert gpu.counters() == cpu.counters()
     assert cpu["ring_reco.output.rings"] > 100
+
+
+def test_the_card_s_menu_decides_on_its_rings():
+    events = event_buffer([event.hits for event in toy_burst(60, 10)])
+    menu = {"two": {"min_rings": 2}, "large": {"min_hits": 20}}
+    cpu = ring_finder_for(Settings(), to_units(bursts.TUBES))
+    with Gpu(cpu, BUFFER_BYTES) as gpu, Card("csim") as card:
+        Setup.from_values(parse({"menu": menu})).load(card.device, 1)
+        (result,) = gpu.process([events])
+        lines = card.device.decide(events, result.rings).rings["lines"].tolist()
+    pairs = zip(cpu.find_rings(events).ring_counts, events.events(), strict=True)
+    assert lines == [(rings >= 2) + 2 * (len(event.hits) >= 20) for rings, event in pairs]
+    assert {0, 3} <= set(lines)
 
 
 def test_boards_that_share_a_port_are_told_apart_by_their_senders():

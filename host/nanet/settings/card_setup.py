@@ -16,7 +16,7 @@ from nanet.settings import addresses, calibration, menu, menu_tables, placement,
 from nanet.settings.assignments import STEERS_DMA
 from nanet.settings.menu import Fault, Line
 from nanet.settings.quantities import QUANTITIES, shortest
-from nanet.settings.setting_keys import TRIGGER
+from nanet.settings.setting_keys import ENGINES, TRIGGER
 from nanet.settings.sizing import Sizing, depends_on_the_map, faults, fit, without_the_map
 from nanet.shape import NA62, Shape
 from nanet.units import BOARDS, BUFFER_BYTES, BUFFERS, MENU_LINES, SMALLEST_RING_MM
@@ -221,7 +221,8 @@ class Setup(NamedTuple):
             )
         placement.check_process(self.own, self.process, self.mode)
         self._check_quantities()  # --set reaches them too
-        self._refuse(self._trigger_faults(has_classifier=bool(self.classifier)))
+        # A device may have a classifier that the settings do not name. `load` asks it.
+        self._refuse(self._trigger_faults(has_classifier=bool(self.classifier) or self.engine not in ENGINES))
         for name in filter(STEERS_DMA.fullmatch, self.other_registers()):
             raise NanetError(f"{name} steers the DMA, so only the library sets it")
 
@@ -240,9 +241,10 @@ class Setup(NamedTuple):
                 yield (key,), f"{key}: {width:g} is under half a cycle of {QUANTITIES[key].step:g} ns"
             if self.card_mode != self.mode:
                 yield (key,), f"{key} needs the card's own decisions; use --process card, or a width of 0"
-        if not has_classifier:
+        if not has_classifier or self.process_in_force != "card":
+            cause = f"none runs with --process {self.process}" if has_classifier else "there is no classifier"
             for line, key in menu.score_cuts(self.menu):
-                yield line.fault(key, f"{key} cuts on a classifier's scores, but there is no classifier")
+                yield line.fault(key, f"{key} cuts on a classifier's scores, but {cause}")
         if self.select and self.mode != "rings":
             clash = "cuts on rings, but events mode finds none; use --mode rings, or --no-select"
             for line, key in menu.ring_cuts(self.menu):
@@ -311,8 +313,8 @@ class Setup(NamedTuple):
         if self.menu:
             self._refuse(menu.faults(self.menu, setup.sizing.scale))
             values |= menu.line_registers(self.menu, setup.sizing.scale)
-        if self.select and self.card_mode == self.mode:  # or the host selects, once it has the rings
-            values[SELECT] = 1
+        if self.select or self.menu or "select" in self.from_file:
+            values[SELECT] = self.select and self.process_in_force == "card"  # or the host selects
         for register, value in values.items():
             card[register] = value
 
