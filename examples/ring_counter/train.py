@@ -7,42 +7,33 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from counting import CLASSES, Counts, best_thresholds, true_count
+from counting import CLASSES, Array, Counts, best_thresholds, samples_of, true_count
 from hls4ml.model import ModelGraph
 from hls4ml.utils.config import create_config
-from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 
-from nanet import features, geometry
 from nanet.formats.events import read_truth
 from nanet.result_folder import ResultFolder
 
-IMAGE, MAX_COUNT = (8, 8), 7
-RINGS = 4
-# In the layers' own types. Inputs saturate, so no event can make them wrap round.
+# These saturate, so that no event can make a value wrap round.
 IMAGE_TYPE = "ap_ufixed<3,3,AP_TRN,AP_SAT>"
 RINGS_TYPE = "ap_fixed<9,4,AP_TRN,AP_SAT>"
 HIDDEN_TYPE = "ap_ufixed<7,4,AP_RND,AP_SAT>"
 SCORE_TYPE = "ap_fixed<13,6,AP_TRN,AP_SAT>"
 
-HIDDEN = (32, 16)
-KEPT = (450, 130, 40)  # weights in each layer; each becomes one adder
+HIDDEN = (24, 12)
+KEPT = (430, 90, 28)  # weights in each layer; each becomes one adder
 SHIFTS = 4  # a weight is ±1, ±1/2, and so on down to ±1/16
-STEPS, BATCH = 12_000, 1024
+STEPS, BATCH = 10_000, 1024
 PRUNE_FROM, ROUND_FROM = 0.15, 0.6  # as shares of the steps
-
-Array = NDArray[np.float32]
 
 
 def read(source: Path, inputs: str) -> tuple[Array, Counts, Counts]:
     """Each event's features, its number of hits and its true count."""
     truth = read_truth(source) if inputs == "image" else ResultFolder(source).truth()
     hits, counts = zip(*((event.hits, true_count(event)) for event in truth), strict=True)
-    if inputs == "image":
-        samples = features.image(hits, geometry.built_in(), IMAGE, MAX_COUNT).reshape(len(hits), -1)
-    else:
-        samples = features.rings(hits, (e.rings for e in ResultFolder(source).events_with_rings()), RINGS)
-    return samples, np.array(list(map(len, hits))), np.array(counts)
+    found = () if inputs == "image" else (event.rings for event in ResultFolder(source).events_with_rings())
+    return samples_of(inputs, hits, found), np.array(list(map(len, hits))), np.array(counts)
 
 
 def constrained(weights: Array, kept: int, progress: float) -> Array:
@@ -113,23 +104,21 @@ def convert(model: MLPClassifier, input_type: str, folder: Path) -> ModelGraph:
     return ModelGraph.from_layer_list(config, layers)
 
 
-def main(arguments: list[str] | None = None) -> ModelGraph:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="a truth file; or for rings, a run's result with its truth")
     parser.add_argument("--inputs", choices=("image", "rings"), default="image")
     parser.add_argument("--out", type=Path, required=True, help="the folder for the hls4ml project")
-    args = parser.parse_args(arguments)
+    args = parser.parse_args()
 
     samples, hits, counts = read(args.source, args.inputs)
     model = train(samples, counts)
-    project = convert(model, IMAGE_TYPE if args.inputs == "image" else RINGS_TYPE, args.out)
-    project.write()
+    convert(model, IMAGE_TYPE if args.inputs == "image" else RINGS_TYPE, args.out).write()
     (args.out / "hit_thresholds.json").write_text(json.dumps(best_thresholds(hits, counts)))
     weights = sum(map(np.count_nonzero, model.coefs_))
     print(
         f"{weights} weights count {model.score(samples, counts):.1%} of {len(counts)} training events right"
     )
-    return project
 
 
 if __name__ == "__main__":
