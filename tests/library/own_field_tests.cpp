@@ -44,7 +44,7 @@ TEST_CASE("a damaged description is read or refused") {
     std::string rom = kSound;
     rom[random() % rom.size()] = static_cast<char>(random());
     try {
-      for (const Field& each : read(rom).all()) CHECK(each.address >> 12 == 0xB);
+      for (const Field& each : read(rom).all()) CHECK_EQ(each.address >> 12, 0xB);
     } catch (const Error&) {
       ++refused;
     }
