@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nanet.formats.trigger_counts import TriggerCounts
 from nanet_tools.analysis.estimates import Rate, Share, rate, share
 from nanet_tools.analysis.run_arrays import NO_SPECIES, Truth
 from nanet_tools.analysis.scoring import FINDABLE_HITS
@@ -122,23 +123,28 @@ class Tally:
     prescales: dict[str, int]
     events: int  # that were merged
     seconds: float | None
+    timed_by: int  # the events that reached memory, from which the seconds are known
     counts: dict[tuple[str, Stage], int]
     true: Counter[Hashable]  # by kind
     triggered: dict[tuple[str, Stage], Counter[Hashable]]  # lacks what the result cannot tell
 
     @classmethod
-    def of(cls, decisions: Decisions, kinds: Kinds, events: int, seconds: float | None) -> "Tally":
+    def of(cls, decisions: Decisions, kinds: Kinds, run: TriggerCounts) -> "Tally":
         outcomes = decisions.outcomes.items()
         counts = {key: outcome.total for key, outcome in outcomes}
         triggered = {key: kinds.among(chosen) for key, (_, chosen) in outcomes if chosen is not None}
-        return cls(decisions.prescales, events, seconds, counts, kinds.totals, triggered)
+        return cls(
+            decisions.prescales, run.merged, run.seconds, run.selected, counts, kinds.totals, triggered
+        )
 
     def __add__(self, other: "Tally") -> "Tally":
         """Both have the same lines."""
+        is_timed = all(each.seconds or each.events <= 1 for each in (self, other))
         return Tally(
             self.prescales,
             self.events + other.events,
-            (self.seconds or 0) + (other.seconds or 0) or None,
+            ((self.seconds or 0) + (other.seconds or 0) or None) if is_timed else None,
+            self.timed_by + other.timed_by,
             {key: count + other.counts[key] for key, count in self.counts.items()},
             self.true + other.true,
             {

@@ -89,4 +89,4 @@ class Judge:
         return whole
 
     def _tally(self, decisions: Decisions) -> Tally:
-        return Tally.of(decisions, self._kinds, self._trigger.merged, self._trigger.seconds)
+        return Tally.of(decisions, self._kinds, self._trigger)

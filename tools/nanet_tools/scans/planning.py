@@ -107,6 +107,8 @@ def carry_out(plan: Plan, jobs: int | None = None, cluster: Any = None) -> tuple
         ]
     done = workers.perform(tasks, plan.builds, jobs, cluster)
     tallies = [tally for each in done for tally in each.tallies]
+    for start in range(0, len(tallies), len(changes)):
+        _share_the_time(tallies[start : start + len(changes)])
     points = [
         Point(
             change[1] if change else plan.working_value,
@@ -120,6 +122,14 @@ def carry_out(plan: Plan, jobs: int | None = None, cluster: Any = None) -> tuple
         for warning in each.warnings:
             firsts.setdefault(warning, task.name)
     return points, [f"{name}: {warning}" for warning, name in firsts.items()]
+
+
+def _share_the_time(tallies: Sequence[Tally]) -> None:
+    """Of one burst. Where a filter left few events, the point that left most knows its length better."""
+    best = max(tallies, key=lambda tally: tally.timed_by)
+    for tally in tallies:
+        if tally.timed_by < tally.events:
+            tally.seconds = best.seconds
 
 
 def _check_together(bursts: Sequence[Burst]) -> None:

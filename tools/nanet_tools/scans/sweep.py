@@ -76,4 +76,5 @@ def _plain(number: Decimal) -> int | float:
 
 def _round_step(least: Decimal) -> Decimal:
     power = Decimal(10) ** math.floor(least.log10())
-    return next(power * digit for digit in (1, 2, 5, 10) if power * digit >= least)
+    digits = (1, Decimal("2.5") if power < 1 else 2, 5, 10)  # the card's lengths are in quarters
+    return next(power * digit for digit in digits if power * digit >= least)

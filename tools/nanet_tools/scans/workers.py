@@ -1,7 +1,7 @@
 """Where a scan's tasks run: in this process, on this machine's cores, or on a Dask cluster."""
 
-import io
 import itertools
+import os
 import signal
 import sys
 import tempfile
@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import loky
@@ -110,7 +111,7 @@ def _on_cores(jobs: int) -> Iterator[Executor]:
 def _leave_the_terminal() -> None:
     """To the parent, which draws the one progress bar, tells the errors, and ends its workers at Ctrl-C."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sys.stderr = io.StringIO()
+    sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     tqdm.set_lock(threading.RLock())  # its usual one is a semaphore, which a killed worker would leak
 
 
