@@ -112,8 +112,9 @@ def test_a_truth_with_no_times_does_not_cost_a_selecting_run_its_result(bursts, 
     with pytest.warns(study.NanetWarning, match="no times to pair"):
         run = study.run(bursts[0].captures, "r", truth=truth, min_rings=2, select=True)
     assert "scores" not in run.stats and len(run.events)
-    assert nanet("score", "r") == 1
-    assert "only times can pair" in capsys.readouterr().err
+    assert nanet("score", "r") == 0
+    printed = capsys.readouterr()
+    assert "only times can pair" in printed.err and "kHz" in printed.out and "efficiency" not in printed.out
 
 
 def test_a_true_event_that_the_run_lacks_did_not_trigger(bursts, result, capsys):

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -15,20 +16,13 @@ from nanet.errors import NanetError
 from nanet_tools import study
 from nanet_tools.scans import workers
 from support import nanet
-from waiting import wait_until
 
 SCAN = {"vary": "min_hits", "values": [5, 8], "min_electrons": 1}
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    quiet = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=2,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-        **quiet,
-    ) as cluster:
+    with LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=2, dashboard_address=None) as cluster:
         yield cluster
 
 
@@ -102,6 +96,13 @@ def test_ctrl_c_leaves_no_process_and_no_file(bursts, tmp_path):
     assert process.returncode == 130 and len(children) >= 2
     wait_until(lambda: not any(map(is_alive, children)))
     assert not list(scratch.iterdir()) and not Path("s").exists()
+
+
+def wait_until(condition):
+    give_up = time.monotonic() + 600  # only so that a fault does not hang the tests
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.02)
 
 
 def is_alive(process):

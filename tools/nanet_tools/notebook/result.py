@@ -113,13 +113,14 @@ class Result:
     @cached_property
     def _arrays(self) -> RunArrays:
         with telling():
-            return run_arrays.read(self._unchanged(), self.truth)
+            return run_arrays.read(self._unchanged())
 
-    @property
+    @cached_property
     def _truth(self) -> Truth:
-        if not self._arrays.truth:
-            raise NanetError(f"{self.path} has no truth; give one to `run` or to `Result`")
-        return self._arrays.truth
+        with telling():
+            if self.truth and (truth := run_arrays.read(self._unchanged(), self.truth).truth):
+                return truth
+        raise NanetError(f"{self.path} has no truth; give one to `run` or to `Result`")
 
     def _unchanged(self) -> ResultFolder:
         """A cell that is run again may have put another result in its place."""

@@ -56,7 +56,12 @@ def assess(run: ResultFolder, truth: Path | None = None, method: Method | None =
         return Assessment((scorer, pairing), None, pairing.warnings(truth))
     if not truth:
         return Assessment(None, Judge(run, run.trigger).recorded(), [])
-    arrays = run_arrays.read(run, truth, method)
+    try:
+        arrays = run_arrays.read(run, truth, method)
+    except scoring.UnpairableError as error:
+        if method:
+            raise
+        return Assessment(None, Judge(run, run.trigger).recorded(), [f"only the rates are known: {error}"])
     assert arrays.truth
     scorer, pairing = arrays.truth.scorer, arrays.truth.pairing
     judge = Judge(run, run.trigger, arrays)
