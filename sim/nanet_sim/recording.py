@@ -116,7 +116,7 @@ def _card_for(setup: Setup) -> Shape:
     return setup.shape
 
 
-def _check_own_registers(setup: Setup) -> None:
+def check_own_registers(setup: Setup) -> None:
     """Before the build. A simulated card has only the kernels that the settings name."""
     known = setup.own.fields(setup.shape.boards)
     for name in setup.other_registers():
@@ -138,7 +138,7 @@ def record(
     """The results replace those in `setup.out` if the block succeeds."""
     setup.addresses(links)  # refuses wrong ones before an engine is built
     setup.check()
-    _check_own_registers(setup)
+    check_own_registers(setup)
     check_formats(setup)
     setup, tubes = setup.fitted()
     with ExitStack() as stack:

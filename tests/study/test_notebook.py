@@ -87,7 +87,8 @@ def test_the_arrays_hold_what_the_files_do(bursts, menu, result):
 
 
 def test_an_empty_result_has_empty_arrays():
-    result = study.run(study.generate("a.pcap", "a.jsonl", events=0), min_rings=1)
+    with pytest.warns(study.NanetWarning, match="no frame reached the card"):
+        result = study.run(study.generate("a.pcap", "a.jsonl", events=0), min_rings=1)
     assert len(result.events) == len(result.hits) == len(result.true_rings) == len(result.awkward()) == 0
     assert result.score()["trigger"]["whole"]["hz"] is None
     with pytest.warns(study.NanetWarning, match="no count changes"):

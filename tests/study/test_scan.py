@@ -122,7 +122,10 @@ def test_turn_on_curves_count_the_events_of_each_bin(bursts, result):
     truth, fired = read_jsonl(bursts[0].truth), result.fired("electron")
     places = {"radius_mm": {}, "hits": {}}
     for event in truth:
-        if event["rings"] and len((largest := max(event["rings"], key=lambda r: r["r"]))["hits"]) >= 8:
+        if (
+            event["rings"]
+            and len((largest := max(event["rings"], key=lambda r: (r["r"], len(r["hits"]))))["hits"]) >= 8
+        ):
             places["radius_mm"][event["event"]] = largest["r"]
         if sizes := [len(ring["hits"]) for ring in event["rings"] if ring["species"] == "mu"]:
             places["hits"][event["event"]] = max(sizes)

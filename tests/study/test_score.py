@@ -145,8 +145,7 @@ def test_species_are_any_text_or_number_and_may_be_absent(bursts, result, capsys
 
 
 def test_with_no_truth_the_rate_leaves_out_the_gap_between_bursts(bursts, result, capsys):
-    with capture.Capture(bursts[0].captures[0]) as file:
-        frames = list(file)
+    frames = list(capture.written_frames(bursts[0].captures[0]))
     capture.write(Path("twice.pcap"), frames + [f._replace(time_ns=f.time_ns + 10**9) for f in frames])
     assert nanet("run", "twice.pcap", "--out", "twice", "--min-rings", 2) == 0
     found = scored(capsys, "twice")

@@ -12,6 +12,7 @@ from nanet.result_folder import ResultFolder
 from nanet.results import summary
 from nanet.settings.card_setup import Setup
 from nanet.settings.setting_keys import plain
+from nanet_sim.recording import check_own_registers
 from nanet_tools.analysis import run_arrays
 from nanet_tools.analysis.trigger_tally import Tally
 from nanet_tools.runs import simulation
@@ -61,6 +62,7 @@ class Burst(NamedTuple):
                 setup = setup._replace(select=False, also=(), from_file=setup.from_file | {"sample"})
                 setup = setup._replace(sized=setup.sizing)
                 setup.check()
+                check_own_registers(setup)
                 if setup.mode == "raw":
                     raise NanetError("raw mode has no trigger; use rings or events")
             except NanetError as error:
