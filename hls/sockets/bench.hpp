@@ -15,7 +15,7 @@ namespace nanet {
 namespace bench {
 
 /// As on the card: a kernel that owes an answer, and gives none for so long, has stopped.
-constexpr unsigned kPatienceClocks = 1 << 15;
+constexpr unsigned kPatienceClocks = 1 << 14;
 /// After the last answer, in which a kernel may read the rest, and must write nothing more.
 constexpr unsigned kQuietClocks = 512;
 

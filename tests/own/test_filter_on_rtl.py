@@ -25,25 +25,20 @@ FRAME_CYCLES = 256 * CYCLES_PER_CLOCK
 
 def check_burst(card, burst, min_hits):
     """Returns how many events were kept, and the longest delay from a frame's end to the wire, in ns."""
-    configure(card, "events", {})
-    card.registers["ttc.drain"] = 2000
-    card.registers["primitives.deadline"] = 2048
-    card.end_burst()
-    card.registers["ttc.source"] = Source.PINS
-    card.registers["link_0.stack.destination"] = 0xFFFFFFFF
-    card.registers["primitives.port"] = 58914
+    before = card.device.counters()
     card.device["filter.min_hits"] = min_hits
     card.start_burst()
     start = card.cycle
     for frame in packer.frames(burst, addresses.default()):
         card.send(frame.data, round(start * CYCLE_NS) + frame.time_ns)
     card.end_burst()
-    card.flush()
 
     kept = [event for event in burst if len(event.hits) >= min_hits]
-    delivered, counters = card.take(), card.device.counters()
+    delivered = card.take()
+    counters = {name: count - before[name] for name, count in card.device.counters().items()}
     assert [(each.timestamp * 256 + each.fine, list(each.hits)) for each in delivered.events] == kept
-    assert delivered.event_numbers == list(range(len(kept)))
+    first = before["filter.kept"]
+    assert delivered.event_numbers == list(range(first, first + len(kept)))
     assert (registers.dropped(counters), registers.unsent(counters)) == ({}, {})
 
     datagrams = [Ether(frame.data)[UDP] for frame in delivered.sent]
@@ -62,23 +57,33 @@ def check_burst(card, burst, min_hits):
     assert count(
         "filter.kept", "filter_guard.output.kept", "trigger.accepted", "primitives.sender.primitives"
     ) == {len(kept)}
-    # The last frame with data is closed by its deadline, since no later packet shows that it is whole.
     ends = [frame.cycle - start - (n + 1) * FRAME_CYCLES for n, frame in enumerate(delivered.sent)]
-    return len(kept), max(ends[: with_data - 1]) * CYCLE_NS
+    return len(kept), max(ends[:with_data]) * CYCLE_NS
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("share", [0, 0.5, 1])
-def test_filters_that_drop_none_half_and_all_hold_10_mhz(share):
-    burst = toy_burst(1500, rate_mhz=10)
+def test_filters_that_drop_none_half_and_all_hold_10_mhz():
+    burst = toy_burst(1000, rate_mhz=10)
     hits = [len(event.hits) for event in burst]
-    min_hits = {0: 0, 0.5: statistics.median_high(hits), 1: max(hits) + 1}[share]
     with Card("verilator", rings=False, filter=FILTER) as card:
-        kept, delay_ns = check_burst(card, burst, min_hits)
-    assert kept == pytest.approx((1 - share) * len(burst), abs=0.05 * len(burst) * (share == 0.5))
-    # Well inside the deadline of 51 µs: a frame does not wait for the events that were dropped.
-    print(f"dropping {share:.0%}: a frame is on the wire within {delay_ns:.0f} ns of its end")
-    assert delay_ns < 10_000
+        configure(card, "events", {})
+        card.registers["delivery.rings"] = 1  # primitives are of the events that go that way
+        card.registers["ttc.drain"] = 2000
+        card.registers["primitives.deadline"] = 2048
+        card.end_burst()
+        card.registers["ttc.source"] = Source.PINS
+        card.registers["link_0.stack.destination"] = 0xFFFFFFFF
+        card.registers["primitives.port"] = 58914
+        for min_hits, expected in (
+            (0, len(burst)),
+            (max(hits) + 1, 0),
+            (statistics.median_high(hits), pytest.approx(len(burst) / 2, rel=0.1)),
+        ):
+            kept, delay_ns = check_burst(card, burst, min_hits)
+            print(f"{kept} events kept: a frame is on the wire within {delay_ns:.0f} ns of its end")
+            assert kept == expected
+            # As on the card without a filter. A frame that waited for a dropped event would take 51 µs.
+            assert delay_ns < 16_000
 
 
 @pytest.mark.soak

@@ -13,7 +13,6 @@ from nanet.settings import addresses
 from nanet.settings.card_setup import Setup
 from nanet_sim.building.build import build_engine
 from nanet_sim.card import Card
-from nanet_sim.engines.socket_watch import PATIENCE_CLOCKS
 from nanet_sim.recording import configure
 from nanet_sim.traffic import packer
 from nanet_tools.live.card_state import checkout_hash
@@ -109,7 +108,7 @@ def test_a_stopped_filter_is_named_long_before_the_next_frame_is_due():
             card.send(frame.data, frame.time_ns)
         with pytest.raises(NanetError, match="broke the filter's contract on filter_in"):
             card.send(frames[0].data, due_ns=10**9)
-        assert card.clocks < 5 * PATIENCE_CLOCKS
+        assert card.clocks < 100_000
 
 
 def test_the_library_learns_the_registers_from_the_card():

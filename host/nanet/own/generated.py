@@ -3,7 +3,8 @@ of the user's has to pass through CMake."""
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 from nanet.errors import NanetError
 from nanet.own import register_maps
@@ -85,15 +86,20 @@ def description(fields: Mapping[str, Field]) -> str:
     return text
 
 
+def struct_headers(kernels: Iterable[Path]) -> dict[str, str]:
+    """The texts of my.rdl.hpp for each my.hpp that has a my.rdl, by their names."""
+    maps = {found.path: found for header in kernels if (found := register_maps.beside(header))}
+    structs: dict[str, str] = defaultdict(str)
+    for path, found in maps.items():  # files of two folders may have one name
+        structs[f"{path.name}.hpp"] += found.structs
+    return {name: START + STRUCTS.format(structs=text) for name, text in structs.items()}
+
+
 def headers(own: OwnKernels, shape: Shape) -> dict[str, str]:
     """Their texts, by their names."""
     sources = {name: Source(header) for name, header in own.headers().items()}
-    maps = {found.path: found for header in own.headers().values() if (found := register_maps.beside(header))}
-    structs: dict[str, str] = defaultdict(str)
-    for path, found in maps.items():
-        structs[f"{path.name}.hpp"] += found.structs
-    texts = {name: STRUCTS.format(structs=text) for name, text in structs.items()}
-
+    structs = struct_headers(own.headers().values())
+    texts = {}
     fields = own.fields(shape.boards)
     sockets = [SOCKETS[name] for name in sources]
     texts["own_registers.hpp"] = _registers(sockets, fields, list(structs))
@@ -103,7 +109,7 @@ def headers(own: OwnKernels, shape: Shape) -> dict[str, str]:
         texts[f"user_{socket.name}.hpp"] = ALIAS.format(inclusion=inclusion, struct=socket.struct)
         with_ports = HIT_DECODER if socket == DECODER and shape.sorter_places else socket
         texts[f"own_{socket.name}.hpp"] = _fitted(with_ports, fields)
-    return {name: START + text for name, text in texts.items()}
+    return structs | {name: START + text for name, text in texts.items()}
 
 
 def _has(socket: Socket, fields: Mapping[str, Field], writable: bool) -> bool:

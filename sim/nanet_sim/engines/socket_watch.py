@@ -11,7 +11,7 @@ from nanet.shape import Shape
 from nanet_sim.engines.engine import Engine
 
 # A kernel that has an event to answer, and gives no answer for so long, has stopped.
-PATIENCE_CLOCKS = 1 << 15
+PATIENCE_CLOCKS = 1 << 14
 LOOK_CYCLES = 1024  # more than the guards' counters take to read
 MOST_ROUNDS = 8  # of patience, for a kernel that is known to be at fault and is still working
 GUARDED = ("classifier", "filter")  # on RTL, a classifier that has stopped holds up the filter

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     check_outputs(outputs, args.sources)
     if args.include_dirs:  # the blocks in hls/ need them, and are reached only through -I
         cache = args.cache or args.out / "cache"
-        args.include_dirs = [*args.include_dirs, write_register_headers(cache / "registers")]
+        args.include_dirs = [*args.include_dirs, write_register_headers(cache / "registers", args.sources)]
     if args.json:
         result = cli.build(args)
         files = {"verilog": str(result.verilog), "vhdl": str(_write_vhdl(args)) if args.vhdl else None}

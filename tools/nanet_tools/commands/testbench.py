@@ -127,7 +127,7 @@ def _sources(args: argparse.Namespace, folder: Path) -> Sources:
     """With what a kernel in the card's own style needs."""
     sources = Sources(args.benches, args.kernel, args.top, [*args.include_dirs, ROOT / "hls"], args.defines)
     if sources.includes(".rdl.hpp"):
-        registers = write_register_headers(folder / "registers")
+        registers = write_register_headers(folder / "registers", args.kernel)
         sources = replace(sources, include_dirs=[*sources.include_dirs, registers])
     return sources
 
