@@ -61,13 +61,13 @@ TEST_CASE("an open that fails closes the transport, and writes nothing to a fore
     card.put("build.version", 0x10001);
     refused(NANET_NO_CARD, "version 1.1, and this library needs 3.0 or a later minor version", true);
   }
-  SUBCASE("an earlier minor version, which cannot tell its shape") {
-    card.put("build.version", 0x20001);
-    refused(NANET_NO_CARD, "version 2.1", true);
+  SUBCASE("an earlier version, whose ring records have no lines") {
+    card.put("build.version", 0x20002);
+    refused(NANET_NO_CARD, "version 2.2", true);
   }
   SUBCASE("a later version") {
-    card.put("build.version", 0x30003);
-    refused(NANET_NO_CARD, "3.3", true);
+    card.put("build.version", 0x40003);
+    refused(NANET_NO_CARD, "4.3", true);
   }
   SUBCASE("silence") {
     card.read_error = "no link";
@@ -100,7 +100,7 @@ TEST_CASE("wrong names and transports are refused") {
 }
 
 TEST_CASE_FIXTURE(OnMock, "every call refuses a null, closed or foreign handle") {
-  card.put("build.version", 0x20007);  // a later minor version will do
+  card.put("build.version", 0x30007);  // a later minor version will do
   nanet_device* closed = device;
   open(NANET_UNPUBLISHED);
   int64_t number = 0;
