@@ -9,7 +9,7 @@
 namespace libnanet {
 namespace {
 
-const std::string kSound = "filter.offset[1] b004 12 ffe ws\ndecoder[3].seen b980 32 0 ru\n";
+constexpr const char* kSound = "filter.offset[1] b004 12 ffe ws\ndecoder[3].seen b980 32 0 ru\n";
 
 const OwnFields& read(std::string rom) {
   rom.resize(4 * kOwnDescriptionWords);
@@ -32,7 +32,7 @@ TEST_CASE("a description gives each register's place, kind and reset value") {
 TEST_CASE("a description cannot reach the card's other registers, and must end") {
   for (const char* line : {"filter.x 9400 1 0 wu\n", "dma.enable b000 1 0 wu\n", "filter.x bffc 33 0 wu\n",
                            "filter.x b000 0 0 wu\n", "filter.\" b000 1 0 wu\n", "filter.x b000 1 0\n"}) {
-    CHECK_THROWS_WITH(read(kSound + line), doctest::Contains("damaged in line 3"));
+    CHECK_THROWS_WITH(read(std::string(kSound) + line), doctest::Contains("damaged in line 3"));
   }
   CHECK_THROWS_WITH(read(std::string(4 * kOwnDescriptionWords, '\xFF')), doctest::Contains("has no end"));
 }

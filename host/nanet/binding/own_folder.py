@@ -99,10 +99,10 @@ class OwnFolder(BuildFolder):
             return f"{source.place_of_step(struct)}: {because}{found[0]}"
         if found := re.search(rf"(.+?:\d+):\d+: .*error: .*?\b({STRUCTS})(Settings|Counters)\b", cause):
             place, struct, kind = found.groups()
-            source = self._sources.get(struct.lower())
-            if source and f"struct {struct}{kind} " not in "".join(self._files.values()):
+            kernel = self._sources.get(struct.lower())
+            if kernel and f"struct {struct}{kind} " not in "".join(self._files.values()):
                 return (
-                    f"{place}: there is no {struct}{kind}; for that, {source.path.with_suffix('.rdl')} needs "
+                    f"{place}: there is no {struct}{kind}; for that, {kernel.path.with_suffix('.rdl')} needs "
                     f"a {'setting' if kind == 'Settings' else 'tally'} "
                     f"in `regfile {struct.lower()} {{ ... }};`"
                 )
