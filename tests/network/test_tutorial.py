@@ -1,0 +1,102 @@
+"""docs/tutorials/ring-counter.md, run as it is written."""
+
+import re
+
+import numpy as np
+import pytest
+
+import pages
+from hls2rtl.estimates.fpga import Design
+from hls2rtl.synthesis import synthesise
+from nanet.result_folder import ResultFolder
+from nanet.sources import build_folder
+from nanet.units import CYCLE_NS, SCORE_STEPS
+from nanet_sim.building.register_headers import write_register_headers
+from networks import replay
+from support import ROOT, nanet, read_stats
+
+PAGE = "ring-counter"
+START, TRAIN, RUN, ON_RTL, _FOR_THE_BOARD, ON_RINGS = pages.blocks(PAGE, "sh")
+EVENTS = 5000
+ALL_AGREE = f"{EVENTS} of {EVENTS} events have exactly the scores of predict\n"
+ALUTS, M20KS = 469_440, 2_560
+
+
+def follow(name, further=""):
+    place = pages.lasting_place(name)
+    (place / "examples").symlink_to(ROOT / "examples")
+    convert, said = pages.session(PAGE)
+    printed = pages.follow(START + TRAIN + convert + RUN + further, place)
+    assert said in printed
+    return place / "my_counter", printed
+
+
+def matrices(text):
+    """The last that are in it: the network's, the ring finder's and the cut's."""
+    rows = re.findall(r"^(?:[012]|3\+)((?: +\d+){12})$", text, re.MULTILINE)[-4:]
+    return np.array([row.split() for row in rows], int).reshape(4, 3, 4).swapaxes(0, 1)
+
+
+def stated(pattern):
+    return float(re.search(pattern, pages.page_text(PAGE))[1].replace(",", ""))
+
+
+def test_the_counter_beats_the_cut_on_hits_matches_predict_and_holds_its_rate_on_the_rtl():
+    folder, printed = follow("ring-counter")
+    assert pages.blocks(PAGE, "toml") == [(folder / "menu.toml").read_text()]
+    assert ALL_AGREE in printed
+
+    network, finder, cut = matrices(printed)
+    on_the_page = matrices(*pages.blocks(PAGE, "text"))
+    assert np.array_equal((finder, cut), on_the_page[1:])
+    assert network.trace() == pytest.approx(on_the_page[0].trace(), abs=0.01 * EVENTS)
+    assert network.trace() > cut.trace() + 0.025 * EVENTS
+
+    events = list(ResultFolder(folder / "result").events_with_rings())
+    for event in events:
+        by_network, by_finder = np.argmax(event.scores) >= 2, len(event.rings) >= 2
+        assert event.lines == by_network + 2 * by_finder + 4 * (by_network and by_finder)
+
+    header, hits, rings = (
+        folder / "counter/classifier.hpp",
+        [e.hits for e in events],
+        [e.rings for e in events],
+    )
+    steps = np.array([event.scores for event in events]) * SCORE_STEPS
+    assert np.array_equal(replay(header, hits[:500], rings[:500], "verilator")[0], steps[:500])
+    scores, clocks = replay(header, hits, rings, "verilator", stalls=0)
+    assert np.array_equal(scores, steps)
+    last_words = np.cumsum([1 + -(-len(each) // 8) for each in hits])
+    assert set(clocks - last_words) == {stated(r"\| Latency \| (\d+) clocks")}
+    assert 1000 * EVENTS / (clocks[-1] * CYCLE_NS) >= stated(r"\| Rate \| (\d+) MHz") > 10
+
+
+@pytest.mark.soak
+def test_the_whole_card_s_rtl_holds_10_mhz_with_the_counter_and_has_room_for_it(tmp_path):
+    folder, printed = follow("ring-counter-rtl", ON_RTL)
+    assert printed.count(ALL_AGREE) == 2
+    options = ("--settings", folder / "menu.toml", "--engine", "verilator", "--primitives", "192.0.2.9:5000")
+    assert nanet("run", folder / "test.pcap", *options, "--out", tmp_path / "sent") == 0
+    stats = read_stats(tmp_path / "sent")
+    assert (stats["events"], stats["dropped"]) == (EVENTS, {})
+    assert stats["latency_ns"]["max"] < 25_000  # of a burst of 500 µs, so nothing queued up
+    for name in ("scores.csv", "primitives.csv", "rings.csv"):
+        assert (tmp_path / "sent" / name).read_text() == (folder / "result" / name).read_text()
+
+    folders = [ROOT / "hls", write_register_headers(tmp_path / "registers")]
+    built = synthesise(folder / "counter/classifier.hpp", "Classifier", tmp_path, include_dirs=folders)
+    area = Design(built.verilog.read_text(), "Classifier", build_folder() / "report").area()
+    assert area.aluts == pytest.approx(stated(r"\| Size \| ([\d,]+) ALUTs"), rel=0.03)
+    row = re.search(r"^\| `full` \|(.*)", pages.page_text("resources"), re.MULTILINE)[1]
+    aluts, _, mlabs, m20ks = (int(cell.replace(",", "")) for cell in row.split("|")[:4])
+    assert aluts + mlabs + area.aluts + area.lut_rams < 0.75 * ALUTS
+    assert m20ks + area.block_rams < 0.75 * M20KS
+    assert area.multipliers == 0
+
+
+@pytest.mark.soak
+def test_the_counter_on_the_rings_counts_as_the_page_says():
+    _, printed = follow("ring-counter-rings", ON_RINGS)
+    assert printed.count(ALL_AGREE) == 2
+    right = 100 * matrices(printed)[0].trace() / EVENTS
+    assert right == pytest.approx(stated(r"That network counts ([\d.]+) %"), abs=1)
