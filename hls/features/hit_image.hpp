@@ -56,7 +56,7 @@ struct HitImage {
   using Address = ap_uint<bits_for(kChannels - 1)>;
   static constexpr unsigned kNoRow = Rows;
   static constexpr int kColumnBits = bits_for(Columns - 1);
-  static constexpr unsigned kReadsOfARom = 4;
+  static constexpr unsigned kReadsOfARom = 2;
 
   /// The cells of a row share its comparison, and so do those of a column.
   struct Place {
