@@ -13,20 +13,21 @@ from nanet.sources import build_folder
 from nanet.units import CYCLE_NS, SCORE_STEPS
 from nanet_sim.building.register_headers import write_register_headers
 from networks import replay
-from support import ROOT, nanet, read_stats
+from support import ROOT, read_stats
 
 PAGE = "ring-counter"
 START, TRAIN, RUN, ON_RTL, _FOR_THE_BOARD, ON_RINGS = pages.blocks(PAGE, "sh")
+GENERATE = RUN.splitlines(keepends=True)[0]
 EVENTS = 5000
 ALL_AGREE = f"{EVENTS} of {EVENTS} events have exactly the scores of predict\n"
 ALUTS, M20KS = 469_440, 2_560
 
 
-def follow(name, further=""):
+def follow(name, then):
     place = pages.lasting_place(name)
     (place / "examples").symlink_to(ROOT / "examples")
     convert, said = pages.session(PAGE)
-    printed = pages.follow(START + TRAIN + convert + RUN + further, place)
+    printed = pages.follow(START + TRAIN + convert + then, place)
     assert said in printed
     return place / "my_counter", printed
 
@@ -37,12 +38,20 @@ def matrices(text):
     return np.array([row.split() for row in rows], int).reshape(4, 3, 4).swapaxes(0, 1)
 
 
+def accepted_by_the_menu(result):
+    events = list(ResultFolder(result).events_with_rings())
+    for event in events:
+        by_network, by_finder = np.argmax(event.scores) >= 2, len(event.rings) >= 2
+        assert event.lines == by_network + 2 * by_finder + 4 * (by_network and by_finder)
+    return [event for event in events if event.lines]
+
+
 def stated(pattern):
     return float(re.search(pattern, pages.page_text(PAGE))[1].replace(",", ""))
 
 
 def test_the_counter_beats_the_cut_on_hits_matches_predict_and_holds_its_rate_on_the_rtl():
-    folder, printed = follow("ring-counter")
+    folder, printed = follow("ring-counter", RUN)
     assert pages.blocks(PAGE, "toml") == [(folder / "menu.toml").read_text()]
     assert ALL_AGREE in printed
 
@@ -52,11 +61,9 @@ def test_the_counter_beats_the_cut_on_hits_matches_predict_and_holds_its_rate_on
     assert network.trace() == pytest.approx(on_the_page[0].trace(), abs=0.01 * EVENTS)
     assert network.trace() > cut.trace() + 0.025 * EVENTS
 
-    events = list(ResultFolder(folder / "result").events_with_rings())
-    for event in events:
-        by_network, by_finder = np.argmax(event.scores) >= 2, len(event.rings) >= 2
-        assert event.lines == by_network + 2 * by_finder + 4 * (by_network and by_finder)
+    assert len(accepted_by_the_menu(folder / "result")) > EVENTS / 3
 
+    events = list(ResultFolder(folder / "result").events_with_rings())
     header, hits, rings = (
         folder / "counter/classifier.hpp",
         [e.hits for e in events],
@@ -73,15 +80,17 @@ def test_the_counter_beats_the_cut_on_hits_matches_predict_and_holds_its_rate_on
 
 @pytest.mark.soak
 def test_the_whole_card_s_rtl_holds_10_mhz_with_the_counter_and_has_room_for_it(tmp_path):
-    folder, printed = follow("ring-counter-rtl", ON_RTL)
-    assert printed.count(ALL_AGREE) == 2
-    options = ("--settings", folder / "menu.toml", "--engine", "verilator", "--primitives", "192.0.2.9:5000")
-    assert nanet("run", folder / "test.pcap", *options, "--out", tmp_path / "sent") == 0
-    stats = read_stats(tmp_path / "sent")
-    assert (stats["events"], stats["dropped"]) == (EVENTS, {})
+    folder, printed = follow("ring-counter-rtl", GENERATE + ON_RTL)
+    assert ALL_AGREE in printed
+    stats = read_stats(folder / "on_rtl")
+    assert (stats["engine"], stats["events"], stats["dropped"], stats["unsent"]) == (
+        "verilator",
+        EVENTS,
+        {},
+        {},
+    )
+    assert stats["primitives"] == len(accepted_by_the_menu(folder / "on_rtl")) > EVENTS / 3
     assert stats["latency_ns"]["max"] < 25_000  # of a burst of 500 µs, so nothing queued up
-    for name in ("scores.csv", "primitives.csv", "rings.csv"):
-        assert (tmp_path / "sent" / name).read_text() == (folder / "result" / name).read_text()
 
     folders = [ROOT / "hls", write_register_headers(tmp_path / "registers")]
     built = synthesise(folder / "counter/classifier.hpp", "Classifier", tmp_path, include_dirs=folders)
@@ -96,7 +105,7 @@ def test_the_whole_card_s_rtl_holds_10_mhz_with_the_counter_and_has_room_for_it(
 
 @pytest.mark.soak
 def test_the_counter_on_the_rings_counts_as_the_page_says():
-    _, printed = follow("ring-counter-rings", ON_RINGS)
-    assert printed.count(ALL_AGREE) == 2
+    _, printed = follow("ring-counter-rings", GENERATE + ON_RINGS)
+    assert ALL_AGREE in printed
     right = 100 * matrices(printed)[0].trace() / EVENTS
     assert right == pytest.approx(stated(r"That network counts ([\d.]+) %"), abs=1)
