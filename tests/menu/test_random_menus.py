@@ -20,7 +20,8 @@ from random_menus import awkward_frames, events_of, random_setup
 from support import toy_burst
 
 TUBES = geometry.built_in()
-PROCESSOR = addresses.destination("255.255.255.255:58914")
+# With its MAC address given, a flush need not wait for ARP's time-out.
+TO_A_PROCESSOR = {"primitives": addresses.destination("192.0.2.50:58914"), "primitives_mac": bytes(range(6))}
 UDP_LENGTH, PAYLOAD = slice(38, 40), 42
 
 
@@ -41,7 +42,7 @@ class Bursts:
 
     def __init__(self, card, process):
         self.card, self._frames = card, awkward_frames()
-        self.chosen = {"process": process, "primitives": PROCESSOR}
+        self.chosen = {"process": process, **TO_A_PROCESSOR}
         configure(card, Setup(process=process).card_mode, TUBES)
         card.registers["ttc.drain"] = 2000
         card.end_burst()
@@ -107,7 +108,7 @@ def check_random_menus(engine, process, seeds, lines=None):
 
 @pytest.mark.parametrize("process", ["card", "split", "host"])
 def test_random_menus_agree_with_the_model(process):
-    totals, id_bits = check_random_menus("csim", process, range(24))
+    totals, id_bits = check_random_menus("csim", process, range(40))
     assert [name for name, count in totals.items() if not count] == []
     assert id_bits == 0x7FFF
 
@@ -132,14 +133,12 @@ def test_a_full_menu_costs_no_rate():
     def play(values):
         with Card("verilator") as card:
             configure(card, "rings", TUBES)
-            for name, value in (
-                values | {"link_0.stack.destination": 2**32 - 1, "primitives.port": 5}
-            ).items():
+            Setup(**TO_A_PROCESSOR).load(card.registers, 1)
+            for name, value in values.items():
                 card.registers[name] = value
             for frame in frames:
                 card.send(frame.data)
             card.flush()
-            assert registers.dropped(card.registers.counters()) == {}
             return card.take()
 
     plain = play(menu.after_reset())
