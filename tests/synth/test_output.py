@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+from hls2rtl.backend.verilog_text import with_short_chains
 from hls2rtl.synthesis import synthesise
 
 SOURCE = """#include <ap_int.h>
@@ -129,3 +130,13 @@ using top = Sum<ap_uint<4>, ap_uint<8>>;
         ("3", "term0"),
         ("7", "term1"),
     ]
+
+
+def test_a_long_chain_of_one_operator_is_bracketed_and_no_other():
+    terms = [f"~a[{n}]" for n in range(2000)]
+    long, mixed = f"assign x = {' & '.join(terms)};", f"assign x = b | {' & '.join(terms)};"
+    grouped = with_short_chains(long)
+    assert re.sub("[()]", "", grouped) == long
+    assert max(part.count("&") for part in re.findall(r"\([^()]*\)", grouped)) == 31
+    assert grouped.startswith("assign x = ((~a[0] ")
+    assert with_short_chains(mixed) == mixed

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hls2rtl import tools
+from hls2rtl.backend.verilog_text import with_short_chains
 from hls2rtl.backend.xls_ir import PROC, Proc
 from hls2rtl.errors import SynthesisError
 from hls2rtl.netlist.design import Kernel
@@ -57,7 +58,7 @@ def schedule(kernel: Kernel, proc: Proc, timing: Timing, cache: Path, stages: in
         / f"{hashlib.sha256((_xls_version() + _WORKER.read_text() + job).encode()).hexdigest()[:32]}.json"
     )
     try:
-        return Pipeline(**json.loads(entry.read_text()), cached=True)
+        return _pipeline(**json.loads(entry.read_text()), cached=True)
     except (OSError, ValueError, TypeError):
         pass  # absent or damaged: build it
     try:
@@ -70,7 +71,11 @@ def schedule(kernel: Kernel, proc: Proc, timing: Timing, cache: Path, stages: in
     if "complaint" in result:
         raise _explain(kernel, result["complaint"], timing)
     tools.write_whole(entry, answer)
-    return Pipeline(**result, cached=False)
+    return _pipeline(**result, cached=False)
+
+
+def _pipeline(verilog: str, period_ps: int, stages: int, cached: bool) -> Pipeline:
+    return Pipeline(with_short_chains(verilog), period_ps, stages, cached)
 
 
 def _xls_version() -> str:

@@ -1,5 +1,6 @@
 """Small pieces of Verilog's syntax."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from hls2rtl.netlist.bits import Bits
@@ -8,6 +9,20 @@ from hls2rtl.netlist.graph import Graph
 
 FIFO = "hls2rtl_fifo"
 CLOCKED = {"clk": "clk", "rst": "rst"}
+_GROUP = 32
+_LONG_CHAIN = re.compile(r"(?<== )~?[\w\[\]:]+( [&|^] )(?:~?[\w\[\]:]+\1){63,}~?[\w\[\]:]+(?=;)")
+
+
+def with_short_chains(verilog: str) -> str:
+    """Brackets each long `a & b & c ...` in groups. Yosys recurses once a term, and runs out of stack."""
+
+    def grouped(chain: re.Match[str]) -> str:
+        terms = chain[0].split(operator := chain[1])
+        while len(terms) > _GROUP:
+            terms = [f"({operator.join(terms[at : at + _GROUP])})" for at in range(0, len(terms), _GROUP)]
+        return operator.join(terms)
+
+    return _LONG_CHAIN.sub(grouped, verilog)
 
 
 def span(width: int) -> str:
