@@ -81,11 +81,11 @@ def test_a_capture_under_simulate_has_the_menu(tmp_path, burst, process):
 
 
 def test_the_manual_s_menus_do_what_it_says(tmp_path):
-    first, *others = blocks("trigger", "toml")
+    first, *others = blocks("how-to/trigger", "toml")
     for text in others:
         (tmp_path / "other.toml").write_text(text)
         assert settings.load(tmp_path / "other.toml").line_names()
     (tmp_path / "menu.toml").write_text(first)
-    (tmp_path / "decide.py").write_text(*blocks("trigger", "python"))
-    commands, printed = session("trigger")
+    (tmp_path / "decide.py").write_text(*blocks("how-to/trigger", "python"))
+    commands, printed = session("how-to/trigger")
     assert follow(f"PATH=.venv/bin:$PATH\n{commands}", tmp_path) == printed

@@ -82,7 +82,7 @@ def test_the_converter_and_the_headers_are_where_they_were():
 def test_the_first_programs_in_python_and_c(checkout):
     """The one in Python assumes four places for rings, so it takes the changelog's step to upgrade."""
     program = Path("examples/occupancy.py")
-    program.write_text(program.read_text().replace("np.arange(4)", "np.arange(8)"))
+    program.write_text(program.read_text().replace("np.arange(4)", "np.arange(7)"))
     follow(A_FIRST_PROGRAM, checkout)
     rings = modelled.rings("plain", CIRCLE)
     assert stored.rings("found.csv", CIRCLE) == rings
