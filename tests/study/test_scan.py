@@ -39,6 +39,28 @@ def test_the_model_gives_what_simulation_does_without_simulating(result, simulat
     assert len(set(card.points["fired"])) == len(values)
 
 
+def test_they_also_agree_for_a_detector_of_another_size():
+    small = {"max_radius_mm": 30, "min_radius_mm": 13}
+    run = study.run(study.generate("a.pcap", "a.jsonl", events=100, **small), min_electrons=1, **small)
+    assert run.stats["settings"]["scale"] < 0.2
+    modelled, card = (
+        study.scan(run, "electron_min_mm", [26.51, 27.77], jobs=1, simulate=simulate)
+        for simulate in (False, True)
+    )
+    assert (modelled.simulations, card.simulations) == (0, 3) and len(set(card.points["fired"])) == 3
+    assert repr(modelled.points) == repr(card.points) and modelled.points["efficiency"][0] > 0.9
+
+
+def test_lost_events_do_not_trigger_and_are_told(result):
+    events = Path(shutil.copytree(result.path, "r"), "events.jsonl")
+    events.write_text("".join(events.read_text().splitlines(True)[20:]))
+    with pytest.warns(study.NanetWarning) as told:
+        points = study.scan("r", RADIUS, [185]).points
+    assert any("r: 20 event(s) were lost" in str(warning.message) for warning in told)
+    assert points["fired"] == result.fired("electron")[20:].sum() < result.fired("electron").sum()
+    assert points["efficiency_of"] == study.scan(result, RADIUS, [185]).points["efficiency_of"]
+
+
 def test_a_capture_is_simulated_once_for_the_trigger_and_at_each_point_for_the_rings(bursts, simulated):
     window = study.scan(bursts[0], "electron_min_mm", "170:195", min_electrons=1, jobs=1)
     assert (window.simulations, len(simulated), len(window.points), window.species) == (1, 1, 26, "e")

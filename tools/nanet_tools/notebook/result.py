@@ -107,7 +107,7 @@ class Result:
             partners, rows = self.true_events["partner"], np.full(len(events), UNKNOWN)
             rows[partners[partners >= 0]] = np.flatnonzero(partners >= 0)
             true_rings = lists(self.true_rings, self.true_events["nrings"])
-            fields["true_rings"] = true_rings[ak.mask(rows, rows >= 0)]
+            fields["true_rings"] = true_rings[ak.mask(rows, rows >= 0) if UNKNOWN in rows else rows]
         return ak.zip(fields, depth_limit=1)
 
     @cached_property
