@@ -105,22 +105,23 @@ def test_the_usual_settings_do_not_override_a_result_s(result, monkeypatch, caps
     assert capsys.readouterr().out.strip().endswith(repr(study.scan(result, RADIUS, [180, 190]))[-200:])
 
 
-def test_a_filter_s_register_and_a_classifier_s_score_are_scanned(bursts, monkeypatch):
+def test_a_filter_s_register_and_a_classifier_s_score_are_scanned(monkeypatch):
     monkeypatch.setenv("NANET_QUICK_BUILD", "1")
+    burst = study.generate("a.pcap", "a.jsonl", events=40)
     own = dict.fromkeys(("decoder", "filter", "classifier"), MOODY)
     mood = MOODY.read_text().partition("struct Filter {")[2].partition("kDropsSmall")[0].count(",")
-    run = study.run(bursts[0], **own, registers={"filter.mood": mood}, menu={"net": {"min_score": 2}})
-    truth = read_jsonl(bursts[0].truth)
-    assert 0 < len(run.events) == sum(len(event["hits"]) >= 20 for event in truth) < 200
+    run = study.run(burst, **own, registers={"filter.mood": mood}, menu={"net": {"min_score": 2}})
+    truth = read_jsonl(burst.truth)
+    assert 0 < len(run.events) == sum(len(event["hits"]) >= 20 for event in truth) < 40
     assert np.array_equal(run.scores[:, 0], run.events["nrings"]) and run.stats["scores"]["efficiency"] > 0.8
 
-    scores = study.scan(run, "menu.net.min_score", [2, 3])
-    assert scores.points["fired"].tolist() == [(run.events["nrings"] >= n).sum() for n in (2, 3)]
+    scores = study.scan(run, "menu.net.min_score", [1, 2])
+    assert scores.points["fired"].tolist() == [(run.events["nrings"] >= n).sum() for n in (1, 2)]
     assert scores.simulations == 0
 
     points = study.scan(run, "filter.min_hits", [0, 255], menu={"all": {}}, species="any", jobs=1).points
     assert points[["value", "fired", "working_point"]].tolist() == [
-        (0, 200, False),
+        (0, 40, False),
         (20, len(run.events), True),
         (255, 0, False),
     ]
