@@ -34,7 +34,7 @@ def test_the_tutorial_leads_from_a_testbench_on_the_rtl_to_a_named_breach():
     assert len(re.findall(r"test cases: +2 \| +2 passed", printed)) == 2
     assert said in printed
     (breach,) = pages.blocks("own-filter", "text")
-    assert " ".join(breach.split()) in printed.replace(str(folder), "…/my_filter")
+    assert " ".join(breach.split()) in printed
 
     counters = read_stats(folder / "result")["counters"]
     events = read_jsonl(folder / "result/events.jsonl")
