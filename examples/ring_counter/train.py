@@ -22,7 +22,8 @@ HIDDEN_TYPE = "ap_ufixed<7,4,AP_RND,AP_SAT>"
 SCORE_TYPE = "ap_fixed<13,6,AP_TRN,AP_SAT>"
 
 HIDDEN = (24, 12)
-KEPT = (430, 90, 28)  # weights in each layer; each becomes one adder
+# Weights in each layer. Each becomes one adder, and those for the rings are wider.
+KEPT = {"image": (430, 90, 28), "rings": (160, 70, 28)}
 SHIFTS = 4  # a weight is ±1, ±1/2, and so on down to ±1/16
 STEPS, BATCH = 10_000, 1024
 PRUNE_FROM, ROUND_FROM = 0.15, 0.6  # as shares of the steps
@@ -47,7 +48,7 @@ def constrained(weights: Array, kept: int, progress: float) -> Array:
     return np.where(is_kept, np.sign(weights) * sizes, 0)
 
 
-def train(samples: Array, counts: Counts) -> MLPClassifier:
+def train(samples: Array, counts: Counts, kept: tuple[int, ...]) -> MLPClassifier:
     """Each step is worked out on the constrained weights, and then added to free ones that are kept aside."""
     random = np.random.default_rng(0)
     model = MLPClassifier(HIDDEN, alpha=0.01, batch_size=BATCH, learning_rate_init=0.01, random_state=0)
@@ -55,8 +56,8 @@ def train(samples: Array, counts: Counts) -> MLPClassifier:
     free = [each.copy() for each in model.coefs_ + model.intercepts_]
     for step in range(STEPS + 1):
         progress = step / STEPS
-        used = [constrained(free[layer], kept, progress) for layer, kept in enumerate(KEPT)]
-        used += [np.rint(biases * 2**SHIFTS) / 2**SHIFTS for biases in free[len(KEPT) :]]
+        used = [constrained(free[layer], count, progress) for layer, count in enumerate(kept)]
+        used += [np.rint(biases * 2**SHIFTS) / 2**SHIFTS for biases in free[len(kept) :]]
         for own, values in zip(model.coefs_ + model.intercepts_, used, strict=True):
             own[:] = values
         if step < STEPS:
@@ -112,7 +113,7 @@ def main() -> None:
     args = parser.parse_args()
 
     samples, hits, counts = read(args.source, args.inputs)
-    model = train(samples, counts)
+    model = train(samples, counts, KEPT[args.inputs])
     convert(model, IMAGE_TYPE if args.inputs == "image" else RINGS_TYPE, args.out).write()
     (args.out / "hit_thresholds.json").write_text(json.dumps(best_thresholds(hits, counts)))
     weights = sum(map(np.count_nonzero, model.coefs_))
