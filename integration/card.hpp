@@ -264,7 +264,7 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
 #endif
     event_switch.step(to_switch, held, ring_queue, tickets, settings.delivery);
     ring_reco.step(ring_queue, geometry, results, staged.ring_reco, counters.ring_reco);
-    pairer.step(tickets, results, candidates);
+    pairer.step(tickets, results, candidates, settings.multistream.to_boards, counters.pace);
     menu.step(to_menu, held, events, decisions, accepted, staged.trigger, staged.primitives,
               counters.trigger);
     primitives.step(decisions, rings, trigger, progress, burst, staged.primitives, settled,

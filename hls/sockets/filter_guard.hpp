@@ -84,7 +84,8 @@ struct AnswerChecker {
   }
 
  private:
-  /// An event that may be incomplete keeps saying so, whatever the filter does with its flags.
+  /// An event that may be incomplete keeps saying so, whatever the filter does with its flags. One that is
+  /// dropped keeps its timestamp.
   void begin(ap_uint<128>& word, const Question& question, bool rejects) {
     const EventHeader header = m2egp::unpack(word);
     channel_words_left = rejects ? 0 : m2egp::channel_words(header.hits);
@@ -94,6 +95,7 @@ struct AnswerChecker {
     const bool well_formed = m2egp::is_header(word) && header.flags >> 8 == 0 && of_boards == header.hits;
     const bool on_time = header.timestamp == question.timestamp && header.fine == question.fine;
     fault = rejects ? Fault::kNone : !well_formed ? Fault::kHeader : !on_time ? Fault::kTime : Fault::kNone;
+    word(m2egp::kTimestampBit + 31, m2egp::kTimestampBit) = question.timestamp;
     word |= ap_uint<128>(question.flags) << m2egp::kFlagsBit;
   }
 
@@ -117,13 +119,16 @@ struct AnswerChecker {
 struct Releaser {
   bool has_verdict = false;
   bool passes = false;
+  bool in_answer = false;
 
   void step(hls::stream<bool>& sound, hls::stream<EventWord>& queue, hls::stream<EventWord>& out) {
 #pragma HLS PIPELINE II = 1 style = flp
     EventWord word;
     if (has_verdict && read_or_spoil(queue, word)) {
-      if (passes || word.last) out.write(passes ? word : dropped_event());
-      has_verdict = !word.last;
+      EventWord in_its_place = dropped_event();
+      in_its_place.data(m2egp::kHitsBit - 1, 0) = word.data(m2egp::kHitsBit - 1, 0);
+      if (passes || !in_answer) out.write(passes ? word : in_its_place);
+      has_verdict = in_answer = !word.last;
     }
     if (!has_verdict) has_verdict = read_or_spoil(sound, passes);
   }

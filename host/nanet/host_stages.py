@@ -10,6 +10,7 @@ from nanet.errors import NanetError
 from nanet.geometry import Geometry
 from nanet.offload import OWN_DECODER, Offload
 from nanet.registers import OF_THE_TIME_SORTER, OWN, Readable, fields
+from nanet.results.pace import PaceMeter
 from nanet.settings.card_setup import Setup
 from nanet.shape import NA62
 from nanet.units import CYCLE_NS
@@ -48,6 +49,7 @@ class HostStages:
         self._offload.load_geometry(tubes)
         self._offload.mask(setup.mask)
         self._selection = Selection(card["trigger.sample"])
+        self._pace = PaceMeter()
         device.decide(OwnBuffer.of(Stream.EVENTS, b"", []), None)  # reads the menu now, before any traffic
 
     def process(self, buffer: Buffer) -> Iterator[Buffer]:
@@ -77,7 +79,7 @@ class HostStages:
         known = fields(self._setup.shape.boards)  # the card may have boards to spare
         counters = {name: count for name, count in of_card.items() if name in known or OWN.match(name)}
         counters |= {name: count for name, count in own.items() if name.startswith(blocks)}
-        counters |= self._device.decision_counters()
+        counters |= self._device.decision_counters() | self._pace.counters()
         counters |= {"trigger.sampled": self._selection.sampled, "trigger.withheld": self._selection.withheld}
         if self._setup.primitives:
             totals = self._device.primitive_totals()
@@ -91,6 +93,7 @@ class HostStages:
     def _decided(self, events: Buffer) -> Iterator[Buffer]:
         has_rings = self._setup.mode == "rings"
         decided = self._device.decide(events, self._offload.find_rings(events) if has_rings else None)
+        self._pace.add(decided.rings["timestamp"])
         if self._setup.primitives:
             self._device.send_primitives(decided, self._setup.primitives[1], SEND_NS)
         if self._setup.select:

@@ -5,6 +5,7 @@ import itertools
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 import uproot
 
@@ -12,8 +13,10 @@ from nanet import capture
 from nanet.errors import NanetError
 from nanet.mtp import MTP
 from nanet.result_folder import ResultFolder
+from nanet.results import pace
 from nanet.results.hints import hints
 from nanet.settings import addresses
+from nanet.shape import NA62
 from nanet.units import FINE_NS
 from nanet_tools.plots import drawing, pages, stages
 from support import mutations, nanet, run
@@ -153,7 +156,7 @@ def test_a_selection_keeps_the_accepted_and_marks_its_sample(whole, selected):
         len(expected),
         EVENTS - len(expected),
     )
-    assert trigger.seconds == pytest.approx(whole.trigger.seconds, 0.05)
+    assert trigger.seconds == pytest.approx(whole.trigger.seconds, 0.02)
     assert selected.stats["dropped"] == {} and not any(event.sampled for event in events)
 
 
@@ -171,10 +174,11 @@ def test_the_table_shows_the_trigger_only_if_it_is_in_use(traffic, capsys):
     assert ["dropped", "nothing"] in rows and not printed.err
 
 
-def test_a_trigger_that_keeps_nothing_says_so_and_has_no_rate(traffic, capsys):
+def test_a_trigger_that_keeps_nothing_says_so_and_knows_the_data_s_time(traffic, whole, capsys):
     folder = run_with("select = true\n[menu.huge]\nmin_hits = 250", traffic, OUT, "--mode", "events")
     assert "accepted none of 200 event(s)" in capsys.readouterr().err
-    assert (folder.trigger.withheld, folder.trigger.seconds, folder.has_primitives) == (EVENTS, None, False)
+    assert (folder.trigger.withheld, folder.has_primitives) == (EVENTS, False)
+    assert folder.trigger.seconds == pytest.approx(whole.trigger.seconds, 0.02)
     assert nanet("plot", OUT, "--only", "funnel,hit_counts", "--format", "svg") == 0
     assert "the trigger kept no event" in capsys.readouterr().err
 
@@ -187,7 +191,23 @@ def test_bursts_have_their_own_counts_under_a_selection(traffic, selected, proce
     bursts = folder.stats["bursts"]
     assert [burst["counters"]["trigger.events"] for burst in bursts] == [EVENTS, EVENTS]
     assert bursts[0]["events"] == selected.stats["events"] == bursts[1]["first_event"]
-    assert folder.trigger.seconds == pytest.approx(2 * selected.trigger.seconds, 0.05)
+    assert folder.trigger.seconds == pytest.approx(2 * selected.trigger.seconds, 1e-6)
+
+
+def test_the_card_counts_the_gaps_between_all_events(whole, selected):
+    times = [event.timestamp for event in whole.events()]
+    counters = selected.stats["counters"]
+    assert (counters[pace.GAPS], counters[pace.CLOCKS]) == (EVENTS - 2, times[-2] - times[0])
+
+
+def test_the_pace_passes_over_a_misdated_event_and_outlasts_its_counter():
+    meter = pace.PaceMeter()
+    for times in ([5], [], [15, 10**9, 35], [45, 55], *[[55 + 2**30 * (n % 4)] for n in range(1, 7)]):
+        meter.add(np.array(times, np.uint32))
+    clocks = 3 * 10 + 5 * 2**30
+    assert meter.counters() == {pace.GAPS: 8, pace.CLOCKS: clocks, pace.LONG_CLOCKS: clocks >> 16}
+    on_the_card = meter.counters() | {pace.CLOCKS: clocks % 2**32}
+    assert pace.seconds(on_the_card, 8, NA62) == pytest.approx(clocks / 40.078e6, 1e-4)
 
 
 def test_the_funnel_names_each_cut_and_calls_none_a_loss(selected):

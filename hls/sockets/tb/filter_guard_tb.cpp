@@ -59,6 +59,7 @@ TEST_CASE_FIXTURE(Bench, "an event may be kept, changed or dropped, and never lo
   CHECK(drain(to_filter).size() == 33 + 3 + 3 + 1);
   give(answers, {event(1, 255), {dropped_event()}, event(3, 0, 0x80), event(4, 20)});
   CHECK(times() == Numbers{1, kDropped, 3, 4});
+  CHECK(headers[1].timestamp == 2);
   CHECK(headers[2].flags == (0x80 | m2egp::kLostPacket));
   CHECK(headers[3].hits == 20);
   CHECK(Numbers{counters.input.events, counters.output.kept, counters.output.rejected} == Numbers{4, 3, 1});
@@ -99,6 +100,7 @@ TEST_CASE_FIXTURE(Bench, "an unsound answer is dropped and counted, and the next
   give(answers, {answer, event(2, 16)});
   run();
   CHECK(times() == Numbers{kDropped, 2});
+  CHECK(headers[0].timestamp == 1);
   CHECK(*count == 1);
   CHECK(Numbers{counters.output.kept, counters.output.rejected} == Numbers{1, 0});
 }

@@ -45,7 +45,7 @@ class BurstLog:
 
     def __init__(self, process: str = "card", shape: Shape = NA62) -> None:
         """`process` says what the host does of the work."""
-        self._shape, self._delivered = shape, _DELIVERED_BY[process]
+        self.shape, self._delivered = shape, _DELIVERED_BY[process]
         self._bursts: list[_Burst] = []
         self.hitless = [0] * shape.boards  # of the events that miss a board, those with no hit of each
         self._before_last = self._last = 0  # times of events
@@ -67,7 +67,7 @@ class BurstLog:
         """The data's time, if so many events were sent to memory. Each stands for their mean gap."""
         if self._span <= 0 or self._gaps <= 0 or events <= 0:
             return None
-        return float(f"{events * self._span / self._gaps * self._shape.fine_ns / NS_PER_SECOND:.9g}")
+        return float(f"{events * self._span / self._gaps * self.shape.fine_ns / NS_PER_SECOND:.9g}")
 
     def add_event(self, number: int, event: MergedEvent, flags: int) -> None:
         """`flags` are those that the result gives it."""
@@ -86,7 +86,7 @@ class BurstLog:
         burst.events += 1
         burst.hits += len(event.hits)
         if event.flags & Flags.MISSING_BOARD:
-            for board in set(range(self._shape.boards)) - set(map(self._shape.board_of, event.hits)):
+            for board in set(range(self.shape.boards)) - set(map(self.shape.board_of, event.hits)):
                 self.hitless[board] += 1
         if flags:
             burst.flagged.update(flag_names(flags))

@@ -16,8 +16,9 @@ from nanet.formats.result_flags import THINNED
 from nanet.formats.result_names import DATAGRAMS, EVENTS, RING_COLUMNS, RINGS, TX
 from nanet.formats.trigger_counts import TriggerCounts
 from nanet.geometry import COLUMNS, Geometry
+from nanet.results import pace
 from nanet.results.bursts import BurstLog
-from nanet.results.decisions import DecisionWriter, TriggerSettings, sent_to_memory
+from nanet.results.decisions import MERGED, DecisionWriter, TriggerSettings, sent_to_memory
 from nanet.units import FINE_PER_CLOCK, MAX_RING_HITS
 
 
@@ -57,7 +58,10 @@ class ResultWriter:
         if not self._trigger:
             return None
         undecided = self._decisions.undecided(self._last_event) if self._decisions else []
-        return self._trigger.counts(counters, self.bursts.seconds(sent_to_memory(counters)), undecided)
+        merged = counters[MERGED]
+        uncut = sent_to_memory(counters) == merged
+        seconds = self.bursts.seconds(merged) if uncut else pace.seconds(counters, merged, self.bursts.shape)
+        return self._trigger.counts(counters, seconds, undecided)
 
     def add(self, deliveries: Deliveries) -> None:
         if self._mode == "raw":
