@@ -64,11 +64,6 @@ class Primitive(Packet):
         BitField("line_4", 0, 1),
         BitField("rings", 0, 3, end_tot_size=-2),
     ]
-    deprecated_fields = {  # noqa: RUF012
-        "reserved_10": ("lines_0_to_3", "the trigger menu"),
-        "reserved_7": ("line_5", "the trigger menu"),
-        "reserved_3": ("line_4", "the trigger menu"),
-    }
 
     @property
     def id(self) -> int:

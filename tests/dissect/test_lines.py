@@ -40,13 +40,6 @@ def test_the_layer_and_dump_read_them(tmp_path, capsys, length):
     assert capsys.readouterr().out.splitlines()[5].endswith(" lines name_4" if length else " lines 4")
 
 
-def test_the_released_names_of_the_bits_still_work():
-    with pytest.deprecated_call():
-        primitive = Primitive(reserved_10=5, reserved_7=1, reserved_3=1)
-        assert (primitive.reserved_10, primitive.id) == (5, 0x5488)
-    assert "lines_0_to_3= 5" in primitive.show(dump=True)
-
-
 @pytest.mark.parametrize("length", [0, 8])
 def test_wireshark_reads_them(tmp_path, home, run_tshark, length):
     pcap, settings = inputs(tmp_path, length)
