@@ -1,5 +1,6 @@
 """The trigger's output as results: primitives.csv, its counts, and what is cut on purpose."""
 
+import copy
 import hashlib
 import itertools
 import json
@@ -230,6 +231,14 @@ def test_the_funnel_names_each_cut_and_calls_none_a_loss(selected):
     )
     assert "nothing was lost" in axes.get_title()
     assert shown.tally.true_ring_counts.total() == selected.stats["events"]
+
+
+def test_the_funnel_blames_no_prescale_for_a_line_that_never_fires(selected):
+    stats = copy.deepcopy(selected.stats)
+    line = stats["trigger"]["lines"]["electron"]
+    line.update(prescale=0, vetoed=0, fired=0)
+    shown = {stage.name: stage for stage in dict(stages.of_run(stats).sections)["lines of the menu"]}
+    assert shown["electron"].aside["matched (it never fires)"] == line["matched"] > 0
 
 
 def test_a_filter_s_faults_are_losses_and_its_rejections_are_not(whole):

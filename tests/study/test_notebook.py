@@ -73,6 +73,10 @@ def test_the_arrays_hold_what_the_files_do(bursts, menu, result):
         assert len(table) and all(np.array_equal(table[key], file[key]) for key in table.dtype.names)
     assert np.array_equal(result.events["event"][result.fired()], result.primitives["event"])
     assert result.fired("multi").sum() == result.stats["trigger"]["lines"]["multi"]["fired"]
+    assert (
+        np.array_equal(result.fired(1), result.fired("multi"))
+        and result.fired(0).sum() != result.fired(1).sum()
+    )
     assert result.true_rings["species"].tolist() == [r["species"] for e in truth for r in e["rings"]]
 
     selected = study.run(bursts[0], menu=menu, select=True)
@@ -96,9 +100,27 @@ def test_an_empty_result_has_empty_arrays():
         assert study.scan(result, "min_rings", [0, 1]).picture("scan")._repr_png_().startswith(b"\x89PNG")
 
 
-def test_events_mode_has_a_trigger_s_figures_too(bursts):
-    result = study.run(bursts[0], mode="events", menu={"big": {"min_hits": 20}})
-    found = result.score()
+def test_a_menu_replaces_the_file_s_whole_menu(bursts):
+    Path("file.toml").write_text("[menu.a]\nmin_hits = 9\n[menu.b]\n")
+    result = study.run(bursts[0].captures, mode="events", settings="file.toml", menu={"a": {"max_hits": 20}})
+    assert result.stats["settings"]["menu"] == {"a": {"max_hits": 20}}
+
+
+def test_an_hls4ml_project_as_a_classifier_is_pointed_to_its_command(bursts, capsys):
+    Path("project/firmware").mkdir(parents=True)
+    assert nanet("run", *bursts[0].captures, "--out", "r", "--classifier", "project") == 1
+    assert "`nanet classifier` turns" in capsys.readouterr().err
+    with pytest.raises(study.NanetError, match="`nanet classifier` turns"):
+        study.run(bursts[0], classifier="project")
+
+
+def test_events_mode_has_a_trigger_s_figures_too(bursts, capsys):
+    Path("menu.toml").write_text("[menu.big]\nmin_hits = 20\n")
+    command = ("run", *bursts[0].captures, "--truth", bursts[0].truth, "--mode", "events", "--out", "r")
+    assert nanet(*command) == 1 and "with a menu or a filter" in capsys.readouterr().err
+    assert nanet(*command, "--settings", "menu.toml") == 0 and "efficiency" not in capsys.readouterr().out
+    found = study.Result("r").score()
+    assert found == study.run(bursts[0], mode="events", settings="menu.toml").score()
     assert list(found) == ["trigger"]
     assert 0 < found["trigger"]["whole"]["by_species"][0]["efficiency"]["value"] < 1
 
@@ -133,6 +155,8 @@ def test_a_result_s_files_last_as_long_as_it_does_and_a_replaced_one_says_so(bur
         (lambda r: study.Result("absent"), "does not exist"),
         (lambda r: r.scores, "need a classifier"),
         (lambda r: r.fired("muon"), "no enabled line 'muon'"),
+        (lambda r: r.fired(3), r"no enabled line 3; it has 'electron' \(0\)"),
+        (lambda r: study.scan(r, "min_rings", [1], out=r.path), "holds a run's result"),
         (lambda r: study.scan(r, "min_rings", 3), "expected a key and its values"),
         (lambda r: study.scan(r, "min_rings", range(10**12)), "1 to 1000 points"),
         (lambda r: study.scan(r, "min_rings", [float("nan")]), "expected a whole number"),

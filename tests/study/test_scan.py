@@ -72,6 +72,30 @@ def test_a_capture_is_simulated_once_for_the_trigger_and_at_each_point_for_the_r
     assert hits.points["fired"][1] < hits.points["fired"][0]
 
 
+def test_a_capture_keeps_its_map_and_scale_as_a_result_does(bursts, menu, result):
+    radii, wider = [100, 205, 300], {"scale": 1.5, "max_radius_mm": 205}
+    ours, theirs = (
+        study.scan(each, "max_radius_mm", radii, menu=menu, species="e", jobs=1, **wider).points
+        for each in (bursts[0], study.run(bursts[0], **wider))
+    )
+    assert repr(ours) == repr(theirs) and ours["efficiency"][2] > 0.8
+    for each in (bursts[0], result):
+        with pytest.raises(NanetError, match=r"max_radius_mm=260: .* at a scale of 1$"):
+            study.scan(each, "max_radius_mm", [205, 260])
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "line", "species"),
+    [
+        (RADIUS, "175:190:5", None, "e"),
+        ("min_rings", "0:3", "multi", None),
+        ("menu.multi.prescale", "1:4", None, None),
+    ],
+)
+def test_a_species_is_chosen_only_if_it_stands_out(result, key, values, line, species):
+    assert study.scan(result, key, values, line=line).species == species
+
+
 def test_a_result_made_with_select_is_simulated_again_or_refused(bursts, menu, result, simulated):
     capture = shutil.copy(bursts[0].captures[0], "copy.pcap")
     selected = study.run(capture, truth=bursts[0].truth, menu=menu, select=True)

@@ -117,6 +117,29 @@ def test_a_truth_with_no_times_does_not_cost_a_selecting_run_its_result(bursts, 
     assert "only times can pair" in printed.err and "kHz" in printed.out and "efficiency" not in printed.out
 
 
+def test_the_truth_of_another_capture_is_told_and_stops_a_scan(bursts, result, capsys):
+    (capture,), wrong = bursts[0].captures, bursts[1].truth
+    told = f"{wrong} does not fit this run: the hits agree in only "
+    for command in (
+        ("score", result.path, wrong),
+        ("plot", result.path, "--truth", wrong, "--out", "pictures", "--events", 1, "--only", "events"),
+        ("run", capture, "--truth", wrong, "--out", "r", "--min-rings", 2, "--select"),
+    ):
+        assert nanet(*command) == 0 and f"warning: {told}" in capsys.readouterr().err
+    mismatch = scored(capsys, result.path, wrong)["pairing"]["mismatch"]
+    assert mismatch["agreeing"] < 10 and mismatch["of"] == 200  # events with next to no hits agree with any
+    with pytest.warns(study.NanetWarning, match="does not fit this run"):
+        len(study.Result(result.path, wrong).true_rings)
+    assert nanet("scan", capture, "--truth", wrong, "--vary", "min_rings=0,1", "--out", "s") == 1
+    assert f"{capture}: {told}" in capsys.readouterr().err and not Path("s").exists()
+
+
+def test_masked_and_piled_up_hits_are_no_mismatch(bursts):
+    with pytest.warns(study.NanetWarning, match="are paired by time"):
+        pairing = study.run(bursts[0], mask="0-1400", window_ns=300).stats["pairing"]
+    assert pairing["only_truth"] > 20 and "mismatch" not in pairing
+
+
 def test_a_true_event_that_the_run_lacks_did_not_trigger(bursts, result, capsys):
     truth = read_jsonl(bursts[0].truth)
     ring = {"x": 0, "y": 0, "r": 190, "hits": list(range(9)), "species": "e"}

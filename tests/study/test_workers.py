@@ -34,8 +34,9 @@ def test_the_figures_are_the_same_wherever_they_are_made(bursts, cluster, simula
     with Client(cluster) as client:
         on_cluster = study.scan(bursts, **SCAN, cluster=client)
         assert client.status == "running"
+    on_its_own = study.scan(bursts, **SCAN, cluster=cluster)
     assert len(simulated) == 5 and capfd.readouterr() == ("", "")
-    for scan in (on_cores, on_cluster):
+    for scan in (on_cores, on_cluster, on_its_own):
         assert scan.points.tolist() == here.points.tolist()
         assert scan.turn_on.tolist() == here.turn_on.tolist()
 

@@ -63,14 +63,13 @@ def run(
     """As `nanet run`. The keywords are the keys of a settings file, and override the file `settings`.
 
     Its tables are dictionaries: `menu={"electron": {"min_electrons": 1}}, registers={"filter.min_hits": 8}`.
-    With no `out`, the result's files last only as long as the `Result`.
+    A `menu` replaces the file's whole menu. With no `out`, the result's files go when the `Result` does.
     """
     burst = burst if isinstance(burst, Burst) else Burst(burst)
     with telling():
         setup = _choices(settings, keywords).setup()
-        # The trigger's figures can use a truth in any mode, but a run scores only rings.
         truth = _optional(truth or burst.truth)
-        options = simulation.Options(_paths(burst.captures), truth if setup.mode == "rings" else None)
+        options = simulation.Options(_paths(burst.captures), truth if simulation.can_score(setup) else None)
         scratch = None if out else tempfile.TemporaryDirectory(prefix="nanet-")
         folder = Path(scratch.name) if scratch else _path(out)
         outcome = simulation.simulate(setup._replace(out=folder), options)
@@ -98,7 +97,7 @@ def scan(
 ) -> Scan:
     """As `nanet scan`: the setting `vary` takes each of the `values`, which may be text such as "170:195".
 
-    `cluster` is a Dask Client or a scheduler's address. The other keywords are settings, as for `run`.
+    `cluster` is a Dask Client, cluster or scheduler's address. The other keywords are settings, as for `run`.
     """
     is_one = isinstance(bursts, Result | Burst | str | os.PathLike) or not isinstance(bursts, Iterable)
     given: list[Any] = [bursts] if is_one else list(bursts)  # type: ignore[arg-type]

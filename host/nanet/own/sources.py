@@ -23,8 +23,18 @@ def clean(path: Path) -> bytes:
         raise NanetError(f"{path}: {error.strerror}") from None
 
 
+def folder_advice(folder: Path) -> str:
+    """To end the refusal of a folder where a kernel's header was expected."""
+    if (folder / "firmware").is_dir():
+        return "; `nanet classifier` turns an hls4ml project into the header that --classifier takes"
+    header = min(folder.glob("*.hpp"), default=None)
+    return f"; name the header itself, such as {header}" if header else ""
+
+
 def checked(path: Path, language: str) -> bytes:
     """The same, of a file that the user has named."""
+    if path.is_dir():
+        raise NanetError(f"{path}: a folder, not a file{folder_advice(path)}")
     if not path.is_file():
         raise NanetError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
     if path.stat().st_size > MAX_SOURCE_BYTES:

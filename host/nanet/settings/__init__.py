@@ -11,6 +11,7 @@ from nanet.errors import NanetError
 from nanet.files.toml_file import Document, TomlFile
 from nanet.links import TEN_GBE
 from nanet.own.kernels import OwnKernels
+from nanet.own.sources import folder_advice
 from nanet.settings import addresses, menu, menu_tables, shaping, sizing
 from nanet.settings.assignments import STEERS_DMA, assignment, spell
 from nanet.settings.card_setup import Setup
@@ -214,6 +215,8 @@ def _file(value: Any, folder: Path, besides: str) -> Path:
     if not isinstance(value, str) or not value.isprintable() or not value:
         raise NanetError(f"expected a file's name in quotes, not {value!r}")
     path = folder / (Path.home() / value[2:] if value.startswith("~/") else value)
+    if path.is_dir() and (advice := folder_advice(path)):
+        raise NanetError(f"{path} is a folder, not a file{advice}")
     if not path.exists() or path.is_dir():
         raise NanetError(f"there is no file {path}{besides}")
     return path

@@ -198,8 +198,8 @@ def line_registers(lines: Sequence[Line], scale: float) -> dict[str, int]:
 
 def _fields_of(line: Line, lines: Sequence[Line], scale: float) -> dict[str, int]:
     given = dict(line.given)
-    if line.keys_of(*OF_A_RING) and not line.keys_of(RINGS):
-        given["min_rings"] = 1  # or the ranges of a ring would exclude no event
+    if line.keys_of(*OF_A_RING) and given.get("max_rings") != 0:
+        given.setdefault("min_rings", 1)  # or the ranges of a ring would exclude no event
     fields = {}
     for each in RANGES:
         fields[f"{each.register}.min"], fields[f"{each.register}.max"] = each.bounds(given, scale)

@@ -12,7 +12,7 @@ from nanet.formats.events import Event, read_truth
 from nanet.progress import progress
 from nanet.result_folder import RecordedEvent, ResultFolder
 from nanet.shape import Shape
-from nanet_tools.analysis.pairing import Method, Pair, pair_with_truth
+from nanet_tools.analysis.pairing import Agreement, Method, Mismatch, Pair, pair_with_truth
 
 FINDABLE_HITS = 8
 VISIBLE_HITS = 4
@@ -130,11 +130,15 @@ class Pairing(NamedTuple):
     only_truth: int
     only_run: int
     removed: int = 0  # by the run's filter or its selection
+    mismatch: Mismatch | None = None
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in self._asdict().items() if name != "removed" or value}
+        rare = {"removed": self.removed, "mismatch": self.mismatch and self.mismatch._asdict()}
+        return {name: value for name, value in (self._asdict() | rare).items() if name not in rare or value}
 
     def warnings(self, truth: Path) -> list[str]:
+        if self.mismatch:
+            return [self.mismatch.in_words(truth)]
         sizes = (
             f"{truth} has {self.paired + self.only_truth} events and the run {self.paired + self.only_run}"
         )
@@ -176,11 +180,12 @@ def pairs_of(
 
 def score_pairs(run: ResultFolder, method: Method, pairs: Iterable[Pair]) -> tuple[Scorer, Pairing]:
     """The rings of a lost event are missed. Those of an event that was removed on purpose are unknown."""
-    scorer, removed = Scorer(run.detector_size), _removed(run)
+    scorer, removed, agreement = Scorer(run.detector_size), _removed(run), Agreement(run)
     paired = only_truth = only_run = 0
     with progress("scoring", run.stats.get("events"), " events") as advance:
         for true, event in pairs:
             advance(event is not None)
+            agreement.add(true, event)
             if true is None:
                 only_run += 1
                 continue
@@ -188,7 +193,7 @@ def score_pairs(run: ResultFolder, method: Method, pairs: Iterable[Pair]) -> tup
             only_truth += event is None
             if event or not removed:
                 scorer.add(true.rings or (), [Circle(*ring[:3]) for ring in event.rings] if event else ())
-    return scorer, Pairing(method, paired, only_truth, only_run, removed)
+    return scorer, Pairing(method, paired, only_truth, only_run, removed, agreement.mismatch())
 
 
 def _removed(run: ResultFolder) -> int:

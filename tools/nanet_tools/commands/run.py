@@ -26,7 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="pcap or pcapng, gzipped or not, or - for standard input; one a link",
     )
     card_options.add_arguments(parser, mode=None, ghdl=True)
-    add("--truth", type=Path, metavar="TRUTH.jsonl", help="score the rings against these")
+    add(
+        "--truth",
+        type=Path,
+        metavar="TRUTH.jsonl",
+        help="score the rings against these, and keep them for `nanet score`",
+    )
     add_flags(parser, ["back_to_back"])
     add("--vcd", type=Path, metavar="FILE", help="write the RTL's waveforms; keep the capture short")
 

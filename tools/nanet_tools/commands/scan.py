@@ -85,7 +85,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the points as JSON")
 
     parser.set_defaults(keywords={})
-    group = parser.add_argument_group("settings, as for `nanet run`, which override a result's own")
+    group = parser.add_argument_group(
+        "settings, as for `nanet run`",
+        "Each overrides a result's own. A menu in --settings replaces its whole menu.",
+    )
     keyword = partial(group.add_argument, action=Keyword, dest="keywords")
     for name in sorted(KEYS, key=lambda name: name not in TRIGGER):
         key, flag = KEYS[name], name.replace("_", "-")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nanet.errors import NanetError
-from nanet.formats.result_names import STATS
+from nanet.formats.result_names import PRIMITIVES, STATS
 from nanet.result_folder import ResultFolder
 from nanet.results import summary
 from nanet_tools.analysis import run_arrays
@@ -66,14 +66,17 @@ class Result:
     def true_rings(self) -> Table:
         return self._truth.rings
 
-    def fired(self, line: str | None = None) -> NDArray[np.bool_]:
-        """For each of the `events`, whether that line fired, or with none whether the trigger accepted it."""
+    def fired(self, line: str | int | None = None) -> NDArray[np.bool_]:
+        """For each of the `events`, whether the line of that name or number fired, or with none any line."""
         trigger = self._folder.trigger
         if not (trigger and self._folder.has_primitives):
-            raise NanetError(f"{self.path} does not record each event's lines, as a run in rings mode does")
-        if line is not None and line not in trigger.lines:
-            raise NanetError(f"the menu has no enabled line {line!r}; it has {list(trigger.lines)}")
-        bits = 0xFF if line is None else 1 << trigger.lines[line].line
+            raise NanetError(f"{self.path} does not record each event's lines: {self._why_no_lines()}")
+        numbers = {name: counts.line for name, counts in trigger.lines.items()}
+        number = numbers.get(line) if isinstance(line, str) else line
+        if line is not None and (isinstance(line, bool) or number not in numbers.values()):
+            known = ", ".join(f"{name!r} ({own})" for name, own in numbers.items()) or "none"
+            raise NanetError(f"the menu has no enabled line {line!r}; it has {known}")
+        bits = 0xFF if number is None else 1 << int(number)
         fired: NDArray[np.bool_] = self.events["lines"].clip(0) & bits != 0
         return fired
 
@@ -110,6 +113,13 @@ class Result:
             fields["true_rings"] = true_rings[ak.mask(rows, rows >= 0) if UNKNOWN in rows else rows]
         return ak.zip(fields, depth_limit=1)
 
+    def _why_no_lines(self) -> str:
+        if self._folder.mode != "rings":
+            return f"its run was in {self._folder.mode} mode, and only rings mode does"
+        if not self._folder.trigger:
+            return "an earlier version made it; run its capture again, or count a cut's events with `scan`"
+        return f"it lacks the run's {PRIMITIVES}"
+
     @cached_property
     def _arrays(self) -> RunArrays:
         with telling():
@@ -119,6 +129,7 @@ class Result:
     def _truth(self) -> Truth:
         with telling():
             if self.truth and (truth := run_arrays.read(self._unchanged(), self.truth).truth):
+                warn(truth.pairing.warnings(self.truth) if truth.pairing.mismatch else ())
                 return truth
         raise NanetError(f"{self.path} has no truth; give one to `run` or to `Result`")
 

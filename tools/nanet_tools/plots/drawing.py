@@ -11,12 +11,12 @@ from nanet.errors import NanetError
 from nanet.files.overwriting import check_outputs
 from nanet.files.whole import whole_file
 from nanet.formats.events import Event, read_truth
-from nanet.formats.result_names import STATS
+from nanet.formats.result_names import STATS, TRUTH
 from nanet.progress import progress
 from nanet.result_folder import RecordedEvent, ResultFolder, has_built_in_map
 from nanet.results import picture_names
 from nanet.shape import NA62
-from nanet_tools.analysis.pairing import pair_with_truth
+from nanet_tools.analysis.pairing import Agreement, pair_with_truth
 from nanet_tools.plots import pages, style
 from nanet_tools.plots.channels import Channels
 from nanet_tools.plots.detector import Detector
@@ -91,10 +91,12 @@ def read(folder: ResultFolder, request: Request, warnings: list[str]) -> pages.R
     detector = Detector(tubes, folder.shape) if tubes else _channels(folder)
 
     plots = set(request.plots_of(folder)) - FROM_STATISTICS
+    agreement = Agreement(folder)
     if folder.mode != "raw" and (plots or request.events):
         with progress("reading", folder.stats.get("events"), " events") as advance:
             for index, (true, event) in enumerate(_pairs(folder, request.truth), 1):
                 tally.add(true, event)
+                agreement.add(true, event)
                 if event:
                     choice.add(true, event)
                 if plots <= {"events"} and choice.complete:
@@ -105,6 +107,8 @@ def read(folder: ResultFolder, request: Request, warnings: list[str]) -> pages.R
         has = style.counted(folder.stats.get("events", 0), "event")
         raise NanetError(f"{folder.path} has no event {min(missing)}; it has {has}, numbered from 0")
 
+    if mismatch := agreement.mismatch():
+        warnings.append(mismatch.in_words(request.truth or folder.path / TRUTH))
     if tubes and (unmapped := sum(hits for channel, hits in tally.occupancy.items() if channel not in tubes)):
         warnings.append(f"{style.counted(unmapped, 'hit')} on channels that the map lacks cannot be drawn")
     if lost := sum(

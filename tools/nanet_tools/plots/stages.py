@@ -191,7 +191,7 @@ def _lines(trigger: TriggerCounts) -> Iterator[Stage]:
         cuts = {
             "did not match": offered - line.matched,
             "vetoed": line.vetoed,
-            f"by prescale {line.prescale:,}": line.prescaled,
+            f"by prescale {line.prescale:,}" if line.prescale else "matched (it never fires)": line.prescaled,
         }
         yield Stage(name, line.fired, aside=_occurred(cuts))
 

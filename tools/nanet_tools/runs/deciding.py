@@ -58,9 +58,15 @@ class Judge:
         assert self._arrays
         (events, rings, scores, _), known = self._arrays, self._whole_events()
         rings = rings[known.repeat(events["nrings"])]
+        quality = np.nan_to_num(rings["quality_mm"])  # an older result has none, and no cut on it
         seen = trigger_model.Events.from_results(
-            *(events[name][known] for name in ("nhits", "flags", "nrings")),
-            *(rings[name] for name in ("x_mm", "y_mm", "r_mm", "quality_mm")),  # type: ignore[arg-type]
+            events["nhits"][known],
+            events["flags"][known],
+            events["nrings"][known],
+            rings["x_mm"],
+            rings["y_mm"],
+            rings["r_mm"],
+            quality,
             scores=None if scores is None else np.nan_to_num(scores[known]),
             scale=setup.sizing.scale,
         )

@@ -57,14 +57,21 @@ def simulate(setup: Setup, options: Options) -> Outcome:
         return recording.seal(stats, warnings, options.captures, options.truth)
 
 
+def can_score(setup: Setup) -> bool:
+    """Whether its result has rings or a trigger to hold against a truth."""
+    cuts = any(map(setup.quantities.get, ("min_rings", "min_electrons")))
+    has_trigger = bool(cuts or setup.select or setup.filter or setup.line_names())
+    return setup.mode == "rings" or (setup.mode == "events" and has_trigger)
+
+
 def _add_scores(result: ResultFolder, truth: Path) -> list[str]:
     """To its statistics. Returns the warnings."""
     try:
         scorer, pairing = scoring.score_run(result, result.path / result_names.TRUTH)
     except scoring.UnpairableError:  # which is no reason to lose the run
-        return [
-            f"the rings are not scored: the run removed events, and {truth} has no times to pair the rest"
-        ]
+        return [f"nothing is scored: the run removed events, and {truth} has no times to pair the rest"]
+    if result.mode != "rings":  # the trigger's figures are for `nanet score` to give
+        return pairing.warnings(truth) if pairing.mismatch else []
     result.stats |= {"scores": scorer.scores(), "pairing": pairing.as_json()}
     return pairing.warnings(truth)
 
@@ -92,8 +99,11 @@ def _check(setup: Setup, options: Options) -> None:
         raise NanetError(
             f"{setup.primitives[0]} is outside {link.interface.network}, and a run has no router"
         )
-    if options.truth and setup.mode != "rings":
-        raise NanetError("--truth scores rings, so it needs --mode rings")
+    if options.truth and not can_score(setup):
+        raise NanetError(
+            "--truth scores rings or a trigger, so it needs --mode rings, "
+            "or --mode events with a menu or a filter"
+        )
 
 
 def _replay(

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nanet import capture, settings
+from nanet import capture, geometry, settings
 from nanet.errors import NanetError
+from nanet.formats.result_names import SETTINGS
 from nanet.result_folder import ResultFolder
-from nanet.results import summary
+from nanet.results import summary, writing
 from nanet.settings.card_setup import Setup
+from nanet.settings.quantities import QUANTITIES
 from nanet.settings.setting_keys import plain
 from nanet_sim.recording import check_own_registers
 from nanet_tools.analysis import run_arrays
@@ -19,6 +21,7 @@ from nanet_tools.runs import simulation
 from nanet_tools.runs.assessing import truth_of
 from nanet_tools.runs.choices import Choices
 from nanet_tools.runs.deciding import Judge
+from nanet_tools.scans import older_results
 
 # A key and its value, or None for the settings as they are.
 Change = tuple[str, Any] | None
@@ -51,12 +54,15 @@ class Burst(NamedTuple):
     def setups(self, changes: Sequence[Change]) -> Iterator[Setup]:
         """Each keeps every event, since the selection changes no decision and a scan needs them all."""
         result = self.result()
+        held = {} if result or not any(changes) else _lengths(self.choices.setup())
         for change in changes:
             choices = self.choices
             try:
                 if change and "." not in change[0]:
                     choices = choices._replace(keywords={**choices.keywords, plain(change[0]): change[1]})
                 setup = choices.setup(result)
+                if change:
+                    setup = setup._replace(quantities={**held, **setup.quantities})
                 if change and "." in change[0]:
                     setup = settings.changed(setup, *change)
                 setup = setup._replace(select=False, also=(), from_file=setup.from_file | {"sample"})
@@ -82,8 +88,28 @@ class Burst(NamedTuple):
             raise NanetError(f"{needs} it was not made from capture files")
         for path, size in recorded:
             if not path.is_file() or path.stat().st_size != size:
-                raise NanetError(f"{needs} its capture {path} has {'changed' if path.is_file() else 'gone'}")
+                fate = "changed" if path.is_file() else "gone"
+                raise NanetError(
+                    f"{needs} its capture {path} has {fate}; "
+                    f"scan the capture itself, with --settings {Path(self.name, SETTINGS)} and its --truth"
+                )
         return self._replace(captures=[path for path, _ in recorded])
+
+
+def _lengths(working: Setup) -> dict[str, float]:
+    """All that goes by the detector's size, as a result records it. No point may make it another detector."""
+    fitted, _ = working.fitted()
+    return {
+        name: fitted.quantity(name) for name, each in QUANTITIES.items() if each.dimension or name == "scale"
+    }
+
+
+def _on_the_working_map(burst: Burst, setup: Setup, scratch: Path) -> Setup:
+    """The built-in map would follow a point's radii, and the capture's hits do not."""
+    if setup.geometry or (size := next(burst.setups([None])).sizing.size) == setup.sizing.size:
+        return setup
+    writing.write_geometry(path := scratch / "working_map.csv", geometry.built_in(size, setup.shape))
+    return setup._replace(geometry=path)
 
 
 def spell(change: Change) -> str:
@@ -118,15 +144,17 @@ def _run(burst: Burst, change: Change) -> Iterator[tuple[Judge, list[str]]]:
     with tempfile.TemporaryDirectory(prefix="nanet-") as scratch:
         warnings = []
         if burst.captures:
-            (setup,) = burst.setups([change])
+            setup = _on_the_working_map(burst, next(burst.setups([change])), Path(scratch))
             options = simulation.Options(burst.captures)
             warnings = simulation.simulate(setup._replace(out=Path(scratch)), options).warnings
         run = ResultFolder(scratch) if burst.captures else burst.result()
-        assert run and run.trigger
+        assert run
         if dropped := run.stats.get("dropped"):
             warnings.append(f"the card dropped {summary.spell_losses(dropped)}; `nanet run` says why")
         arrays = run_arrays.read(run, burst.truth)
-        judge = Judge(run, run.trigger, arrays)
+        judge = Judge(run, run.trigger or older_results.counts(run, arrays.events), arrays)
         if arrays.truth and burst.truth:
+            if mismatch := arrays.truth.pairing.mismatch:
+                raise NanetError(mismatch.in_words(burst.truth))
             warnings += arrays.truth.pairing.warnings(burst.truth)
         yield judge, warnings + judge.warnings()

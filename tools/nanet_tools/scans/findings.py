@@ -19,6 +19,7 @@ Row = dict[str, Any]
 ANY = "any"
 MOST_BINS = 45
 LEAST_IN_A_BIN = 25  # true events
+SIGNIFICANT = 3  # standard deviations
 AXES = ("radius_mm", "hits")
 
 
@@ -54,13 +55,13 @@ class Findings(NamedTuple):
         return [point for point in self.points if self.line in point.tally.prescales]
 
     def viewed(self, line: str | None, species: str | None) -> "Findings":
-        """By default the signal is the species that the line tells best from the rest."""
+        """By default the signal is the species that the line tells clearly best from the rest, if any."""
         lines = dict.fromkeys(name for point in self.points for name in point.tally.prescales)
         check_line(line, [name for name in lines if name != WHOLE])
         view = self if line is None else self._replace(line=line)
         named = self.points[0].tally.species()
         if species is None:
-            return view._replace(species=max(named[:MOST_SPECIES], key=view._separation, default=None))
+            return view._replace(species=view._standing_out(named[:MOST_SPECIES]))
         check_species(species, named)
         return view._replace(species=species if species in named else None)
 
@@ -142,10 +143,25 @@ class Findings(NamedTuple):
             for group in groups
         ]
 
-    def _separation(self, species: str) -> float:
+    def _standing_out(self, named: Sequence[str]) -> Species:
+        """A cut on the number of rings favours every species a little, so it takes twice the next's too."""
+        ranked = sorted(((*self._separation(species), species) for species in named), reverse=True)
+        if not ranked:
+            return None
+        (best, error, species), (second, its_error, _) = [*ranked, (0, 0, "")][:2]
+        is_clear = best > 2 * second and best - second > SIGNIFICANT * math.hypot(error, its_error)
+        return species if is_clear else None
+
+    def _separation(self, species: str) -> tuple[float, float]:
+        """The most by which efficiency and rejection together exceed those of a blind cut, and its error."""
         view = self._replace(species=species)
         pairs = (view.figures(point)[:2] for point in view.shown)
-        return max((sum(share.low if share else 0 for share in pair) for pair in pairs), default=0)
+        found = (
+            (max(a.value + b.value - 1, 0), math.hypot(a.high - a.low, b.high - b.low) / 2)
+            for a, b in pairs
+            if a and b
+        )
+        return max(found, key=lambda each: each[0], default=(0, 0))
 
     def _leading(self, point: Point) -> Row:
         return {

@@ -11,6 +11,7 @@ from typing import Any
 from nanet.errors import NanetError
 from nanet.files.overwriting import OutputKind
 from nanet.files.whole import whole_result
+from nanet.formats.result_names import STATS
 from nanet.results.ownership import digest
 from nanet.results.picture_names import FORMATS
 from nanet_tools.analysis.trigger_report import columns, spell_measured, spell_share
@@ -44,6 +45,8 @@ def new_scan(folder: Path, formats: Sequence[str]) -> Iterator[Path]:
     """Gives a folder for `write`. If the block succeeds, its files replace the earlier scan's."""
     if not set(formats) <= set(FORMATS):
         raise NanetError(f"expected some of the formats {', '.join(FORMATS)}, not {formats!r}")
+    if (folder / STATS).is_file():  # the next run into it would leave the scan beside another result
+        raise NanetError(f"{folder} holds a run's result; give the scan a folder of its own with --out")
     with whole_result(folder, SCAN_FILE, NAMES, SEAL) as scratch:
         yield scratch
 

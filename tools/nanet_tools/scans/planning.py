@@ -17,7 +17,7 @@ from nanet.settings.setting_keys import KEYS, PRIMITIVES, TRIGGER, plain
 from nanet_tools.analysis.trigger_tally import WHOLE, Tally
 from nanet_tools.runs.choices import Choices, as_in_a_file
 from nanet_tools.scans import bursts as work
-from nanet_tools.scans import sweep, workers
+from nanet_tools.scans import older_results, sweep, workers
 from nanet_tools.scans.bursts import Burst, Change, Done
 from nanet_tools.scans.workers import Task
 
@@ -82,7 +82,7 @@ def plan(bursts: Sequence[Burst], key: str, values: sweep.Span | Iterable[Any], 
         )
     ready = [
         burst.with_captures(reason)
-        if (reason := _why_simulated(burst, base, key, by_model, simulate))
+        if (reason := _why_simulated(burst, base, setups, key, by_model, simulate))
         else burst
         for burst, base in zip(bursts, bases, strict=True)
     ]
@@ -166,19 +166,23 @@ def _listed(burst: Burst, key: str, values: sweep.Span | Iterable[Any]) -> list[
     return sorted(once) if all(map(sweep.is_number, once)) else once
 
 
-def _why_simulated(burst: Burst, base: Setup, key: str, by_model: bool, asked: bool) -> str | None:
+def _why_simulated(
+    burst: Burst, base: Setup, points: Sequence[Setup], key: str, by_model: bool, asked: bool
+) -> str | None:
     if not by_model:
         return "that was asked for" if asked else f"{key} may change its events or its rings"
     if not (result := burst.result()):
         return None
-    if not result.trigger or (result.mode == "rings" and not result.has_primitives):
-        return "it does not record the trigger's decisions"
+    if result.mode == "raw":
+        return "it is of raw mode"
+    if _up_to_rings(base) != _up_to_rings(next(burst._replace(choices=Choices.here()).setups([None]))):
+        return "the settings differ from its own in more than the trigger"
+    if not result.trigger:
+        return older_results.lack(result, (base, *points))
     if result.trigger.withheld:
         return f"`select` kept {result.trigger.withheld} events out of it"
     if result.trigger.classifier and result.mode == "rings" and not result.has_scores:
         return "it lacks the classifier's scores"
-    if _up_to_rings(base) != _up_to_rings(next(burst._replace(choices=Choices.here()).setups([None]))):
-        return "the settings differ from its own in more than the trigger"
     return None
 
 

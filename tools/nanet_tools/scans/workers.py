@@ -35,7 +35,7 @@ def perform(
 ) -> list[Done]:
     """What each task gives, in their order. The `builds` come first, one at a time, if tasks could race.
 
-    `cluster` is a Dask scheduler's address or a Client. Without one, `jobs` processes share the work.
+    `cluster` is Dask's, or its address or a Client. Without one, `jobs` processes share the work.
     """
     if jobs is not None and (type(jobs) is not int or not 1 <= jobs <= MOST_JOBS):
         raise NanetError(f"jobs: expected a whole number from 1 to {MOST_JOBS}, not {jobs!r}")
@@ -119,18 +119,21 @@ def _leave_the_terminal() -> None:
 def _on_cluster(cluster: Any) -> Iterator[Executor]:
     try:
         from distributed import Client
+        from distributed.deploy import Cluster
     except ImportError:
         raise NanetError("a cluster needs Dask: pip install 'nanet-hls[dask]'") from None
     with ExitStack() as stack:
-        if isinstance(cluster, str) and cluster:
+        if isinstance(cluster, Cluster) or (isinstance(cluster, str) and cluster):
             try:
                 client = stack.enter_context(Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False))
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, RuntimeError) as error:
                 raise NanetError(f"cannot reach a Dask scheduler at {cluster}: {error}") from None
         elif isinstance(cluster, Client) and cluster.status == "running":
             client = cluster
         else:
-            raise NanetError(f"cluster: expected a scheduler's address or an open Client, not {cluster!r}")
+            raise NanetError(
+                f"cluster: expected a scheduler's address, a cluster or an open Client, not {cluster!r}"
+            )
         executor = client.get_executor(pure=False)
         stack.callback(executor.shutdown, wait=False)  # which cancels what has not run
         yield executor
