@@ -79,7 +79,7 @@ def test_the_counter_beats_the_cut_on_hits_matches_predict_and_holds_its_rate_on
 
 
 @pytest.mark.soak
-def test_the_whole_card_s_rtl_holds_10_mhz_with_the_counter_and_has_room_for_it(tmp_path):
+def test_the_whole_card_s_rtl_holds_10_mhz_with_the_counter(tmp_path):
     folder, printed = follow("ring-counter-rtl", GENERATE + ON_RTL)
     assert ALL_AGREE in printed
     stats = read_stats(folder / "on_rtl")
@@ -96,11 +96,28 @@ def test_the_whole_card_s_rtl_holds_10_mhz_with_the_counter_and_has_room_for_it(
     built = synthesise(folder / "counter/classifier.hpp", "Classifier", tmp_path, include_dirs=folders)
     area = Design(built.verilog.read_text(), "Classifier", build_folder() / "report").area()
     assert area.aluts == pytest.approx(stated(r"\| Size \| ([\d,]+) ALUTs"), rel=0.03)
-    row = re.search(r"^\| `full` \|(.*)", pages.page_text("resources"), re.MULTILINE)[1]
-    aluts, _, mlabs, m20ks = (int(cell.replace(",", "")) for cell in row.split("|")[:4])
-    assert aluts + mlabs + area.aluts + area.lut_rams < 0.75 * ALUTS
-    assert m20ks + area.block_rams < 0.75 * M20KS
     assert area.multipliers == 0
+    assert counter_beside_the_card()[1] + area.block_rams < 0.75 * M20KS
+
+
+def counter_beside_the_card():
+    """The logic with the counter's, and the RAM without."""
+    rows = re.findall(r"^\| `(?:full|classifier_guard)` \|(.*)", pages.page_text("resources"), re.MULTILINE)
+    aluts, _, mlabs, m20ks = sum(np.array(row.replace(",", "").split("|")[:4], int) for row in rows)
+    return aluts + mlabs + stated(r"\| Size \| ([\d,]+) ALUTs"), m20ks
+
+
+def test_the_page_gives_the_counter_s_share_of_the_de5net():
+    assert (
+        round(100 * counter_beside_the_card()[0] / ALUTS) == stated(r"(\d+) % of the DE5-Net's logic") < 100
+    )
+
+
+@pytest.mark.xfail(
+    strict=True, reason="the full card leaves 2,600 ALUTs under the mark, and the counter needs 9,000"
+)
+def test_the_counter_leaves_the_presets_room_for_routing():
+    assert counter_beside_the_card()[0] < 0.75 * ALUTS
 
 
 @pytest.mark.soak
