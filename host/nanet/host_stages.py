@@ -7,10 +7,10 @@ from nanet.binding.library import FOREVER, Stream
 from nanet.binding.selection import Selection
 from nanet.device import Device
 from nanet.errors import NanetError
+from nanet.formats.pace import PaceMeter
 from nanet.geometry import Geometry
 from nanet.offload import OWN_DECODER, Offload
 from nanet.registers import OF_THE_TIME_SORTER, OWN, Readable, fields
-from nanet.results.pace import PaceMeter
 from nanet.settings.card_setup import Setup
 from nanet.shape import NA62
 from nanet.units import CYCLE_NS

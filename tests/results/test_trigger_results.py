@@ -12,9 +12,9 @@ import uproot
 
 from nanet import capture
 from nanet.errors import NanetError
+from nanet.formats import pace
 from nanet.mtp import MTP
 from nanet.result_folder import ResultFolder
-from nanet.results import pace
 from nanet.results.hints import hints
 from nanet.settings import addresses
 from nanet.shape import NA62

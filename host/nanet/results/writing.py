@@ -10,13 +10,13 @@ from pathlib import Path
 
 from nanet import capture
 from nanet.errors import NanetError
+from nanet.formats import pace
 from nanet.formats.deliveries import Deliveries
 from nanet.formats.events import Event
 from nanet.formats.result_flags import THINNED
 from nanet.formats.result_names import DATAGRAMS, EVENTS, RING_COLUMNS, RINGS, TX
 from nanet.formats.trigger_counts import TriggerCounts
 from nanet.geometry import COLUMNS, Geometry
-from nanet.results import pace
 from nanet.results.bursts import BurstLog
 from nanet.results.decisions import MERGED, DecisionWriter, TriggerSettings, sent_to_memory
 from nanet.units import FINE_PER_CLOCK, MAX_RING_HITS
