@@ -139,6 +139,8 @@ class Board {
 
   void drive_ttc(bool rose) {
     pins_->ttc_clock = rose && ttc_clock_ != 0 ? 1 : 0;
+    if (rose && std::exchange(ttc_clock_before_, ttc_clock_) == 0 && ttc_clock_ != 0)
+      journal.add(Event::kClockBegan, 0);
     if (!rose) pins_->ttc_burst = ttc_burst_;
   }
 
@@ -163,6 +165,7 @@ class Board {
 
   uint32_t perst_ = 1, hot_reset_ = 0, lit_ = 0xF, plugged_ = 0xF, in_fault_ = 0;
   uint32_t oscillator_answers_ = 1, oscillator_runs_ = 1, ttc_clock_ = 0, ttc_burst_ = 0;
+  uint32_t ttc_clock_before_ = 0;
   const std::map<std::string, uint32_t*> settings_ = {
       {"perst", &perst_},
       {"hot_reset", &hot_reset_},

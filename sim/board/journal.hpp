@@ -20,6 +20,7 @@ enum class Event : uint8_t {
   kFrameBroken,  ///< why, in words
   kRuleBroken,   ///< which, in words
   kSmaChanged,   ///< `source` is the new level of SMA_CLKOUT
+  kClockBegan,   ///< the first edge on SMA_CLKIN
 };
 
 /// An entry is the event (1 byte), its source (2), its time (8), a size (2), and so many bytes.

@@ -150,6 +150,7 @@ def test_with_a_gated_clock_on_one_sma_the_other_gives_pulses_at_a_fixed_delay(b
         assert levels == (1, 0) * len(burst)
         rises, falls = times_ns[::2], times_ns[1::2]
         assert falls == pytest.approx([rise + 8 * CYCLE_NS for rise in rises], abs=0.1)
-        lags = [rise - origin - (e.time + 256 * 600) * FINE_NS for rise, e in zip(rises, burst, strict=True)]
+        ((_, began, _),) = bench.take(Event.CLOCK_BEGAN)  # the board runs ahead of `origin`
+        lags = [rise - began - (e.time + 256 * 600) * FINE_NS for rise, e in zip(rises, burst, strict=True)]
         assert max(lags) - min(lags) < 2 * CYCLE_NS and 0 < min(lags) < 150
         print(f"FIGURE pulses lag their events by the delay and {min(lags):.0f} to {max(lags):.0f} ns")

@@ -1,7 +1,6 @@
 """The whole card against the reference models, and against the figures that it must reach."""
 
 import csv
-import itertools
 import random
 import runpy
 
@@ -208,8 +207,10 @@ def test_an_overloaded_c_simulation_loses_nothing_and_keeps_its_backlog_bounded(
     with Card("csim") as card:
         configure(card, "rings", TUBES)
         card.registers["ring_reco.effort"] = 6  # at its default, the ring finder keeps up with the link
-        taken = Replay(card, Schedule([frames], back_to_back=True))
-        backlog = list(itertools.accumulate(len(t.events) - len(t.rings) for t in taken))
+        backlog = [
+            card.registers["event_merger.collector.events"] - card.registers["ring_reco.output.events"]
+            for _ in Replay(card, Schedule([frames], back_to_back=True))
+        ]
         counters = card.registers.counters()
     assert 300 < max(backlog) < len(burst) / 2
     assert counters["ring_reco.output.events"] == len(burst)

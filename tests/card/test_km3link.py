@@ -211,6 +211,9 @@ def test_a_host_that_holds_one_stream_loses_only_of_that_and_knows_how_much(engi
         assert hydrophones >= 8 * (frames - 3)
         lost = card.device.totals("optical").dropped
         assert shore.faults() == {"tcl.clop[0].dropped.no_buffer": lost}
+        for floor in card.floors:  # or `idle` moves on between the reads of two counters
+            floor.set_rates(len(FULL) * [0])
+        run_frames(card, 3)
         counts = card.device.counters()
         assert lost == counts["tcl.clop[0].records"] - counts["tcl.clop[0].idle"] - sum(
             b.records for b in held

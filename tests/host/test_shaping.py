@@ -159,6 +159,7 @@ def test_any_mixture_of_the_keys_gives_a_card_that_can_be_built_or_a_refusal(par
 
 def test_na62_s_shape_is_that_of_the_kernels_and_of_the_map():
     header = (ROOT / "hls/common/detector.hpp").read_text()
-    assert {name: int(value) for name, value in re.findall(r"#define (\w+) (\d+)", header)} == NA62.macros()
+    defaults = {name: int(value) for name, value in re.findall(r"#define (\w+) (\d+)", header)}
+    assert defaults == NA62.macros() | {"NANET_FILTER": 0, "NANET_CLASSIFIER": 0}
     assert registers.default(registers.CLOCK) == round(NA62.clock_mhz * 1e6)
     assert registers.default("ttc.ticks_per_cycle") == int(6.4 / NA62.clock_ns * 2**32)

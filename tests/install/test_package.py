@@ -84,9 +84,10 @@ def assert_has_what_it_includes(archive):
     packages = [ROOT / folder for folder in ("host/nanet", "sim/nanet_sim", "tools/nanet_tools")]
     modules = {str(path.relative_to(top.parent)) for top in packages for path in top.rglob("*.py")}
     assert modules - names == {"nanet_sim/performance_page.py"}
-    assert [name for name in names if name.endswith((".pyc", "_tb.cpp"))] == [
-        "nanet/card_sources/examples/own_board/decoder_tb.cpp"
-    ]
+    assert {name for name in names if name.endswith((".pyc", "_tb.cpp"))} == {
+        "nanet/card_sources/examples/own_board/decoder_tb.cpp",
+        "nanet/card_sources/examples/own_filter/filter_tb.cpp",
+    }
 
 
 @pytest.mark.slow

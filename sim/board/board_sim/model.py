@@ -23,6 +23,7 @@ class Event(enum.IntEnum):
     FRAME_BROKEN = 4
     RULE_BROKEN = 5
     SMA_CHANGED = 6
+    CLOCK_BEGAN = 7
 
 
 class Entry(NamedTuple):
