@@ -28,8 +28,12 @@ struct Stager {
 
   void step(const CardSettings& written, const BurstClock& burst, StagedSettings& staged) {
 #pragma HLS PIPELINE II = 1 style = flp
-    if (starts(burst) || !written.ttc.stage)
-      active = {written.event_merger, written.ring_reco, written.primitives, written.trigger};
+    if (starts(burst) || !written.ttc.stage) {  // member by member, which spares C simulation a copy
+      active.event_merger = written.event_merger;
+      active.ring_reco = written.ring_reco;
+      active.primitives = written.primitives;
+      active.trigger = written.trigger;
+    }
     staged = active;
   }
 };
