@@ -28,7 +28,7 @@ COSIM = $(or $(COSIM_$(SIM)),$(error SIM is verilator or ghdl, not $(SIM)))$(BLO
 TESTED_ENGINES := $(addprefix engine_card_,x1 x4_no_rings x1_no_rings)
 TESTED_ENGINES += ghdl_card_x1 verilog_card_x1_raw verilog_card_x4
 TESTED_ENGINES += board_card_x1 board_card_x4_no_rings
-TESTED_ON_HOST := engine_csim_x1 engine_csim_x4 nanet nanet_offload library_tests
+TESTED_ON_HOST := engine_csim_x1 engine_csim_x4 nanet nanet_offload nanet_tristan bench_receiver library_tests
 TESTED_ON_HOST += nanet_offload_sanitized nanet_gpu_stand_in
 DE5NET = integration/de5net/command.py --build '$(BUILD)'
 

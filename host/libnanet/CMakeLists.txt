@@ -5,7 +5,8 @@ find_package(Iconv REQUIRED)
 find_package(Threads REQUIRED)
 
 # Of the source interface. A built program is bound to SOVERSION, which also changes with the layout of a struct.
-set(LIBRARY_VERSION 1.5.0)
+set(LIBRARY_VERSION 1.6.0)
+set(LIBRARY_SOVERSION 3 CACHE INTERNAL "")
 set(LIBRARY_VERSION ${LIBRARY_VERSION} PARENT_SCOPE)
 set(CMAKE_CXX_STANDARD 17)
 set(headers include/nanet.h include/nanet_transport.h ${PROJECT_SOURCE_DIR}/hls/common/nanet_layout.h)
@@ -17,6 +18,10 @@ add_custom_command(
   COMMENT "Generating the library's table of registers" VERBATIM)
 add_custom_target(register_names DEPENDS register_names.inc)
 
+if(LINUX)
+  include(nic.cmake)
+endif()
+
 function(nanet_library name type)
   add_library(${name} ${type} ${ARGN} src/nanet.cpp)
   add_dependencies(${name} register_names)
@@ -26,6 +31,9 @@ function(nanet_library name type)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_options(${name} PRIVATE -Wall -Wextra)
   target_link_libraries(${name} PRIVATE Iconv::Iconv Threads::Threads ${CMAKE_DL_LIBS})
+  if(LINUX)
+    nanet_add_nic(${name})
+  endif()
 endfunction()
 
 # For a shared library with a C interface.
@@ -35,12 +43,14 @@ function(nanet_export_only_calls name)
   else()
     target_link_options(${name} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
   endif()
-  set_target_properties(${name} PROPERTIES SOVERSION 3)
+  set_target_properties(${name} PROPERTIES SOVERSION ${LIBRARY_SOVERSION})
 endfunction()
 
 nanet_library(nanet SHARED)
 target_compile_options(nanet PRIVATE $<$<CONFIG:>:-O2>)
 nanet_export_only_calls(nanet)
+# Where it looks for libnanet_offload.
+set_target_properties(nanet PROPERTIES BUILD_RPATH $ORIGIN/../offload INSTALL_RPATH $ORIGIN)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/nanet)
 file(RELATIVE_PATH LIBRARY_TO_HEADERS ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

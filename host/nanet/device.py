@@ -1,5 +1,7 @@
 """A card, through libnanet. docs/reference/library.md is the manual."""
 
+import ctypes
+import functools
 import math
 import os
 import threading
@@ -10,13 +12,14 @@ from typing import Any, Self
 import numpy as np
 
 from nanet import registers
-from nanet.binding import conversions, headers, library, puts
-from nanet.binding.buffers import Buffer, ClopMemory, DevicePages, OwnBuffer, Struct, new_struct
+from nanet.binding import conversions, headers, library, nic, puts
+from nanet.binding.buffers import Buffer, ClopMemory, DevicePages, NoBuffers, OwnBuffer, Struct, new_struct
 from nanet.binding.conversions import FilePath, output
 from nanet.binding.headers import C, address_of, ffi
 from nanet.binding.library import DeviceError, Fault, Reason, Status, Stream
+from nanet.binding.nic import NicState
 from nanet.binding.puts import Node, Outcome, PutEvent, Region
-from nanet.shape import Shape
+from nanet.shape import NA62, Shape
 
 __all__ = [
     "Buffer",
@@ -24,6 +27,7 @@ __all__ = [
     "DeviceError",
     "Fault",
     "Found",
+    "NicState",
     "Node",
     "Outcome",
     "PrimitiveTotals",
@@ -70,8 +74,43 @@ class Device:
         poll: bool = False,
         publish: bool = True,
     ) -> None:
-        """`name` is a PCI address, or "sim:ENGINE.so"; by default, what $NANET_DEVICE says."""
+        """`name` is a PCI address, "sim:ENGINE.so" or "nic:eth0"; by default, what $NANET_DEVICE says."""
+        named = os.environ.get("NANET_DEVICE", "") if name is None else os.fspath(name)
+        if named.startswith(nic.PREFIX) and not (library_path or os.environ.get("NANET_LIBRARY")):
+            library.offload_path()  # libnanet finds it once it is built
         self._open("nanet_open", conversions.string_or_null(name), library_path, _flags(poll, publish))
+
+    @classmethod
+    def on_interface(
+        cls,
+        interface: str,
+        backend: str = "auto",
+        *,
+        shape: Shape = NA62,
+        decoder: FilePath | None = None,
+        merges: bool = True,
+        threads: int = 1,
+        queues: range | None = None,
+        least_mtu: int = 0,
+        pause_ns: int = 0,
+        library_path: FilePath | None = None,
+        poll: bool = False,
+        publish: bool = True,
+    ) -> Self:
+        """A network interface in the place of a card, as `nanet_open_nic`.
+
+        The merge for `shape` and `decoder` is built on first use. Without `merges` there are only datagrams.
+        """
+        numbers = {"boards": shape.boards, "threads": threads, "least_mtu": least_mtu, "pause_ns": pause_ns}
+        members = {name: conversions.fit(name, value, 32) for name, value in numbers.items()}
+        members |= {"backend": nic.backend_number(backend), **nic.queue_members(queues)}
+        offload = library.offload_path(shape, decoder) if merges else ""
+        texts = [ffi.new("char[]", conversions.string(text)) for text in (interface, offload)]
+        options = ffi.new("struct nanet_nic_options*", members)
+        options.interface, options.offload_library = texts
+        device = cls.__new__(cls)
+        device._open("nanet_open_nic", options, library_path, _flags(poll, publish))
+        return device
 
     @classmethod
     def inspect(
@@ -131,6 +170,16 @@ class Device:
 
     def shape(self) -> Shape:
         return registers.shape_of(self)
+
+    def nic(self) -> NicState | None:
+        """How a network interface receives, and what is wrong. None for a card."""
+        if not self._is_nic:
+            return None
+        return NicState.of(output("struct nanet_nic_state", self._library.nanet_read_nic, self._handle))
+
+    @functools.cached_property
+    def _is_nic(self) -> bool:
+        return bool(self["build.features.nic"])
 
     def counters(self) -> dict[str, int]:
         """Since the open."""
@@ -210,6 +259,16 @@ class Device:
         with self._changing:
             self._library.nanet_register_pages(self._handle, number, conversions.clop(**options), pages)
             self._memories[number] = DevicePages()
+
+    def register_function(self, function: Any, context: Any = ffi.NULL, **options: int | None) -> None:
+        """As `nanet_register_function`. `function` is a compiled one from ctypes, and `context` from cffi.
+
+        Both are kept until the stream is released. `options` are those of `register`.
+        """
+        call = ffi.cast("nanet_packet_function", ctypes.cast(function, ctypes.c_void_p).value or 0)
+        with self._changing:
+            self._library.nanet_register_function(self._handle, call, context, conversions.clop(**options))
+            self._memories[Stream.RAW] = NoBuffers(function, context)
 
     def stop(self, stream: Stream | str) -> None:
         """Its last buffers can still be waited for."""

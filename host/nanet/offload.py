@@ -36,13 +36,7 @@ Times: Any = headers.named_tuple("Times", "nanet_offload_times", __name__)
 
 def load(path: FilePath | None = None, shape: Shape = NA62, decoder: Path | None = None) -> SimpleNamespace:
     """The library at `path`, or at $NANET_OFFLOAD_LIBRARY, or else the package's own, built if need be."""
-    if not (chosen := path or os.environ.get("NANET_OFFLOAD_LIBRARY")):
-        from nanet.binding.building import load_offload_library
-
-        if shape.sorter_places and not (shape.srs or decoder):
-            raise DeviceError(Status.BAD_ARGUMENT, "sorter_places is for SRS, or a decoder of your own")
-        chosen = load_offload_library(shape, decoder)
-    return library.bind(os.fspath(chosen), "nanet_offload", CALLS)
+    return library.bind(os.fspath(path or library.offload_path(shape, decoder)), "nanet_offload", CALLS)
 
 
 def _settings_of(card: Readable, boards: int) -> dict[str, int]:

@@ -186,6 +186,7 @@ def write_headers(top: AddrmapNode, folder: Path) -> None:
     write_structs(top, folder)
     CHeaderExporter().export(top, str(folder / "nanet_registers.h"), reuse_typedefs=False)
     blocks = [block for block in top.children(unroll=True) if isinstance(block, RegfileNode)]
+    blocks = [block for block in blocks if not block.get_property("in_software")]
     write_if_changed(folder / "register_table.hpp", table(blocks))
     write_if_changed(folder / "counter_banks.hpp", banks(blocks))
 

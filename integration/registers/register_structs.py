@@ -110,7 +110,7 @@ class Structs:
         members: dict[str, list[tuple[Node, Value]]] = defaultdict(list)
         for child in sorted(node.children(unroll=True), key=lambda child: place(child.inst_src_ref).line):
             value = self._value(child, kind, "" if isinstance(node, AddrmapNode) else name)
-            if value and "on_host_link" not in child.list_properties():
+            if value and {"on_host_link", "in_software"}.isdisjoint(child.list_properties()):
                 members[re.sub(r"_\d+$", "", child.inst_name)].append((child, value))
         return self._define(node, name, kind, members)
 

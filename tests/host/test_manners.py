@@ -50,7 +50,9 @@ def test_a_command_has_examples_that_parse_and_checks_the_settings(name, capsys)
 
 def test_the_help_lists_every_command_and_its_own_examples_parse(capsys):
     modules = Path(cli.__file__).with_name("commands").glob("*.py")
-    assert {path.stem for path in modules if "\ndef run(" in path.read_text()} == cli.COMMANDS.keys()
+    assert {
+        path.stem.replace("_", "-") for path in modules if "\ndef run(" in path.read_text()
+    } == cli.COMMANDS.keys()
     assert len([cli.parse(words) for words in examples(printed(capsys, "--help"))]) >= 3
 
 

@@ -39,7 +39,9 @@ COMMANDS = {
     "info": "list the cards in this machine, or show the state of one",
     "up": "hold a card at its addresses, so that it answers ping",
     "loopback": "test a card with its own packet generator",
-    "capture": "write what a card delivers to files",
+    "capture": "write what a card or a network interface delivers to files",
+    "tristan": "take the TRISTAN detector's data, in one of its four modes",
+    "tristan-generate": "send that detector's traffic, or write a capture of it",
     "get": "read a card's registers by name",
     "set": "write a card's settings by name",
     "synth": "turn a C++ kernel into Verilog or VHDL",
@@ -152,7 +154,8 @@ def _parsers(chosen: str | None, kind: type[Parser] = Parser) -> tuple[Parser, P
         commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
     if chosen not in COMMANDS:
         return parser, None
-    command, module = commands.choices[chosen], importlib.import_module(f"nanet_tools.commands.{chosen}")
+    command = commands.choices[chosen]
+    module = importlib.import_module(f"nanet_tools.commands.{chosen.replace('-', '_')}")
     command.add_argument(
         "--settings",
         type=lambda text: Path(text) if text else None,

@@ -71,7 +71,17 @@ def uses() -> list[Use]:
                 _from_debian("ghdl", "ghdl ghdl-mcode"),
             ],
         ),
-        Use("Testbenches: testbench", [Need("doctest", _doctest, "doctest-dev")]),
+        Use(
+            "Testbenches: testbench", [Need("doctest", partial(_header, "doctest/doctest.h"), "doctest-dev")]
+        ),
+        Use(
+            "AF_XDP: capture --interface, tristan; without it they use sockets",
+            [
+                Need("libxdp", partial(_header, "xdp/xsk.h"), "libxdp-dev"),
+                Need("libbpf", partial(_header, "bpf/libbpf.h"), "libbpf-dev"),
+                Need("clang", lambda: _program("clang" if shutil.which("clang") else "clang-19"), "clang"),
+            ],
+        ),
         Use("The dissector: wireshark", [_from_debian("tshark", "tshark")]),
         Use(
             "Vendors' flows, from a checkout: make de5net, make vitis",
@@ -157,10 +167,10 @@ def _compiler() -> str:
     return version
 
 
-def _doctest() -> str:
-    if not _has_header("doctest/doctest.h"):
-        raise Lack("the compiler finds no doctest/doctest.h")
-    return "doctest/doctest.h"
+def _header(header: str) -> str:
+    if not _has_header(header):
+        raise Lack(f"the compiler finds no {header}")
+    return header
 
 
 def _packages(*names: str) -> str:

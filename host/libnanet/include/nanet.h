@@ -58,8 +58,8 @@ struct nanet_found {
 /// Describes up to `capacity` cards, and says how many there are. It touches none.
 int nanet_find_cards(struct nanet_found* cards, size_t capacity, size_t* count);
 
-/// Opens a PCI address such as "0000:03:00.0", or "sim:ENGINE.so", or if `name` is null, what $NANET_DEVICE
-/// names. Then does as nanet_reset.
+/// Opens a PCI address such as "0000:03:00.0", or "sim:ENGINE.so", or a network interface such as "nic:eth0",
+/// "nic:eth0:xdp" or "nic:eth0:socket". A null `name` takes $NANET_DEVICE. Then does as nanet_reset.
 int nanet_open(const char* name, unsigned flags, nanet_device** device);
 /// The same, over a transport, which is copied. The library closes it, even if the card cannot be opened.
 int nanet_attach(const struct nanet_transport* transport, unsigned flags, nanet_device** device);
@@ -70,6 +70,49 @@ int nanet_reset(nanet_device* device);
 int nanet_close(nanet_device* device);
 /// The card's time that has passed in waits, since the open. Time-outs run on it.
 int nanet_read_time(nanet_device* device, uint64_t* nanoseconds);
+
+// An ordinary network interface in the place of a card. docs/reference/nic.md says how the two differ.
+
+enum nanet_backend { NANET_AUTO, NANET_XDP, NANET_SOCKET };
+
+#define NANET_MAX_WORKERS 256
+
+/// A member that is left at zero takes its default.
+struct nanet_nic_options {
+  const char* interface;
+  /// Your detector's libnanet_offload, for events and rings; or "" for none. By default
+  /// $NANET_OFFLOAD_LIBRARY, or the one that is installed beside this library.
+  const char* offload_library;
+  uint32_t backend;      ///< a nanet_backend
+  uint32_t boards;       ///< 4; only without that library
+  uint32_t threads;      ///< 1; those that find rings
+  uint32_t first_queue;  ///< of the receive queues that AF_XDP takes
+  uint32_t queues;       ///< all from the first on
+  uint32_t least_mtu;    ///< a smaller one is refused; 9000 for SRS
+  uint64_t pause_ns;     ///< 500,000: the longest that a worker lets packets gather
+};
+
+/// Reception begins with the first stream: when nanet_register returns, nothing more is missed.
+int nanet_open_nic(const struct nanet_nic_options* options, unsigned flags, nanet_device** device);
+
+/// Those from `backend` to `why` are zero until a stream has been registered.
+struct nanet_nic_state {
+  char interface[16];
+  uint32_t mtu;
+  int32_t numa_node;     ///< or -1
+  uint32_t locked;       ///< the buffers cannot be swapped out. AF_XDP's own memory never can
+  uint32_t backend;      ///< NANET_XDP or NANET_SOCKET
+  uint32_t workers;      ///< one a receive queue, or one a port
+  uint32_t in_driver;    ///< XDP runs in the driver, and not in Linux's generic mode
+  uint32_t zero_copy;    ///< the interface writes AF_XDP's memory itself
+  uint32_t huge_pages;   ///< that memory is in reserved huge pages, and not only in transparent ones
+  uint64_t queue_bytes;  ///< that Linux can hold for each worker
+  char why[512];         ///< the back end in words, and why it is no better one
+  char advice[4096];     ///< a line for each fault that has shown so far, with its remedy
+};
+
+/// NANET_BAD_STATE on a card.
+int nanet_read_nic(nanet_device* device, struct nanet_nic_state* state);
 
 // Settings and counters, named as in docs/reference/registers.md: "event_merger.window",
 // "decompressor[2].gaps".
@@ -147,6 +190,26 @@ struct nanet_pages {
 /// As nanet_register, over device pages. They must stay where they are until the stream is released.
 int nanet_register_pages(nanet_device* device, int stream, const struct nanet_clop* clop,
                          const struct nanet_pages* pages);
+
+struct nanet_packet {
+  const void* payload;  ///< only for the length of the call, and not aligned
+  uint32_t bytes;
+  uint16_t port;         ///< the UDP destination
+  uint16_t source_port;  ///< 0 on a card
+  uint32_t source_ip;    ///< with its first byte highest; 0 on a card
+  uint32_t sender;       ///< as in a nanet_datagram
+  uint32_t stamp;        ///< likewise
+  uint32_t worker;       ///< below NANET_MAX_WORKERS; on a card, the link
+};
+
+typedef void (*nanet_packet_function)(void* context, const struct nanet_packet* packet);
+
+/// Starts the raw stream, with a function that gets each datagram in the place of buffers. Go on calling
+/// nanet_wait, which gives no raw buffer, and end the stream as usual. On a network interface the workers
+/// call the function, all at once, with no copy; one worker's calls follow one another. On a card, nanet_wait
+/// calls it, for the records of `clop`, which may be null. It may not call this library.
+int nanet_register_function(nanet_device* device, nanet_packet_function function, void* context,
+                            const struct nanet_clop* clop);
 
 /// Closes the open buffer and stops the stream. Its last buffers can still be waited for.
 int nanet_stop(nanet_device* device, int stream);

@@ -7,6 +7,7 @@
 
 #include "board.hpp"
 #include "own_fields.hpp"
+#include "software_card.hpp"
 
 namespace libnanet {
 
@@ -18,9 +19,12 @@ class Card {
   static constexpr uint64_t kPatienceNs = 1'000'000'000;
   /// The longest single wait, and so the longest that another thread waits for its turn.
   static constexpr uint64_t kSliceNs = 100'000;
+  /// The same on a network interface, where the workers need the CPU's time.
+  static constexpr uint64_t kSoftwareSliceNs = 1'000'000;
 
   /// A card that is only `inspected` is never told to stop, and its failures do not last.
-  Card(const nanet_transport& transport, bool inspected) : transport_(transport), inspected_(inspected) {}
+  Card(const Source& source, bool inspected)
+      : transport_(source.transport), software_(source.software), inspected_(inspected) {}
   Card(const Card&) = delete;
   Card& operator=(const Card&) = delete;
   ~Card() { close(); }
@@ -63,6 +67,9 @@ class Card {
     if (get(field("board.status.core_running"))) core_stops_ = get(core_stops_field_);
   }
 
+  /// Null unless it is a network interface.
+  SoftwareCard* software() const { return software_; }
+
   unsigned links() const { return links_; }
   unsigned boards() const { return boards_; }
   uint32_t channels() const { return channels_; }
@@ -100,6 +107,7 @@ class Card {
 
   void check_has_source(int stream) const {
     check_kind_of(stream);
+    if (software_) return;  // which knows what it lacks, and why
     if (stream == NANET_EVENTS && !has("merger"))
       refuse(NANET_BAD_ARGUMENT,
              "the card was built without the merger, so it has no events; take raw datagrams");
@@ -248,6 +256,7 @@ class Card {
   }
 
   nanet_transport transport_;
+  SoftwareCard* software_;
   bool inspected_;
   const Field& id_ = field("build.id");
   const Field& core_stops_field_ = field("board.core_stops");

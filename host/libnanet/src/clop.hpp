@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <optional>
+#include <tuple>
 
 #include "device_pages.hpp"
 #include "entry.hpp"
@@ -71,7 +72,9 @@ class Clop {
                       completion.faults,
                       completion.fault_address,
                       ticket,
-                      {footer.opened, footer.arrived, footer.closed, completion.routed, completion.written}});
+                      {footer.opened, footer.arrived, footer.closed, completion.routed, completion.written},
+                      0,
+                      0});
   }
 
   /// The oldest buffer that has not been taken, or null. Tickets rise in the order of completion.
@@ -92,6 +95,23 @@ class Clop {
     slot->owner = Owner::kCard;
     --totals_.held;
     release_in_turn();
+  }
+
+  /// Hands the records of the buffers that are ready to `function`, in the place of the user.
+  void serve() {
+    while (function && next()) {
+      const nanet_buffer buffer = take();
+      if (buffer.faults) card_.fail(text("the card could not write to 0x", std::hex, buffer.fault_address));
+      in_packet_function = true;
+      for (uint32_t record = 0; record < buffer.records; ++record) {
+        const auto* datagram = reinterpret_cast<const nanet_datagram*>(
+            static_cast<const uint8_t*>(buffer.data) + buffer.index[record]);
+        function({datagram + 1, datagram->bytes, datagram->port, 0, 0, datagram->sender, datagram->stamp,
+                  datagram->link});
+      }
+      in_packet_function = false;
+      give_back(buffer);
+    }
   }
 
   /// Of the buffer that the user holds, and whose data or index has these bytes.
@@ -126,6 +146,7 @@ class Clop {
 
   nanet_totals totals() const {
     nanet_totals totals = totals_;
+    if (function && card_.software()) std::tie(totals.records, totals.bytes) = card_.software()->handled();
     totals.buffers = static_cast<uint32_t>(slots_.size());
     totals.free = static_cast<uint32_t>(slots_.size() - (totals_.completions - released_));
     return totals;
@@ -138,6 +159,8 @@ class Clop {
   const std::vector<uint64_t>& bus_addresses() const { return bus_addresses_; }
   /// Null in device pages.
   std::shared_ptr<Memory> memory() const { return mapping_ ? mapping_->memory() : nullptr; }
+
+  PacketFunction function;
 
  private:
   enum class State { kRunning, kStopping, kStopped };
@@ -156,7 +179,7 @@ class Clop {
     const auto is_free = [](const Slot& slot) { return slot.owner == Owner::kCard && slot.readers == 0; };
     const uint64_t before = released_;
     while (released_ < totals_.completions && is_free(slots_[released_ % slots_.size()])) ++released_;
-    if (released_ != before && running()) card_.post(released_field_, released_);
+    if (released_ != before && !stopped()) card_.post(released_field_, released_);
   }
 
   const char* fault_in(const nanet_footer& footer) const {

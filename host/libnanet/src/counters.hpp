@@ -22,8 +22,29 @@ class Counters {
 
   /// Any register. A count is right if it is read at least once for each wrap.
   uint64_t read(const Field& source) {
-    const uint64_t value = card_.get(source);
+    refresh();
+    return latest(source);
+  }
+
+  std::vector<nanet_counter> read_all(size_t most = SIZE_MAX) {
+    refresh();
+    std::vector<nanet_counter> counters;
+    for (auto count = counts_.begin(); count != counts_.end() && counters.size() < most; ++count)
+      counters.push_back({count->first->name, latest(*count->first)});
+    return counters;
+  }
+
+  size_t size() const { return counts_.size(); }
+
+ private:
+  void refresh() {
+    if (card_.software()) card_.software()->refresh_counts();
+  }
+
+  uint64_t latest(const Field& source) {
     const auto found = counts_.find(&source);
+    if (found != counts_.end() && card_.software()) return card_.software()->count(source);
+    const uint64_t value = card_.get(source);
     // Each burst restarts its own counts.
     if (found == counts_.end() || source.under("burst.")) return value;
     Count& count = found->second;
@@ -32,16 +53,6 @@ class Counters {
     return count.total;
   }
 
-  std::vector<nanet_counter> read_all(size_t most = SIZE_MAX) {
-    std::vector<nanet_counter> counters;
-    for (auto count = counts_.begin(); count != counts_.end() && counters.size() < most; ++count)
-      counters.push_back({count->first->name, read(*count->first)});
-    return counters;
-  }
-
-  size_t size() const { return counts_.size(); }
-
- private:
   struct Count {
     uint64_t on_card;
     uint64_t total;

@@ -29,8 +29,7 @@ inline void check_flags(unsigned flags) {
 
 class Device {
  public:
-  Device(const nanet_transport& transport, unsigned flags)
-      : card_(transport, flags & NANET_INSPECT), flags_(flags) {}
+  Device(const Source& source, unsigned flags) : card_(source, flags & NANET_INSPECT), flags_(flags) {}
 
   Turns turns;
   Decider decider;
@@ -112,6 +111,7 @@ class Device {
     if (!card_.has(setting)) card_.refuse_with_km3link(name);
     if (!card_.has(setting)) refuse(NANET_BAD_ARGUMENT, name, " is of a kind of link that the card lacks");
     setting.check(value);
+    if (card_.software()) card_.software()->check_change(setting, value);
     if (&setting == &field(kScale)) rescale(value);
     card().set(setting, value);
     if (setting.under("primitives.") || setting.under("trigger.")) {
@@ -148,17 +148,23 @@ class Device {
   }
 
   /// `pages` is null for memory of this process.
-  void add(int stream, const nanet_clop& options, const nanet_pages* pages) {
+  void add(int stream, const nanet_clop& options, const nanet_pages* pages, PacketFunction function = {}) {
     check_owned();
     card_.check_health();
+    if (pages && card_.software())
+      refuse(NANET_BAD_ARGUMENT,
+             "only a card can write another device's pages, and this is a network interface");
     const ClopLayout layout =
         pages ? layout_in_device_pages(stream, options) : ClopLayout(stream, options, !options.memory);
     card_.check_has_source(stream);
     std::unique_ptr<Clop>& added = clops_[clop_of(stream)];
     if (added) refuse(NANET_BAD_STATE, "the ", stream_name(stream), " stream is registered already");
     table_->find_room(layout.bytes / page_bytes_of(layout.page_size));
-    added = pages ? std::make_unique<Clop>(card_, layout, device_pages_for(layout, *pages))
-                  : std::make_unique<Clop>(card_, layout, memory_for(layout, options));
+    auto made = pages ? std::make_unique<Clop>(card_, layout, device_pages_for(layout, *pages))
+                      : std::make_unique<Clop>(card_, layout, memory_for(layout, options));
+    made->function = function;
+    if (card_.software()) card_.software()->prepare(stream, function);
+    added = std::move(made);
     added->start(*table_);
     if (!card_.has_km3link())
       card_.post(field(stream == NANET_RAW ? "multistream.to_raw" : "multistream.to_boards"), 1);
@@ -171,11 +177,12 @@ class Device {
     card_.check_health();
     if (!stopping.running()) return;
     switch_source_off(stream);
+    // A network interface may hold much more than the buffers do, and goes on until it has delivered that.
+    if (card_.software()) return stopping.ask_to_stop();
     if (stream != NANET_RAW && card_.has_time_sorter() && !card_.get(field("multistream.to_boards")))
       empty_time_sorters(card_, [&] { drain(); });
     stopping.ask_to_stop();
-    card_.await([&] { return drain(), stopping.stopped(); },
-                text("the ", stream_name(stream), " stream did not stop"));
+    await_stop(stream);
   }
 
   void release(int stream) {
@@ -183,8 +190,14 @@ class Device {
     if (const size_t readers = clop(stream).readers())
       refuse(NANET_BAD_STATE, readers, " put(s) still read the stream's buffers; wait for their sent events");
     stop(stream);
+    if (card_.software()) {
+      card_.software()->abandon(stream);
+      await_stop(stream);
+    }
     table_->remove(clop(stream).address());
-    std::exchange(clops_[clop_of(stream)], nullptr)->check_guards();
+    const std::unique_ptr<Clop> released = std::exchange(clops_[clop_of(stream)], nullptr);
+    if (card_.software() && clops_ == Clops{}) card_.software()->rest();
+    released->check_guards();
     card_.check_health();
   }
 
@@ -278,11 +291,13 @@ class Device {
 
   void start_clean() {
     card_.check_health();
-    if (card_.has_time_sorter()) {  // or another program's hits would open this one's events
+    if (card_.has_time_sorter() &&
+        !card_.software()) {  // or another program's hits would open this one's events
       card_.post(field("multistream.to_boards"), 0);
       empty_time_sorters(card_, [] {});
     }
     card_.restore_settings();
+    if (card_.software()) card_.software()->preset();
     clear_tables(card_);
     geometry_ = Geometry(card_.channels());
     decider = {};
@@ -345,6 +360,11 @@ class Device {
     if (!other || !other->running()) card_.post(field("multistream.to_boards"), 0);
   }
 
+  void await_stop(int stream) {
+    card_.await([&] { return drain(), clop(stream).stopped(); },
+                text("the ", stream_name(stream), " stream did not stop"));
+  }
+
   /// Hands each new completion to its stream.
   void drain() {
     card_.check_health();
@@ -366,6 +386,7 @@ class Device {
     const Clop* only = stream == NANET_ANY ? nullptr : &clop(stream);
     Clop* oldest = nullptr;
     bool more = false;
+    if (clops_[NANET_RAW]) clops_[NANET_RAW]->serve();
     for (const auto& candidate : clops_) {
       if (!candidate || (only && candidate.get() != only)) continue;
       more = more || !candidate->stopped();
@@ -385,13 +406,16 @@ class Device {
   template <class Condition>
   bool block(uint64_t timeout_ns, const Condition& done) {
     const uint64_t start = card_.now_ns();
+    const uint64_t slice = flags_ & NANET_POLL ? kPollNs
+                           : card_.software()  ? Card::kSoftwareSliceNs
+                                               : Card::kSliceNs;
     for (;;) {
       if (timeout_ns && publisher_ && publisher_->due()) try_to_publish();
       drain();
       if (done()) return true;
       const uint64_t waited = card_.now_ns() - start;
       if (waited >= timeout_ns) return false;
-      card_.pass(std::min(timeout_ns - waited, flags_ & NANET_POLL ? kPollNs : Card::kSliceNs));
+      card_.pass(std::min(timeout_ns - waited, slice));
       if (card_.now_ns() - heard_ns_ >= kQuietNs) {
         heard_ns_ = card_.now_ns();
         card_.check_alive();

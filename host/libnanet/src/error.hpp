@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <filesystem>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -31,6 +32,25 @@ template <class... Parts>
 inline const char* from_environment(const char* variable) {
   const char* value = std::getenv(variable);
   return value ? value : "";
+}
+
+/// The folder that holds sys, dev and proc.
+inline std::filesystem::path system_root() {
+  const char* chosen = from_environment("NANET_SYSROOT");
+  return *chosen ? chosen : "/";
+}
+
+/// Null, or the cause of the failure.
+template <class Action>
+const char* attempt(const Action& action) {
+  thread_local std::string cause;
+  try {
+    action();
+    return nullptr;
+  } catch (const std::exception& error) {
+    cause = error.what();
+    return cause.c_str();
+  }
 }
 
 template <class T>

@@ -86,6 +86,16 @@ inline bool steers_dma(const Field& setting) {
          (setting.under("put.") && !setting.under("put.timeout"));
 }
 
+/// Those that libnanet_offload has too.
+inline bool is_offloaded(const Field& candidate) {
+  return candidate.writable &&
+         (candidate.under("multistream.table_") || candidate.under("event_merger.") ||
+          candidate.under("time_sorter.") || candidate.under("ring_reco.") || candidate.under("units."));
+}
+
+/// The entries of multistream's table, on a card of so many boards.
+constexpr unsigned routes_of(unsigned boards) { return std::max(boards, 8U); }
+
 /// Those that outlast a program, because the node goes on routing for others.
 inline bool places_node(const Field& setting) { return setting.under("torus."); }
 

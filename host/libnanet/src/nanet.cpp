@@ -11,6 +11,7 @@ namespace {
 template <class Call>
 int with(nanet_device* handle, const Call& call, bool may_nest = false) {
   return guarded([&] {
+    if (in_packet_function) refuse(NANET_BAD_STATE, "a packet function may not call libnanet");
     const auto device = Registry<Device>::instance().find(ticket_of(handle));
     if (!device) refuse(NANET_BAD_HANDLE, handle ? "that is not an open device" : "the device is null");
     const std::lock_guard turn(device->turns);
@@ -21,9 +22,9 @@ int with(nanet_device* handle, const Call& call, bool may_nest = false) {
   });
 }
 
-nanet_device* attach(const nanet_transport& transport, unsigned flags) {
-  check_transport(transport);
-  const auto device = std::make_shared<Device>(transport, flags);
+nanet_device* attach(const Source& source, unsigned flags) {
+  check_transport(source.transport);
+  const auto device = std::make_shared<Device>(source, flags);
   device->open();
   return reinterpret_cast<nanet_device*>(Registry<Device>::instance().add(device));
 }
@@ -47,14 +48,31 @@ int nanet_open(const char* name, unsigned flags, nanet_device** device) {
   return guarded([&] {
     *not_null(device, "device") = nullptr;
     check_flags(flags);
-    *device = attach(open_transport(name, flags), flags);
+    *device = attach(open_source(name, flags), flags);
   });
 }
 
 int nanet_attach(const nanet_transport* transport, unsigned flags, nanet_device** device) {
   return guarded([&] {
     *not_null(device, "device") = nullptr;
-    *device = attach(*not_null(transport, "transport"), flags);
+    *device = attach({*not_null(transport, "transport")}, flags);
+  });
+}
+
+int nanet_open_nic(const nanet_nic_options* options, unsigned flags, nanet_device** device) {
+  return guarded([&] {
+    *not_null(device, "device") = nullptr;
+    check_flags(flags);
+    *device = attach(open_nic(*not_null(options, "options"), flags), flags);
+  });
+}
+
+int nanet_read_nic(nanet_device* device, nanet_nic_state* state) {
+  return with(device, [&](Device& open) {
+    not_null(state, "state");
+    SoftwareCard* nic = open.card().software();
+    if (!nic) refuse(NANET_BAD_STATE, "this is a card, and not a network interface");
+    *state = nic->state();
   });
 }
 
@@ -92,10 +110,7 @@ int nanet_read_counters(nanet_device* device, nanet_counter* counters, size_t ca
 int nanet_list_own_registers(nanet_device* device, nanet_own_register* registers, size_t capacity,
                              size_t* count) {
   return with(device, [&](Device& open) {
-    std::vector<nanet_own_register> all;
-    for (const Field& own : open.card().own_fields().all())
-      all.push_back({own.name, own.value_of(own.reset), own.address, own.width, own.writable, own.is_signed});
-    hand_over(all, registers, capacity, count);
+    hand_over(open.card().own_fields().listed(), registers, capacity, count);
   });
 }
 
@@ -132,6 +147,13 @@ int nanet_register(nanet_device* device, int stream, const nanet_clop* clop) {
 int nanet_register_pages(nanet_device* device, int stream, const nanet_clop* clop, const nanet_pages* pages) {
   return with(device,
               [&](Device& open) { open.add(stream, clop ? *clop : nanet_clop{}, not_null(pages, "pages")); });
+}
+
+int nanet_register_function(nanet_device* device, nanet_packet_function function, void* context,
+                            const nanet_clop* clop) {
+  return with(device, [&](Device& open) {
+    open.add(NANET_RAW, clop ? *clop : nanet_clop{}, nullptr, {not_null(function, "function"), context});
+  });
 }
 
 int nanet_stop(nanet_device* device, int stream) {

@@ -45,7 +45,24 @@ class OwnFields {
     for (std::string line; std::getline(lines, line);) add(line);
   }
 
+  static std::string describe(const std::vector<nanet_own_register>& registers) {
+    std::string lines;
+    for (const nanet_own_register& own : registers) {
+      const uint64_t reset = own.reset & ~uint64_t{0} >> (64 - own.bits);
+      lines += text(own.name, " ", std::hex, own.address, " ", std::dec, own.bits, " ", std::hex, reset,
+                    own.writable ? " w" : " r", own.is_signed ? "s\n" : "u\n");
+    }
+    return lines;
+  }
+
   const std::deque<Field>& all() const { return fields_; }
+
+  std::vector<nanet_own_register> listed() const {
+    std::vector<nanet_own_register> all;
+    for (const Field& own : fields_)
+      all.push_back({own.name, own.value_of(own.reset), own.address, own.width, own.writable, own.is_signed});
+    return all;
+  }
 
   const Field& named(std::string_view name) const {
     for (const Field& candidate : fields_) {

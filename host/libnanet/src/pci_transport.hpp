@@ -21,11 +21,6 @@ constexpr std::chrono::seconds kCoreStart{2};
 /// A sleep overshoots by tens of microseconds, so shorter waits spin.
 constexpr uint64_t kShortestSleepNs = 20'000;
 
-inline vfio::fs::path root() {
-  const char* chosen = from_environment("NANET_SYSROOT");
-  return *chosen ? chosen : "/";
-}
-
 inline uint32_t wanted_id() {
   const std::string_view chosen = from_environment("NANET_PCI_ID");
   if (chosen.empty()) return kId;
@@ -41,19 +36,6 @@ inline std::string spelt(uint32_t id) {
   char both[10];
   std::snprintf(both, sizeof both, "%04x:%04x", id >> 16, id & 0xFFFF);
   return both;
-}
-
-/// Null, or the cause of the failure.
-template <class Action>
-const char* attempt(const Action& action) {
-  thread_local std::string cause;
-  try {
-    action();
-    return nullptr;
-  } catch (const std::exception& error) {
-    cause = error.what();
-    return cause.c_str();
-  }
 }
 
 /// `Access` is a vfio::Device or a vfio::Window, which the transport then owns.
@@ -118,7 +100,7 @@ inline nanet_transport through_vfio(const vfio::Function& function) {
 
 /// The IDs come from sysfs, so a device of another kind is never touched.
 inline nanet_transport open(const std::string& address, unsigned flags) {
-  const vfio::Function function(address, root());
+  const vfio::Function function(address, system_root());
   try {
     function.check_present();
     if (function.id() != wanted_id()) {
@@ -135,8 +117,8 @@ inline nanet_transport open(const std::string& address, unsigned flags) {
 inline std::vector<nanet_found> find_cards() {
   std::vector<nanet_found> cards;
   const uint32_t wanted = wanted_id();
-  for (const std::string& address : vfio::Function::all(root())) {
-    const vfio::Function function(address, root());
+  for (const std::string& address : vfio::Function::all(system_root())) {
+    const vfio::Function function(address, system_root());
     if (function.id() != wanted) continue;
     const char* obstacle = attempt([&] { function.check_ready(); });
     nanet_found& card = cards.emplace_back();

@@ -76,8 +76,9 @@ class Geometry {
                                  kTubeY.placed(std::llrint(y_mm / unit_mm_)));
   }
 
-  Tube tube(uint32_t channel) const {
-    const uint32_t word = words_[channel];
+  Tube tube(uint32_t channel) const { return tube_in(words_[channel]); }
+
+  static Tube tube_in(uint32_t word) {
     const auto get = [&](Field part) {
       part.is_signed = true;  // the map gives a sign only to whole registers
       return static_cast<int16_t>(part.value_of(word >> part.low));

@@ -8,6 +8,7 @@
 
 #include "error.hpp"
 #include "pci_address.hpp"
+#include "software_card.hpp"
 
 #if defined(__linux__) && !defined(NANET_NO_VFIO)
 #include "pci_transport.hpp"
@@ -43,9 +44,23 @@ inline nanet_transport open_engine(std::string path, const std::string& node = "
   return transport;
 }
 
-inline nanet_transport open_transport(const char* given, unsigned flags) {
+/// "eth0", or with a back end, "eth0:xdp".
+inline Source open_interface(const std::string& name, unsigned flags) {
+  constexpr std::string_view kBackends[] = {"auto", "xdp", "socket"};
+  const size_t colon = name.find(':');
+  const std::string interface = name.substr(0, colon),
+                    backend = colon == name.npos ? "auto" : name.substr(colon + 1);
+  const auto* found = std::find(std::begin(kBackends), std::end(kBackends), backend);
+  if (found == std::end(kBackends))
+    refuse(NANET_BAD_ARGUMENT, "the back end is auto, xdp or socket, not '", backend, "'");
+  nanet_nic_options options = {};
+  options.interface = interface.c_str();
+  options.backend = found - kBackends;
+  return open_nic(options, flags);
+}
+
+inline nanet_transport open_transport(const std::string& name, unsigned flags) {
   constexpr std::string_view kEngine = "sim:";
-  const std::string name = given ? given : from_environment("NANET_DEVICE");
   if (name.rfind(kEngine, 0) == 0 && name.find(',') != name.npos &&
       name.find_first_not_of("0123456789,", kEngine.size()) == name.npos) {
     const std::string first = from_environment("NANET_DEVICE");
@@ -57,7 +72,15 @@ inline nanet_transport open_transport(const char* given, unsigned flags) {
   if (name.empty())
     refuse(NANET_NO_CARD, "no device is named; name one, set NANET_DEVICE, or run under `nanet simulate`");
   refuse(NANET_NO_CARD, "there is no device '", name,
-         "'; a card is named as 0000:03:00.0, and a simulated one as sim:ENGINE.so");
+         "'; a card is named as 0000:03:00.0, a simulated one as sim:ENGINE.so, and a network interface as ",
+         "nic:eth0");
+}
+
+inline Source open_source(const char* given, unsigned flags) {
+  constexpr std::string_view kInterface = "nic:";
+  const std::string name = given ? given : from_environment("NANET_DEVICE");
+  if (name.rfind(kInterface, 0) == 0) return open_interface(name.substr(kInterface.size()), flags);
+  return {open_transport(name, flags)};
 }
 
 inline void check_transport(const nanet_transport& transport) {

@@ -76,6 +76,16 @@ class DevicePages:
         return True
 
 
+class NoBuffers(DevicePages):
+    """For a stream whose records go to a function. It keeps that and its context alive."""
+
+    def __init__(self, *kept: object) -> None:
+        self._kept = kept
+
+    def holds(self, _address: int) -> bool:
+        return False
+
+
 class Buffer:
     """Give it back, or use it in a `with`. After that its views stay readable, but the card rewrites them."""
 

@@ -5,6 +5,7 @@ import functools
 import os
 from collections.abc import Callable
 from enum import IntEnum, IntFlag
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from nanet.binding import headers
 from nanet.binding.headers import C, ffi
 from nanet.errors import NanetError
+from nanet.shape import NA62, Shape
 
 FOREVER: int = C.NANET_FOREVER
 ALIGNMENT: int = C.NANET_ALIGNMENT
@@ -94,6 +96,17 @@ def load(path: str | os.PathLike[str] | None = None) -> SimpleNamespace:
 
         chosen = load_library()
     return bind(os.fspath(chosen), "nanet", headers.CALLS)
+
+
+def offload_path(shape: Shape = NA62, decoder: str | os.PathLike[str] | None = None) -> str:
+    """$NANET_OFFLOAD_LIBRARY, or else the package's own library for that detector, built if need be."""
+    if named := os.environ.get("NANET_OFFLOAD_LIBRARY"):
+        return named
+    from nanet.binding.building import load_offload_library
+
+    if shape.sorter_places and not (shape.srs or decoder):
+        raise DeviceError(Status.BAD_ARGUMENT, "sorter_places is for SRS, or a decoder of your own")
+    return os.fspath(load_offload_library(shape, Path(decoder) if decoder else None))
 
 
 @functools.cache

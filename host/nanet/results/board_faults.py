@@ -12,7 +12,7 @@ MALFORMED = ("bad_length", "wrong_source", "wrong_version", "bad_fragments")
 OF_ANY_BOARD = (
     *("preamble", "oversize", "error_character", "unterminated", "runt", "fcs"),
     *("ip_header", "truncated", "ip_checksum", "fragment", "udp_length", "udp_checksum"),
-    *("overflow", "wrong_board"),
+    *("overflow", "wrong_board", "kernel_ring", "unbound_queue", "merge_backlog"),
 )
 RAW_DROPS = "tcl.clop[0].dropped."
 

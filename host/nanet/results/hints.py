@@ -39,6 +39,8 @@ def hints(
     senders = SenderHints(links, surveyed, promiscuous, shape, not stats["settings"].get("decoder"))
     seen: Sequence[Survey | None] = surveys or [None] * len(links)
     for link, (figures, addresses, survey) in enumerate(zip(stats["links"], links, seen, strict=True)):
+        if "nic" in stats:  # libnanet gives the advice on a network interface
+            break
         prefix, card = (f"link {link}: ", "the link") if len(links) > 1 else ("", "the card")
         found: list[str] = []
         # A promiscuous card still drops ARP and pings for others, but no option would change that.

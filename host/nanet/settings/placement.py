@@ -21,6 +21,12 @@ def check_process(own: OwnKernels, process: str, mode: str) -> None:
         )
 
 
+def check_no_card(own: OwnKernels) -> None:
+    for name, header in own.headers().items():
+        if name != "decoder":
+            raise NanetError(f"a {name} runs only on a card, so --interface cannot use {header}")
+
+
 def check_card(own: OwnKernels, card: Readable) -> None:
     for name, header in own.headers().items():
         if not card[f"build.features.{FEATURES[name]}"]:

@@ -48,6 +48,8 @@ int nanet_offload_get(nanet_offload* offload, const char* name, int64_t* value);
 int nanet_offload_follow(nanet_offload* offload, nanet_device* device);
 int nanet_offload_read_counters(nanet_offload* offload, struct nanet_counter* counters, size_t capacity,
                                 size_t* count);
+int nanet_offload_list_own_registers(nanet_offload* offload, struct nanet_own_register* registers,
+                                     size_t capacity, size_t* count);
 int nanet_offload_load_geometry(nanet_offload* offload, const struct nanet_tube* tubes, size_t count);
 int nanet_offload_load_geometry_file(nanet_offload* offload, const char* path);
 int nanet_offload_mask(nanet_offload* offload, const uint32_t* channels, size_t count, int masked);

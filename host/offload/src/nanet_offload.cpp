@@ -150,6 +150,12 @@ int nanet_offload_read_counters(nanet_offload* offload, nanet_counter* counters,
               [&](Offload& open) { libnanet::hand_over(open.counters(), counters, capacity, count); });
 }
 
+int nanet_offload_list_own_registers(nanet_offload* offload, nanet_own_register* registers, size_t capacity,
+                                     size_t* count) {
+  return with(offload,
+              [&](Offload&) { libnanet::hand_over(decoder_fields().listed(), registers, capacity, count); });
+}
+
 int nanet_offload_load_geometry(nanet_offload* offload, const nanet_tube* tubes, size_t count) {
   return with(offload, [&](Offload& open) {
     open.load(

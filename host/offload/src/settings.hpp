@@ -15,11 +15,8 @@ namespace offload {
 
 using Channels = nanet_channel[kChannels];
 
-inline bool is_offloaded(const libnanet::Field& candidate) {
-  return candidate.writable &&
-         (candidate.under("multistream.table_") || candidate.under("event_merger.") ||
-          candidate.under("time_sorter.") || candidate.under("ring_reco.") || candidate.under("units."));
-}
+using libnanet::is_offloaded;
+using libnanet::routes_of;
 
 class Registers {
  public:
@@ -57,9 +54,6 @@ class Registers {
  private:
   std::map<std::string_view, int64_t> values_;
 };
-
-/// The entries of multistream's table, on a card of so many boards.
-constexpr unsigned routes_of(unsigned boards) { return std::max(boards, 8U); }
 
 struct MergerSettings {
   static constexpr unsigned kRoutes = routes_of(kBoards);

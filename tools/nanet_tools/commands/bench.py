@@ -45,6 +45,7 @@ EXAMPLES = (
     "nanet bench memory --json",
     "nanet bench put --plots figures",
     "nanet bench offload --rate-mhz 1 --threads 2",
+    "nanet bench nic",
 )
 
 
@@ -56,7 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=SUBJECTS,
         default="card",
         help="the trigger path (default); its efficiency and rate at each effort; delivery to memory; "
-        "puts over APElink; the card against the CPU; the GPU's stages",
+        "puts over APElink; the card against the CPU; the GPU's stages; reception with no card; "
+        "TRISTAN's histograms",
     )
     add("--search", choices=(*SEARCHES, "both"), default="both", help="the ring finder's (default: both)")
     add("--mode", choices=("rings", "events"), default="rings", help="events: the merger alone")
@@ -195,6 +197,14 @@ def _bench_gpu(args: argparse.Namespace) -> None:
     print(json.dumps(report, indent=2) if args.json else gpu_bench.table(report), flush=True)
 
 
+def _bench_host(args: argparse.Namespace) -> None:
+    from nanet_tools.bench import histogram_bench, nic_bench
+
+    bench = nic_bench if args.subject == "nic" else histogram_bench
+    report = bench.measure(tell)
+    print(json.dumps(report, indent=2) if args.json else bench.table(report), flush=True)
+
+
 SUBJECTS = {
     "card": _bench_card,
     "effort": _bench_effort,
@@ -202,6 +212,8 @@ SUBJECTS = {
     "put": _bench_put,
     "offload": _bench_offload,
     "gpu": _bench_gpu,
+    "nic": _bench_host,
+    "tristan": _bench_host,
 }
 
 

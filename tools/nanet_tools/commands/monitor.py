@@ -23,7 +23,7 @@ NOTABLE = re.compile(
     r"|\.(timeouts|cut_short)\[\d+\]$"
     r"|^km3link.*\.(frames|code_errors|disparity_errors|losses|round_trip_changes)$"
     r"|^put\.(sent|receiver)\.(puts|bytes)$|\.damaged_frames$"
-    r"|^(decoder|filter|classifier)[.\[]"
+    r"|^(decoder|filter|classifier|nic)[.\[]"
 )
 # What a trigger does on purpose. They are listed once a line has matched, or a cut has applied.
 OF_THE_TRIGGER = re.compile(r"^trigger\.|^filter_guard\.output\.(kept|rejected)$")

@@ -21,7 +21,7 @@ from nanet_tools.options.values import deferred, number
 from nanet_tools.signals import on_request_to_end
 
 
-def add_device(parser: argparse.ArgumentParser, required: bool = True) -> None:
+def add_device(parser: argparse._ActionsContainer, required: bool = True) -> None:
     named = os.environ.get("NANET_DEVICE") or None
     parser.add_argument(
         "--device",

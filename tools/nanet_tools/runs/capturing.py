@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
+from nanet import registers
 from nanet.binding.decoding import decode
 from nanet.binding.library import ALIGNMENT
-from nanet.device import Buffer, Device, DeviceError, Status
+from nanet.device import Buffer, Device, DeviceError, NicState, Status
 from nanet.errors import tell
 from nanet.formats.deliveries import Deliveries
 from nanet.formats.result_names import TX
@@ -59,6 +60,7 @@ class Acquisition:
         self._host: HostStages | None = None
         self._tubes: Geometry = {}
         self._trigger: TriggerSettings | None = None
+        self._nic: NicState | None = None
 
     def prepare(self, tubes: Geometry) -> None:
         check_formats(self._setup)
@@ -76,9 +78,24 @@ class Acquisition:
                     "empty frames; a processor that counts packets, as NA62's does, needs --process card"
                 )
 
-    def gather(self, seconds: Callable[[], float], ended: Callable[[], bool]) -> None:
-        """If the card fails, what it has delivered is kept."""
+    def gather(
+        self,
+        seconds: Callable[[], float],
+        ended: Callable[[], bool],
+        report: Callable[..., None] = lambda **_: None,
+    ) -> None:
+        """`report` gets the counts, from when the streams run. If the card fails, what has come is kept."""
         card, size = self._card, self._setup.buffer_bytes
+
+        def count() -> float:
+            self._counters, self._nic = self._count(), card.nic()
+            report(
+                seconds=round(self._seconds, 3),
+                records=self._records,
+                dropped=registers.dropped(self._counters),
+            )
+            return self._seconds
+
         self._before = card.counters()
         for stream in reversed(STREAMS[self._setup.card_mode]):  # so that no event comes without its rings
             card.register(
@@ -87,7 +104,7 @@ class Acquisition:
                 buffer_bytes=max(size - size % ALIGNMENT, ALIGNMENT),
                 gather_ns=GATHER_NS,
             )
-        self._counters, counted = self._count(), seconds()
+        counted = count()
         try:
             while self._records < self._limit and not ended():
                 if buffer := card.wait(timeout_ns=WAIT_NS):
@@ -97,9 +114,9 @@ class Acquisition:
                     self._host.send_last_frame()
                 self._seconds = seconds()
                 if self._seconds - counted >= COUNT_SECONDS:
-                    self._counters, counted = self._count(), self._seconds
+                    counted = count()
             self._finish()
-            self._counters = self._count()
+            count()
         except DeviceError as error:
             if error.status != Status.CARD_FAILED:
                 raise
@@ -118,8 +135,8 @@ class Acquisition:
     def _finish(self) -> None:
         """The source stops first, and what is then inside the card comes out."""
         card = self._card
-        if self._setup.card_mode != "raw":
-            card["multistream.to_boards"] = 0
+        card["multistream.to_boards"] = 0
+        if self._setup.card_mode != "raw" and not self._nic:  # which delivers all that came before its stop
             # With time sorters the stop ends the burst. A time-out before that would make their hits late.
             cycles = 0 if self._setup.shape.sorter_places else card["event_merger.timeout"]
             end = card.time_ns() + round(cycles * CYCLE_NS) + SETTLE_NS
@@ -176,6 +193,9 @@ class Acquisition:
 
         stats = statistics(self._setup, self._links, writer, self._counters)
         stats |= {"records": self._records, "seconds": round(self._seconds, 6)}
+        if self._nic:
+            facts = {name: value for name, value in self._nic._asdict().items() if name != "advice"}
+            stats |= {"process": "host", "nic": facts}
         if self._failure or self._records >= self._limit:  # the card has counted more than was kept
             stats.pop("lost_hits", None)
         if self._failure:

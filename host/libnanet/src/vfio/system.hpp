@@ -1,21 +1,22 @@
-// What the VFIO layer needs of the system: failures, file descriptors, and mapped registers.
+// What the VFIO layer needs of the system: failures, and mapped registers.
 //
 // Nothing in this folder knows what the device is.
 #pragma once
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <cstdint>
 #include <sstream>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 #include <utility>
 
+#include "../file.hpp"
+
 namespace vfio {
+
+using posix::File;
+using posix::reason;
 
 /// One line, with the cause and, where there is one, the cure.
 struct Failure : std::runtime_error {
@@ -30,32 +31,11 @@ template <class... Parts>
   throw Failure(joined.str());
 }
 
-inline std::string reason(int error) { return std::generic_category().message(error); }
-
 /// For a call that has no usual reason to fail.
 inline int checked(int result, const char* what) {
   if (result < 0) fail(what, " failed: ", reason(errno));
   return result;
 }
-
-class File {
- public:
-  /// Keeps errno, so that an open that failed can be explained.
-  explicit File(int descriptor = -1) : descriptor_(descriptor), error_(descriptor < 0 ? errno : 0) {}
-  File(const std::string& path, int flags) : File(open(path.c_str(), flags | O_CLOEXEC)) {}
-  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), error_(other.error_) {}
-  ~File() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  int get() const { return descriptor_; }
-  int error() const { return error_; }
-  bool forbidden() const { return error_ == EACCES || error_ == EPERM; }
-
- private:
-  int descriptor_;
-  int error_;
-};
 
 /// Orders this processor's accesses to memory and to registers, as a device sees them.
 inline void device_barrier() {
