@@ -54,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
             raise NanetError(f"a capture takes up to {MOST_IN_CAPTURE} datagrams")
         print(f"{capture.write(args.capture, _frames(traffic, args))} datagrams in {args.capture}")
         return 0
-    sender = Sender(traffic, *args.to, args.rate or 0)
+    ip, port = args.to
+    sender = Sender(traffic, ip, port, args.rate or 0)
     step = min(math.ceil(min(args.rate or math.inf, 1e9) / STEPS_A_SECOND), UNPACED_STEP)
     start = time.monotonic()
     with device_options.interruption() as interrupted:
