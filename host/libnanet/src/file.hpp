@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-namespace posix {
+namespace os {
 
 inline std::string reason(int error) { return std::generic_category().message(error); }
 
@@ -32,4 +32,4 @@ class File {
   int error_;
 };
 
-}  // namespace posix
+}  // namespace os

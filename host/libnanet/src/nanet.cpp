@@ -30,6 +30,13 @@ nanet_device* attach(const Source& source, unsigned flags) {
 }
 
 }  // namespace
+
+#ifndef NANET_WITH_NIC
+Source open_nic(const nanet_nic_options& /*options*/, unsigned /*flags*/) {
+  refuse(NANET_NO_CARD, "only Linux can receive on a network interface");
+}
+#endif
+
 }  // namespace libnanet
 
 using namespace libnanet;

@@ -48,12 +48,6 @@ struct Source {
   SoftwareCard* software = nullptr;  ///< the transport owns it
 };
 
-#ifdef __linux__
 Source open_nic(const nanet_nic_options& options, unsigned flags);
-#else
-inline Source open_nic(const nanet_nic_options& /*options*/, unsigned /*flags*/) {
-  refuse(NANET_NO_CARD, "only Linux can receive on a network interface");
-}
-#endif
 
 }  // namespace libnanet

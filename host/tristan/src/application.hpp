@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <unordered_map>
 
 #include "histograms.hpp"
@@ -15,7 +16,7 @@ class Application {
     if (detector.mode == NANET_TRISTAN_HISTOGRAM) {
       histograms.emplace(detector);
     } else {
-      recording.emplace(memory_bytes);
+      recording = std::make_unique<Recording>(memory_bytes);
     }
   }
 
@@ -61,7 +62,7 @@ class Application {
   }
 
   std::optional<Histograms> histograms;
-  std::optional<Recording> recording;
+  std::unique_ptr<Recording> recording;
 
  private:
   using Counts = std::array<uint64_t, sizeof(nanet_tristan_counts) / sizeof(uint64_t)>;

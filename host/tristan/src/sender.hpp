@@ -57,13 +57,13 @@ class Sender {
       refuse(NANET_NOT_SENT, "datagrams of ", generator_.bytes(), " bytes need an MTU of ",
              generator_.bytes() + 28, "; raise it with `ip link set dev INTERFACE mtu 9000`");
     }
-    refuse(NANET_NOT_SENT, "datagram ", sent_, " cannot be sent: ", posix::reason(error));
+    refuse(NANET_NOT_SENT, "datagram ", sent_, " cannot be sent: ", os::reason(error));
   }
 
   Generator generator_;
   sockaddr_in to_;
   size_t train_;
-  posix::File socket_ = libnanet::nic::new_socket(AF_INET, SOCK_DGRAM);
+  os::File socket_ = libnanet::nic::new_socket(AF_INET, SOCK_DGRAM);
   std::vector<uint8_t> payloads_ = std::vector<uint8_t>(kTrainBytes);
   uint64_t sent_ = 0, start_ = 0;
 };

@@ -108,7 +108,7 @@ class Merging {
       Time time = limit;
       for (const auto& worker : workers_) {
         const Backlog::Entry* entry = worker->backlog->front();
-        if (entry && entry->time <= time) oldest = &*worker->backlog, time = entry->time;
+        if (entry && entry->time <= time) oldest = worker->backlog.get(), time = entry->time;
       }
       if (!oldest) break;
       const Backlog::Entry& entry = *oldest->front();

@@ -231,7 +231,8 @@ class Stream {
 
   /// One thread at a time posts. Another that has a buffer ready meanwhile leaves it to that one.
   void settle(Slot& slot, int64_t share) {
-    if ((slot.balance += share) != kSettled || requests_++ != 0) return;
+    const int64_t balance = slot.balance += share;
+    if (balance != kSettled || requests_++ != 0) return;
     for (uint32_t served = 1; served; served = requests_ -= served) {
       while (slots_[posted_ % layout_.buffers].balance == kSettled) post(slots_[posted_ % layout_.buffers]);
     }

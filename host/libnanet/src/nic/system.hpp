@@ -19,8 +19,8 @@
 
 namespace libnanet::nic {
 
-using posix::File;
-using posix::reason;
+using os::File;
+using os::reason;
 
 /// Nanoseconds of CLOCK_MONOTONIC, which an XDP program reads too.
 using Time = uint64_t;

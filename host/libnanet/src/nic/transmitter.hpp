@@ -3,8 +3,8 @@
 
 #include <linux/errqueue.h>
 
+#include <memory>
 #include <mutex>
-#include <optional>
 
 #include "backend.hpp"
 #include "register_file.hpp"
@@ -51,8 +51,8 @@ class Transmitter {
     const auto port = static_cast<uint16_t>(registers_.get(source_port_));
     if (socket_ && port == port_) return *socket_;
     socket_.reset();
-    if (attempt([&] { socket_.emplace(bound_socket(interface_, port)); }))
-      socket_.emplace(bound_socket(interface_, 0));
+    if (attempt([&] { socket_ = std::make_unique<File>(bound_socket(interface_, port)); }))
+      socket_ = std::make_unique<File>(bound_socket(interface_, 0));
     port_ = port;
     set_option(*socket_, SOL_SOCKET, SO_BROADCAST, 1);
     set_option(*socket_, SOL_SOCKET, SO_SNDBUF, 4 << 20);
@@ -85,7 +85,7 @@ class Transmitter {
           &unresolved_ = registers_.counter("link_0.stack.transmit.dropped.unresolved"),
           &no_room_ = registers_.counter("nic.transmit.dropped.no_room");
   std::mutex turn_;
-  std::optional<File> socket_;
+  std::unique_ptr<File> socket_;
   uint16_t port_ = 0;
 };
 

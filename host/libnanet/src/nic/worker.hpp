@@ -3,7 +3,7 @@
 
 #include <sys/prctl.h>
 
-#include <optional>
+#include <memory>
 
 #include "backlog.hpp"
 #include "parts.hpp"
@@ -26,7 +26,7 @@ class Worker {
 
   Worker(Parts& parts, const Workers& all, Queue& queue, const Options& options)
       : parts_(parts), all_(all), queue_(queue), options_(options), number_(all.size()) {
-    if (options.backlog_bytes) backlog.emplace(options.backlog_bytes, options.numa_node);
+    if (options.backlog_bytes) backlog = std::make_unique<Backlog>(options.backlog_bytes, options.numa_node);
     for (const char* name : kDropNames) dropped_.push_back(&counter("link_0.stack.receive.dropped.", name));
     for (unsigned board = 0; board < parts.registers.boards(); ++board)
       to_board_.push_back(&counter("multistream.link[0].board[", board, "]"));
@@ -55,7 +55,7 @@ class Worker {
 
   Time horizon() const { return horizon_; }
 
-  std::optional<Backlog> backlog;
+  std::unique_ptr<Backlog> backlog;
 
  private:
   /// The merge waits for an idle worker to say that it has nothing, so with several that is done more often.

@@ -29,7 +29,7 @@ class XdpBackend : public Backend {
              " of them");
     for (const uint16_t port : wanted.ports) reserve(port);
 
-    forwarder_.emplace(interface_, all, link_.mtu > kLongestInOnePage);
+    forwarder_ = std::make_unique<Forwarder>(interface_, all, link_.mtu > kLongestInOnePage);
     in_driver = forwarder_->in_driver();
     zero_copy = huge_pages = true;
     const FrameJudge judge = {link_.mac,
@@ -123,7 +123,7 @@ class XdpBackend : public Backend {
   const Interface& interface_;
   Link link_;
   std::vector<File> reserved_;
-  std::optional<Forwarder> forwarder_;
+  std::unique_ptr<Forwarder> forwarder_;
 };
 
 }  // namespace

@@ -15,8 +15,8 @@
 
 namespace vfio {
 
-using posix::File;
-using posix::reason;
+using os::File;
+using os::reason;
 
 /// One line, with the cause and, where there is one, the cure.
 struct Failure : std::runtime_error {
