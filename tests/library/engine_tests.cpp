@@ -120,7 +120,7 @@ TEST_CASE_FIXTURE(OnEngine, "streams are released and the card is reset under tr
 }
 
 TEST_CASE_FIXTURE(OnEngine, "the memory of a program that crashed is written no more") {
-  const nanet_transport transport = libnanet::open_transport(nullptr, 0);
+  const nanet_transport transport = libnanet::open_source(nullptr, 0).transport;
   // The crash: from then on nothing that the first device does reaches the card.
   static nanet_transport card;
   static bool crashed;

@@ -44,7 +44,8 @@ def test_an_enum_has_every_name_of_the_header(kind):
 
 def test_the_binding_reads_the_headers_as_the_compiler_does():
     facts = {"NANET_FOREVER": f"{library.FOREVER}U", "NANET_ANY": headers.C.NANET_ANY}
-    for struct in set(headers.ffi.list_types()[1]) - {"nanet_device", "nanet_offload", "nanet_gpu"}:
+    structs = [name for name in headers.ffi.list_types()[1] if headers.ffi.typeof(f"struct {name}").fields]
+    for struct in structs:
         facts[f"sizeof(struct {struct})"] = headers.ffi.sizeof(f"struct {struct}")
         for name, member in headers.members(struct).items():
             if member.bitsize < 0:
@@ -56,10 +57,8 @@ def test_the_binding_reads_the_headers_as_the_compiler_does():
             facts[f"offsetof(struct nanet_{name}, {member})"] = dtype.fields[member][1]
     assert len(facts) > 90
     source = "".join(f'_Static_assert({fact} == {value}, "{fact}");\n' for fact, value in facts.items())
-    includes = [
-        f"-I{ROOT}/{name}" for name in ("host/libnanet/include", "host/offload/include", "hls/common")
-    ]
-    includes += ["-include", "nanet_gpu.h"]
+    includes = [f"-I{ROOT}/host/{name}/include" for name in ("libnanet", "offload", "tristan")]
+    includes += [f"-I{ROOT}/hls/common", "-include", "nanet_gpu.h", "-include", "nanet_tristan.h"]
     command = ["cc", "-std=c11", "-Wall", "-Werror", "-fsyntax-only", *includes, "-x", "c", "-"]
     subprocess.run(command, input=source, text=True, check=True)
 

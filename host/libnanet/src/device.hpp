@@ -195,9 +195,10 @@ class Device {
       await_stop(stream);
     }
     table_->remove(clop(stream).address());
-    const std::unique_ptr<Clop> released = std::exchange(clops_[clop_of(stream)], nullptr);
+    std::unique_ptr<Clop> released = std::exchange(clops_[clop_of(stream)], nullptr);
     if (card_.software() && clops_ == Clops{}) card_.software()->rest();
     released->check_guards();
+    released.reset();  // which may find that the card has failed
     card_.check_health();
   }
 

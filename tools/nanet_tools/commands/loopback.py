@@ -116,10 +116,10 @@ def _evidence(card: Device, with_losses: bool) -> dict[str, int]:
     links, values = 1, {}
     with suppress(DeviceError):
         links = card["build.links"]
-    for name in registers.fields(device_options.boards_of(card)):
+    for name, field in registers.fields(device_options.boards_of(card)).items():
         lost = with_losses and ".dropped." in name
         if (lost or EVIDENCE.fullmatch(name)) and (registers.link_of(name) or 0) < links:
             with suppress(DeviceError):  # the core may be down
-                if (value := card[name]) or not lost:
+                if registers.is_fitted(field, card) and ((value := card[name]) or not lost):
                     values[name] = value
     return values

@@ -1,6 +1,7 @@
 """`nanet tristan-generate`: TRISTAN's traffic, over UDP or into a capture."""
 
 import argparse
+import json
 import math
 import time
 from collections.abc import Iterator
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     tristan_options.add_detector(parser)
     add("--seed", type=whole(0, 2**64 - 1), default=0, metavar="S", help="default: 0")
+    device_options.add_json(parser, "print what was sent or written, as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -52,7 +54,9 @@ def run(args: argparse.Namespace) -> int:
     if args.capture:
         if args.datagrams > MOST_IN_CAPTURE:
             raise NanetError(f"a capture takes up to {MOST_IN_CAPTURE} datagrams")
-        print(f"{capture.write(args.capture, _frames(traffic, args))} datagrams in {args.capture}")
+        written = capture.write(args.capture, _frames(traffic, args))
+        report = {"datagrams": written, "capture": str(args.capture)}
+        print(json.dumps(report, indent=2) if args.json else f"{written} datagrams in {args.capture}")
         return 0
     ip, port = args.to
     sender = Sender(traffic, ip, port, args.rate or 0)
@@ -62,7 +66,10 @@ def run(args: argparse.Namespace) -> int:
         while sender.sent < args.datagrams and not interrupted.is_set():
             sender.send(min(step, args.datagrams - sender.sent))
     rate = sender.sent / (time.monotonic() - start)
-    print(f"{sender.sent} datagrams, {rate:.0f} a second, {rate * traffic.bytes * 8 / 1e9:.2f} Gbit/s")
+    gigabits = rate * traffic.bytes * 8 / 1e9
+    report = {"datagrams": sender.sent, "datagrams_per_second": rate, "gigabits_per_second": gigabits}
+    in_words = f"{sender.sent} datagrams, {rate:.0f} a second, {gigabits:.2f} Gbit/s"
+    print(json.dumps(report, indent=2) if args.json else in_words)
     return 0
 
 
