@@ -149,6 +149,7 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
   Epoch settled = 0;
   Fill merger_fills[kBoards] = {(void(Board), 0)...};
   Fill ring_fill = 0;
+  apenet::Forecast forecast = {0, false};
 
   hls::stream<Tube> geometry;
   hls::stream<MaskBit> masks[kBoards];
@@ -183,7 +184,7 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
 #pragma HLS INLINE
     connect_all_but_rdma(line_in, line_out, requests, responses, ttc_pins, trigger_pins);
     rdma.step(routed[apenet::kHostPort], virtual_reads, virtual_lines, writes, reads, lines, settings.dma,
-              now, counters.dma);
+              now, forecast, counters.dma);
   }
 
   /// For a top that has another block read memory too.
@@ -229,7 +230,8 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Link, std::index_sequence<
     connect_trigger();
     connect_trigger_output(trigger_pins);
     burst_tally.step(counters, burst, counters.burst);
-    tcl.step(raw, events, rings, to_router, settings.multistream, settings.tcl, settled, now, counters.tcl);
+    tcl.step(raw, events, rings, to_router, settings.multistream, settings.tcl, settled, now, forecast,
+             counters.tcl);
     transmit.step(virtual_reads, virtual_lines, to_router[NANET_SENT], routed, to_send, settings.transmit,
                   now, counters.transmit);
     router.step(to_router, routed, counters.router);

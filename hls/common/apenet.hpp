@@ -40,5 +40,11 @@ struct Flit {
   bool last;
 };
 
+/// An address in the host that a packet may soon have. It is only advice, and goes round the router.
+struct Forecast {
+  VirtualAddress address;
+  bool valid;
+};
+
 }  // namespace apenet
 }  // namespace nanet

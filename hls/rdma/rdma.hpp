@@ -38,7 +38,7 @@ struct Rdma {
   void step(hls::stream<apenet::Flit>& packets, hls::stream<VirtualRead>& virtual_reads,
             hls::stream<VirtualLine>& virtual_lines, hls::stream<MemoryWrite>& writes,
             hls::stream<MemoryRead>& reads, hls::stream<MemoryLine>& answers, const DmaSettings& settings,
-            const Cycles& now, DmaCounters& counters) {
+            const Cycles& now, const apenet::Forecast& forecast, DmaCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = queued_lines depth = kQueuedLines
 #pragma HLS STREAM variable = write_addresses depth = kQueuedBursts
@@ -52,7 +52,7 @@ struct Rdma {
     packet_cutter.step(packets, queued_lines, write_addresses, order, now);
     read_cutter.step(virtual_reads, pieces, read_addresses, order);
     tlb.step(write_addresses, write_translations, write_translations.size(), read_addresses,
-             read_translations, read_translations.size(), table_reads, refills, settings, order,
+             read_translations, read_translations.size(), table_reads, refills, settings, order, forecast,
              counters.tlb);
     outlet.step(queued_lines, next_lines);
     writer.step(next_lines, write_translations, writes, writes.size(), settings, order, now, writes_round,

@@ -92,7 +92,7 @@ struct Tlb {
             TranslationLevel writes_level, hls::stream<LineAddress>& read_addresses,
             hls::stream<Translation>& read_translations, TranslationLevel reads_level,
             hls::stream<TableRead>& table_reads, hls::stream<Refill>& refills, const DmaSettings& settings,
-            const Order& order, TlbCounters& counters) {
+            const Order& order, const apenet::Forecast& forecast, TlbCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 2
 #pragma HLS BIND_STORAGE variable = lines type = ram_2p
@@ -100,9 +100,11 @@ struct Tlb {
 #pragma HLS STABLE variable = reads_level
 #pragma HLS STABLE variable = settings
 #pragma HLS STABLE variable = order
+#pragma HLS STABLE variable = forecast
     counters = counts;
     const Probe outcome = probe;
     start_probe(settings);
+    if (!prefetch_wanted && forecast.valid) prefetch(place_of(forecast.address >> kLineShift).group);
 
     const bool hand_is_free = (hand.to_uint() & (used.to_uint() | loading.to_uint())) == 0;
     if (!hand_is_free) {
@@ -197,10 +199,12 @@ struct Tlb {
     // A failed table read refuses one burst, and is then tried again.
     tagged &= ~(outcome.match & failed);
     // Any sooner, and the slow streams would each hold two slots.
-    if (outcome.place.entry >= NANET_PAGES_PER_LINE / 2) {
-      next_group = outcome.place.group + 1;
-      prefetch_wanted = true;
-    }
+    if (outcome.place.entry >= NANET_PAGES_PER_LINE / 2) prefetch(outcome.place.group + 1);
+  }
+
+  void prefetch(const Group& group) {
+    next_group = group;
+    prefetch_wanted = true;
   }
 
   Translation translate(const Probe& outcome, bool refused) const {

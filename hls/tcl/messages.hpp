@@ -99,6 +99,27 @@ struct Placement {
   Series indexes;
 };
 
+/// How far the planner has come in the buffer that is open, or will be next.
+struct Filling {
+  LineCount data;
+  LineCount index;
+  bool last_buffer;
+  bool running;
+};
+
+/// Where the packetiser's buffer and its index start.
+struct Starts {
+  LineAddress data;
+  LineAddress index;
+};
+
+/// The parts disagree while orders wait, and by then the data itself is about to ask for its pages.
+struct Outlook {
+  Placement placement;
+  Filling filling;
+  Starts starts;
+};
+
 using FooterCount = ap_uint<6>;  ///< wraps, but counts further than orders can wait
 
 }  // namespace tcl

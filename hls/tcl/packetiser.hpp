@@ -30,10 +30,11 @@ struct Packetiser {
 
   void step(hls::stream<Order>& orders, hls::stream<Granule>& even, hls::stream<Granule>& odd,
             hls::stream<IndexLine>& index, hls::stream<Footer>& footers, const Placement& placement,
-            hls::stream<apenet::Flit>& out, FooterCount& footers_sent) {
+            hls::stream<apenet::Flit>& out, FooterCount& footers_sent, Starts& starts) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 2
     footers_sent = footers_gone;
+    starts = {buffer_start, index_start};
     bool finished = !has_data && !has_entries && !order.footer;
     bool moves_on = false;
     if (finished) {
@@ -42,7 +43,7 @@ struct Packetiser {
       } else {
         ++rest_clocks;
       }
-      if (orders.empty()) return;
+      if (orders.empty() && !order.stops) return;
       moves_on = order.stops;  // to buffer 0 of a new run
     } else {
       rest_clocks = 0;

@@ -116,6 +116,7 @@ struct Planner {
   Offset room = 0;
   bool roomy = false;
   bool index_full = false;
+  bool in_last_buffer = false;  ///< a clock late
   Epoch epoch = 0;
 
   // What has been placed or dropped, but not yet ordered.
@@ -140,10 +141,12 @@ struct Planner {
             hls::stream<Order>& orders, hls::stream<IndexLine>& index, hls::stream<Footer>& footers,
             Level order_level, Level index_level, const FooterCount& footers_sent,
             const ClopSettings& settings, const Epoch& settled, const Cycles& now, Gate& gate,
-            Placement& placement, ClopCounters& counters) {
+            Placement& placement, Filling& filling, ClopCounters& counters) {
 #pragma HLS PIPELINE II = 1 style = flp
     gate = {phase == Phase::kRunning, phase != Phase::kStopped};
     placement = placed;
+    filling = {contents.granules / 2, contents.records / kEntriesPerLine, in_last_buffer,
+               phase != Phase::kStopped};
     counters = ledger.counts;
     counters.status.busy = phase != Phase::kStopped;
 
@@ -175,6 +178,7 @@ struct Planner {
     const bool stops = may_order && !open && draining && quiet;
     const bool all_sent = footers_sent == footers_ordered;
     const bool wraps = ap_uint<11>(contents.buffer + 1) == buffers;
+    in_last_buffer = wraps;
 
     Footer footer = contents;
     footer.dropped = ledger.unreported;

@@ -21,13 +21,14 @@ struct RecordPath {
   hls::stream<Arrivals> arrivals;
 
   void step(hls::stream<EventWord>& in, hls::stream<apenet::Flit>& out, const ClopSettings& settings,
-            const Cycles& now, ClopCounters& counters) {
+            const Cycles& now, Outlook& outlook, ClopCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = halves depth = kQueueLines
 #pragma HLS STREAM variable = records depth = kEventQueueRecords
     intake.step(in, halves[0], halves[1], records, arrivals, halves[0].size(), gate.admitting, 0, now,
                 expecting);
-    clop.step(halves[0], halves[1], records, arrivals, expecting, out, settings, 0, now, gate, counters);
+    clop.step(halves[0], halves[1], records, arrivals, expecting, out, settings, 0, now, gate, outlook,
+              counters);
   }
 };
 
@@ -41,13 +42,18 @@ struct RecordTcl {
   tcl::RecordPath<static_cast<nanet_stream>(0)> first;
   tcl::RecordPath<static_cast<nanet_stream>(1)> second;
   tcl::RecordPath<static_cast<nanet_stream>(2)> third;
+  tcl::Scout scout;
+
+  tcl::Outlook outlooks[kClops] = {};
 
   void step(hls::stream<EventWord> (&in)[kClops], hls::stream<apenet::Flit> (&out)[Outputs],
-            const TclSettings& settings, const Cycles& now, TclCounters& counters) {
+            const TclSettings& settings, const Cycles& now, apenet::Forecast& forecast,
+            TclCounters& counters) {
 #pragma HLS DATAFLOW
-    first.step(in[0], out[0], settings.clop[0], now, counters.clop[0]);
-    second.step(in[1], out[1], settings.clop[1], now, counters.clop[1]);
-    third.step(in[2], out[2], settings.clop[2], now, counters.clop[2]);
+    first.step(in[0], out[0], settings.clop[0], now, outlooks[0], counters.clop[0]);
+    second.step(in[1], out[1], settings.clop[1], now, outlooks[1], counters.clop[1]);
+    third.step(in[2], out[2], settings.clop[2], now, outlooks[2], counters.clop[2]);
+    scout.step(outlooks, forecast);
   }
 };
 

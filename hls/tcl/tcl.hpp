@@ -7,6 +7,7 @@
 #include "tcl/planner.hpp"
 #include "tcl/raw_store.hpp"
 #include "tcl/result_intake.hpp"
+#include "tcl/scout.hpp"
 
 namespace nanet {
 namespace tcl {
@@ -17,7 +18,6 @@ struct Clop {
   Planner<Sizes> planner;
   Packetiser<Stream, Sizes == NANET_RAW> packetiser;
 
-  Placement placement = {{0, 0}, {0, 0}};
   FooterCount footers_sent = 0;
   hls::stream<Order> orders;
   hls::stream<IndexLine> index;
@@ -26,14 +26,14 @@ struct Clop {
   void step(hls::stream<Granule>& even, hls::stream<Granule>& odd, hls::stream<Record>& records,
             hls::stream<Arrivals>& arrivals, const bool& expecting, hls::stream<apenet::Flit>& out,
             const ClopSettings& settings, const Epoch& settled, const Cycles& now, Gate& gate,
-            ClopCounters& counters) {
+            Outlook& outlook, ClopCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = orders depth = kOrderQueueDepth
 #pragma HLS STREAM variable = index depth = kIndexQueueDepth
 #pragma HLS STREAM variable = footers depth = kIndexQueueDepth
     planner.step(records, arrivals, expecting, orders, index, footers, orders.size(), index.size(),
-                 footers_sent, settings, settled, now, gate, placement, counters);
-    packetiser.step(orders, even, odd, index, footers, placement, out, footers_sent);
+                 footers_sent, settings, settled, now, gate, outlook.placement, outlook.filling, counters);
+    packetiser.step(orders, even, odd, index, footers, outlook.placement, out, footers_sent, outlook.starts);
   }
 };
 
@@ -52,10 +52,12 @@ struct Tcl {
   tcl::Clop<NANET_RAW> raw_clop;
   tcl::Clop<NANET_EVENTS> event_clop;
   tcl::Clop<NANET_RINGS> ring_clop;
+  tcl::Scout scout;
 
   tcl::LinkPosition freed[Links] = {};
   tcl::Gate gate[kClops] = {};
   bool expecting[kClops] = {};
+  tcl::Outlook outlooks[kClops] = {};
 
   hls::stream<tcl::Deposit> deposits[Links];
   hls::stream<tcl::Parcel> parcels[Links];
@@ -66,7 +68,7 @@ struct Tcl {
   void step(hls::stream<Tentative<PayloadBeat>> (&datagrams)[Links], hls::stream<EventWord>& events,
             hls::stream<RingRecord>& rings, hls::stream<apenet::Flit> (&out)[Outputs],
             const MultistreamSettings& routes, const TclSettings& settings, const Epoch& settled,
-            const Cycles& now, TclCounters& counters) {
+            const Cycles& now, apenet::Forecast& forecast, TclCounters& counters) {
 #pragma HLS DATAFLOW
 #pragma HLS STREAM variable = deposits depth = tcl::kDepositQueueDepth
 #pragma HLS STREAM variable = parcels depth = tcl::kLinkDatagrams
@@ -85,21 +87,22 @@ struct Tcl {
                    expecting[NANET_RAW]);
     raw_clop.step(raw_halves[0], raw_halves[1], raw_records, arrivals[NANET_RAW], expecting[NANET_RAW],
                   out[NANET_RAW], settings.clop[NANET_RAW], settled, now, gate[NANET_RAW],
-                  counters.clop[NANET_RAW]);
+                  outlooks[NANET_RAW], counters.clop[NANET_RAW]);
 
     event_intake.step(events, event_halves[0], event_halves[1], event_records, arrivals[NANET_EVENTS],
                       event_halves[0].size(), gate[NANET_EVENTS].admitting, settled, now,
                       expecting[NANET_EVENTS]);
     event_clop.step(event_halves[0], event_halves[1], event_records, arrivals[NANET_EVENTS],
                     expecting[NANET_EVENTS], out[NANET_EVENTS], settings.clop[NANET_EVENTS], settled, now,
-                    gate[NANET_EVENTS], counters.clop[NANET_EVENTS]);
+                    gate[NANET_EVENTS], outlooks[NANET_EVENTS], counters.clop[NANET_EVENTS]);
 
     ring_intake.step(rings, ring_halves[0], ring_halves[1], ring_records, arrivals[NANET_RINGS],
                      ring_halves[0].size(), gate[NANET_RINGS].admitting, settled, now,
                      expecting[NANET_RINGS]);
     ring_clop.step(ring_halves[0], ring_halves[1], ring_records, arrivals[NANET_RINGS],
                    expecting[NANET_RINGS], out[NANET_RINGS], settings.clop[NANET_RINGS], settled, now,
-                   gate[NANET_RINGS], counters.clop[NANET_RINGS]);
+                   gate[NANET_RINGS], outlooks[NANET_RINGS], counters.clop[NANET_RINGS]);
+    scout.step(outlooks, forecast);
   }
 };
 

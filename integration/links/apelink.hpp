@@ -34,7 +34,7 @@ struct TorusBlocks : Blocks {
     read_sharer.step(this->virtual_reads, this->virtual_lines, put_reads, put_lines, shared_reads,
                      shared_lines);
     this->rdma.step(this->routed[apenet::kHostPort], shared_reads, shared_lines, writes, reads, lines,
-                    this->settings.dma, this->now, this->counters.dma);
+                    this->settings.dma, this->now, this->forecast, this->counters.dma);
   }
 };
 

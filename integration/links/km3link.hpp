@@ -90,6 +90,7 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Km3Link, std::index_sequen
   CardCounters counters = {};
   Cycles now = 0;
   Ticks ticks = 0;
+  apenet::Forecast forecast = {0, false};
 
   hls::stream<EventWord> records[kClops];
   hls::stream<apenet::Flit> to_router[NANET_SENT + 1];
@@ -106,12 +107,12 @@ struct CardBlocks<Links, RingFinder, Decoder, Merger, Km3Link, std::index_sequen
     registers.step(requests, responses, settings, counters);
     clock.step(settings.clock, now, ticks);
     km3link.step(line_in, line_out, records, to_send, settings.km3link, counters.km3link);
-    tcl.step(records, to_router, settings.tcl, now, counters.tcl);
+    tcl.step(records, to_router, settings.tcl, now, forecast, counters.tcl);
     transmit.step(virtual_reads, virtual_lines, to_router[NANET_SENT], routed, to_send, settings.transmit,
                   now, counters.transmit);
     router.step(to_router, routed, counters.router);
     rdma.step(routed[apenet::kHostPort], virtual_reads, virtual_lines, writes, reads, lines, settings.dma,
-              now, counters.dma);
+              now, forecast, counters.dma);
   }
 };
 

@@ -92,9 +92,8 @@ def test_one_link_loses_nothing_at_any_size(step, repeats):
         assert [len(datagram.payload) for datagram in card.take().datagrams] == sizes
 
 
-def test_a_1_kb_datagram_is_complete_within_461_ns():
-    _, *warm = memory_bench.latencies_ns(1024)
-    assert max(warm) <= 461
+def test_a_1_kb_datagram_is_complete_within_461_ns_and_so_is_the_first():
+    assert max(memory_bench.latencies_ns(1024)) <= 461
 
 
 @each_engine

@@ -44,6 +44,33 @@ TEST_CASE("a completion follows its footer within 13 clocks, and its stamps say 
   CHECK(worst <= 13);
 }
 
+TEST_CASE("a page that was forecast does not miss, also after an invalidation, and is read only once") {
+  Rig rig(64);
+  const std::uint64_t base = rig.map(NANET_PAGE_4K, 0, 64);
+  for (unsigned round = 1; round <= 3; ++round) {
+    const std::uint64_t address = base + round / 2 * 40 * page_bytes(NANET_PAGE_4K);
+    rig.forecast = {address, true};
+    rig.invalidate();
+    rig.run(1000);
+    const unsigned table_reads = rig.memory.table_reads;
+    rig.send(NANET_RAW, address, 1056, true);
+    rig.check();
+    CHECK(rig.memory.table_reads == table_reads);
+  }
+  CHECK(rig.counters.tlb.misses == 0);
+}
+
+TEST_CASE("a forecast outside the table, or during a stop, reads nothing") {
+  Rig rig(8);
+  rig.forecast = {virtual_address(NANET_PAGE_4K, 8), true};
+  rig.run(300);
+  rig.settings.enable = false;
+  rig.await_stop();
+  rig.forecast.address = 0;
+  rig.run(300);
+  CHECK(rig.memory.table_reads == 0);
+}
+
 TEST_CASE("packets of two lines or more pass with no bubble") {
   Rig rig(8);
   rig.dut.set_stalls(0, 0);

@@ -31,6 +31,7 @@ struct Rig {
     s.queue = +kQueue;
   });
   DmaCounters counters = {};
+  apenet::Forecast forecast = {0, false};
   Memory memory;
   std::mt19937_64 random;
   unsigned clock = 0;
@@ -126,7 +127,8 @@ struct Rig {
     }
     memory.answer(answers_, clock);
     const Cycles now = clock;
-    dut.step(packets, virtual_reads, virtual_lines_, writes_, reads_, answers_, settings, now, counters);
+    dut.step(packets, virtual_reads, virtual_lines_, writes_, reads_, answers_, settings, now, forecast,
+             counters);
     while (!writes_.empty() && (kOnRtl || !writes_stalled_)) memory.write(writes_.read(), clock);
     while (!reads_.empty()) memory.read(reads_.read(), clock);
     while (!virtual_lines_.empty()) {

@@ -39,9 +39,10 @@ struct WarmTlb {
     const DmaSettings settings = {true, 0, 64, 0, 0, 0, false};
     const Order order = {true, false};
     const TranslationLevel level = 0;
+    const apenet::Forecast forecast = {0, false};
     for (unsigned clock = 0; clock < clocks; ++clock) {
       dut.step(addresses[kWrites], translations[kWrites], level, addresses[kReads], translations[kReads],
-               level, table_reads, refills, settings, order, counters);
+               level, table_reads, refills, settings, order, forecast, counters);
     }
   }
 };

@@ -41,6 +41,7 @@ struct TclBench {
   MultistreamSettings routes = {};
   TclSettings settings = {};
   TclCounters counters = {};
+  apenet::Forecast forecast = {0, false};
   Epoch settled = 0;
   unsigned clock = 0;
   Cycles now = ~0U - 300;  // wraps in every test
@@ -127,7 +128,7 @@ struct TclBench {
       for (unsigned link = 0; link < kLinks; ++link) links_[link].feed(datagrams_[link], clock);
       events_.feed(event_words_, clock);
       rings_.feed(results_, clock);
-      dut.step(datagrams_, event_words_, results_, out_, routes, settings, settled, now, counters);
+      dut.step(datagrams_, event_words_, results_, out_, routes, settings, settled, now, forecast, counters);
       for (unsigned stream = 0; stream < kClops; ++stream) {
         host[stream].step(stream, out_[stream], settings.clop[stream], clock);
       }

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "tcl/tb/tcl_bench.hpp"
 
 using namespace nanet;
@@ -34,6 +36,36 @@ TEST_CASE("while time stands still and records come one by one, the RTL gives th
   }
   bench.finish();
   for (const Host& host : bench.host) CHECK(host.records.size() == 100);
+}
+
+TCL_CASE("the forecast names where the open buffer and its index go on, and where the next ones start") {
+  ClopSettings& clop = settings.clop[NANET_RAW];
+  clop.buffers = 2;
+  clop.max_records = 10;
+  clop.timeout = 100'000;
+  const auto forecasts = [&] {
+    std::set<std::uint64_t> addresses;
+    run_out(100);
+    for (unsigned i = 0; i < 12; ++i, run(1)) {
+      if (forecast.valid) addresses.insert(forecast.address.to_uint64());
+    }
+    return addresses;
+  };
+  const auto places = [&](unsigned buffer, unsigned bytes, unsigned index_bytes) {
+    const std::uint64_t data = clop.base.to_uint64(), stride = clop.stride.to_uint64(),
+                        index = clop.index_base.to_uint64(), index_stride = clop.index_stride.to_uint64();
+    return std::set<std::uint64_t>{data + buffer * stride + bytes,
+                                   index + buffer * index_stride + index_bytes, data + (1 - buffer) * stride,
+                                   index + (1 - buffer) * index_stride};
+  };
+
+  CHECK(forecasts().empty());
+  start(NANET_RAW);
+  CHECK(forecasts() == places(0, 0, 0));
+  for (unsigned i = 0; i < 19; ++i) send(0, 32);
+  CHECK(forecasts() == places(1, 9 * 64, kLineBytes));
+  finish();
+  CHECK(forecasts().empty());
 }
 
 TCL_CASE("one link holds line rate at every size") {

@@ -40,11 +40,11 @@ def line_rate_gb_s(size: int, links: int, kind: str = TEN_GBE.link) -> float:
 def latencies_ns(size: int, kind: str = TEN_GBE.link) -> list[float]:
     """From each lone datagram's last byte from the PHY to its completion's last at the memory port.
 
-    Each has a buffer to itself. The first finds the TLB empty.
+    Each has one of the default buffers to itself, in 4 KiB pages.
     """
     latencies = []
     with _card(kind) as card:
-        card.consumer.start(Stream.RAW, Buffers(size=raw_record_bytes(size), max_records=1))
+        card.consumer.start(Stream.RAW, Buffers(max_records=1))
         for _ in range(LONE_DATAGRAMS):
             last_byte = card.send(_frame(size, 0)) - 1  # the FCS may end a cycle later
             while not card.take().datagrams:
@@ -96,12 +96,12 @@ def measure(
     points, cycles = [], FLOOD_CYCLES * ticks_per_byte(link)
     for size in sizes:
         progress(f"datagrams of {size} bytes")
-        cold, *warm = latencies_ns(size, link)
+        first, *later = latencies_ns(size, link)
         received, sent = receive(size, MAX_LINKS, cycles, link), send(size, MAX_LINKS, cycles, link)
         points.append(
             {
                 "bytes": size,
-                "latency_ns": {"first": cold, "median": statistics.median_low(warm), "max": max(warm)},
+                "latency_ns": {"first": first, "median": statistics.median_low(later), "max": max(later)},
                 "line_rate_gb_s": round(line_rate_gb_s(size, MAX_LINKS, link), 3),
                 "receive": _rounded(received),
                 "send": _rounded(sent),
