@@ -5,7 +5,7 @@ find_package(Iconv REQUIRED)
 find_package(Threads REQUIRED)
 
 # Of the source interface. A built program is bound to SOVERSION, which also changes with the layout of a struct.
-set(LIBRARY_VERSION 1.6.0)
+set(LIBRARY_VERSION 1.7.0)
 set(LIBRARY_SOVERSION 3 CACHE INTERNAL "")
 set(LIBRARY_VERSION ${LIBRARY_VERSION} PARENT_SCOPE)
 set(CMAKE_CXX_STANDARD 17)

@@ -260,6 +260,23 @@ class Device:
             self._library.nanet_register_pages(self._handle, number, conversions.clop(**options), pages)
             self._memories[number] = DevicePages()
 
+    def register_dma_buf(
+        self, stream: Stream | str, fd: int, offset: int = 0, address: int = 0, **options: int | None
+    ) -> None:
+        """As `register`, over a dma-buf such as a GPU exports. Buffers then have addresses, and no views."""
+        dma_buf = ffi.new(
+            "struct nanet_dma_buf*",
+            (
+                conversions.fit("the descriptor", fd, 31),
+                conversions.fit("the offset", offset, 64),
+                conversions.fit("the address", address, 64),
+            ),
+        )
+        number = conversions.stream(stream)
+        with self._changing:
+            self._library.nanet_register_dma_buf(self._handle, number, conversions.clop(**options), dma_buf)
+            self._memories[number] = DevicePages()
+
     def register_function(self, function: Any, context: Any = ffi.NULL, **options: int | None) -> None:
         """As `nanet_register_function`. `function` is a compiled one from ctypes, and `context` from cffi.
 

@@ -44,7 +44,8 @@ enum nanet_flag {
   /// Only registers: the open and the close change nothing, the core may be down, and counters are the
   /// card's.
   NANET_INSPECT = 4,
-  NANET_THROUGH_VFIO = 8  ///< inspect through VFIO and not sysfs, though the kernel may then reset the card
+  /// Inspect through the card's driver and not sysfs. If that is VFIO, the kernel may reset the card.
+  NANET_THROUGH_VFIO = 8
 };
 
 /// A card on the PCI bus. A member is empty if there is none.
@@ -190,6 +191,18 @@ struct nanet_pages {
 /// As nanet_register, over device pages. They must stay where they are until the stream is released.
 int nanet_register_pages(nanet_device* device, int stream, const struct nanet_clop* clop,
                          const struct nanet_pages* pages);
+
+/// Memory that another driver has exported, such as a GPU's. The library does not touch it.
+struct nanet_dma_buf {
+  int fd;             ///< you may close it once the stream is registered
+  uint64_t offset;    ///< a multiple of 4 KiB, with nanet_clop_bytes from there on
+  uintptr_t address;  ///< of that place, as its user knows it; buffers' pointers count from here
+};
+
+/// As nanet_register, over a dma-buf, which stays pinned until the stream is released. A card on PCIe must be
+/// bound to the nanet driver. A simulated card or a network interface needs one that the CPU can map.
+int nanet_register_dma_buf(nanet_device* device, int stream, const struct nanet_clop* clop,
+                           const struct nanet_dma_buf* dma_buf);
 
 struct nanet_packet {
   const void* payload;  ///< only for the length of the call, and not aligned

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "board.hpp"
+#include "bus_pages.hpp"
 #include "own_fields.hpp"
 #include "software_card.hpp"
 
@@ -24,7 +25,11 @@ class Card {
 
   /// A card that is only `inspected` is never told to stop, and its failures do not last.
   Card(const Source& source, bool inspected)
-      : transport_(source.transport), software_(source.software), inspected_(inspected) {}
+      : transport_(source.transport),
+        software_(source.software),
+        lender_(source.lender),
+        through_vfio_(source.through_vfio),
+        inspected_(inspected) {}
   Card(const Card&) = delete;
   Card& operator=(const Card&) = delete;
   ~Card() { close(); }
@@ -69,6 +74,10 @@ class Card {
 
   /// Null unless it is a network interface.
   SoftwareCard* software() const { return software_; }
+
+  /// Null unless the card is bound to the project's driver.
+  Lender* lender() const { return lender_; }
+  bool through_vfio() const { return through_vfio_; }
 
   unsigned links() const { return links_; }
   unsigned boards() const { return boards_; }
@@ -187,19 +196,23 @@ class Card {
       fail("the card's core has been reset, as when its clock is lost, and has forgotten its settings");
   }
 
-  std::vector<uint64_t> map(void* memory, size_t pages, size_t page_bytes, bool contiguous) {
-    std::vector<uint64_t> addresses(pages);
-    if (const char* cause =
-            transport_.map(transport_.context, memory, pages, page_bytes, contiguous, addresses.data()))
-      refuse(NANET_NO_MEMORY, "the card cannot be given ", pages * page_bytes, " bytes of memory: ", cause);
-    return addresses;
+  /// In smaller pages than were asked for, if the memory is scattered on the bus.
+  BusPages map(void* memory, size_t bytes, nanet_page_size size, bool contiguous) {
+    const nanet_page_size mapped = lender_ ? NANET_PAGE_4K : size;
+    BusPages pages = {std::vector<uint64_t>(bytes / page_bytes_of(mapped)), mapped};
+    if (const char* cause = transport_.map(transport_.context, memory, pages.addresses.size(),
+                                           page_bytes_of(mapped), contiguous, pages.addresses.data()))
+      refuse(NANET_NO_MEMORY, "the card cannot be given ", bytes, " bytes of memory: ", cause);
+    return pages.joined(size);
   }
 
   /// Whether the card has certainly done with the memory.
   bool unmap(void* memory) {
-    const char* cause = transport_.unmap(transport_.context, memory);
-    if (cause && !failed()) failure_ = text("memory could not be taken from the card: ", cause);
-    return !failed();
+    return take_back([&] { return transport_.unmap(transport_.context, memory); });
+  }
+
+  void release_import(uint32_t handle) {
+    take_back([&] { return attempt([&] { lender_->release(handle); }); });
   }
 
   /// A card that cannot be trusted is told to write no more.
@@ -230,6 +243,14 @@ class Card {
     if (cause) fail(text("the card has stopped answering: ", cause));
   }
 
+  template <class Release>
+  bool take_back(const Release& release) {
+    if (failed() && lender_) lender_->stop_dma();  // there may be no IOMMU to stop it
+    const char* cause = release();
+    if (cause && !failed()) failure_ = text("memory could not be taken from the card: ", cause);
+    return !failed();
+  }
+
   std::string why_silent() {
     return why_core_is_silent([&](uint32_t address) { return read_unchecked(address); });
   }
@@ -257,6 +278,8 @@ class Card {
 
   nanet_transport transport_;
   SoftwareCard* software_;
+  Lender* lender_;
+  bool through_vfio_;
   bool inspected_;
   const Field& id_ = field("build.id");
   const Field& core_stops_field_ = field("board.core_stops");

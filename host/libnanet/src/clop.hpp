@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "device_pages.hpp"
+#include "dma_buf.hpp"
 #include "entry.hpp"
 
 namespace libnanet {
@@ -13,19 +14,26 @@ namespace libnanet {
 class Clop {
  public:
   Clop(Card& card, const ClopLayout& layout, const DevicePages& pages)
-      : card_(card), layout_(layout), start_(pages.address), bus_addresses_(pages.bus_addresses) {}
+      : card_(card), layout_(layout), start_(pages.address), pages_{pages.bus_addresses, layout.page_size} {}
+
+  Clop(Card& card, const ClopLayout& layout, const DmaBufPart& part)
+      : card_(card),
+        layout_(layout),
+        dma_buf_(std::in_place, card, part),
+        start_(part.given.address),
+        pages_(dma_buf_->pages()) {}
 
   Clop(Card& card, const ClopLayout& layout, std::shared_ptr<Memory> memory)
       : card_(card),
         layout_(layout),
         mapping_(std::in_place, card, std::move(memory), false),
         start_(mapping_->memory()->address()),
-        bus_addresses_(mapping_->bus_addresses()) {
+        pages_(mapping_->pages()) {
     for_each_guard([](uint8_t* from, uint8_t* to, auto&&...) { std::fill(from, to, kGuard); });
   }
 
   void start(PageTable& table) {
-    address_ = table.enter(bus_addresses_, layout_.page_size);
+    address_ = table.enter(pages_);
     post("base", address_ + layout_.data.offset);
     post("stride", layout_.data.stride);
     post("index_base", address_ + layout_.index.offset);
@@ -156,8 +164,9 @@ class Clop {
   bool stopped() const { return state_ == State::kStopped; }
   bool guarded() const { return layout_.guarded; }
   uint64_t address() const { return address_; }
-  const std::vector<uint64_t>& bus_addresses() const { return bus_addresses_; }
-  /// Null in device pages.
+  const std::vector<uint64_t>& bus_addresses() const { return pages_.addresses; }
+  bool overlaps(const DmaBufPart& part) const { return dma_buf_ && dma_buf_->part().overlaps(part); }
+  /// Null in device pages and in a dma-buf.
   std::shared_ptr<Memory> memory() const { return mapping_ ? mapping_->memory() : nullptr; }
 
   PacketFunction function;
@@ -209,8 +218,9 @@ class Clop {
   Card& card_;
   ClopLayout layout_;
   std::optional<Mapping> mapping_;
+  std::optional<DmaBuf> dma_buf_;
   uintptr_t start_;  ///< as the caller knows it
-  std::vector<uint64_t> bus_addresses_;
+  BusPages pages_;
   const Field& released_field_ = clop_field(layout_.stream, "released");
   uint64_t address_ = 0;  ///< virtual
   State state_ = State::kRunning;

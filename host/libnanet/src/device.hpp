@@ -147,29 +147,32 @@ class Device {
       refuse(NANET_BAD_FILE, folder, ": ", std::generic_category().message(cause));
   }
 
-  /// `pages` is null for memory of this process.
-  void add(int stream, const nanet_clop& options, const nanet_pages* pages, PacketFunction function = {}) {
-    check_owned();
-    card_.check_health();
-    if (pages && card_.software())
+  void add(int stream, const nanet_clop& options, PacketFunction function = {}) {
+    const ClopLayout layout(stream, options, !options.memory);
+    check_can_add(layout, layout.page_size);
+    start(stream, std::make_unique<Clop>(card_, layout, memory_for(layout, options)), function);
+  }
+
+  void add(int stream, const nanet_clop& options, const nanet_pages& pages) {
+    if (card_.software())
       refuse(NANET_BAD_ARGUMENT,
              "only a card can write another device's pages, and this is a network interface");
-    const ClopLayout layout =
-        pages ? layout_in_device_pages(stream, options) : ClopLayout(stream, options, !options.memory);
-    card_.check_has_source(stream);
-    std::unique_ptr<Clop>& added = clops_[clop_of(stream)];
-    if (added) refuse(NANET_BAD_STATE, "the ", stream_name(stream), " stream is registered already");
-    table_->find_room(layout.bytes / page_bytes_of(layout.page_size));
-    auto made = pages ? std::make_unique<Clop>(card_, layout, device_pages_for(layout, *pages))
-                      : std::make_unique<Clop>(card_, layout, memory_for(layout, options));
-    made->function = function;
-    if (card_.software()) card_.software()->prepare(stream, function);
-    added = std::move(made);
-    added->start(*table_);
-    if (!card_.has_km3link())
-      card_.post(field(stream == NANET_RAW ? "multistream.to_raw" : "multistream.to_boards"), 1);
-    if (stream == NANET_RINGS) card_.post(field("delivery.rings"), 1);
-    card_.check_alive();  // a read, so that all of this has happened when the call returns
+    const ClopLayout layout = layout_in_device_pages(stream, options);
+    check_can_add(layout, layout.page_size);
+    start(stream, std::make_unique<Clop>(card_, layout, device_pages_for(layout, pages)));
+  }
+
+  void add(int stream, const nanet_clop& options, const nanet_dma_buf& dma_buf) {
+    if (options.memory || options.memory_bytes)
+      refuse(NANET_BAD_ARGUMENT, "a CLOP lies in `memory` or in a dma-buf, and not in both");
+    const ClopLayout layout(stream, options, false);
+    check_can_add(layout, NANET_PAGE_2M);
+    const DmaBufPart part(dma_buf, layout.bytes);
+    for (const auto& other : clops_) {
+      if (other && other->overlaps(part))
+        refuse(NANET_BAD_ARGUMENT, "that part of the dma-buf overlaps one that the card has already");
+    }
+    start(stream, std::make_unique<Clop>(card_, layout, part));
   }
 
   void stop(int stream) {
@@ -281,6 +284,27 @@ class Device {
   void check_owned() const {
     if (flags_ & NANET_INSPECT)
       refuse(NANET_BAD_STATE, "the device was opened with NANET_INSPECT, for its registers");
+  }
+
+  /// Before any memory is taken. The card will see it in pages of `largest` at best.
+  void check_can_add(const ClopLayout& layout, nanet_page_size largest) const {
+    check_owned();
+    card_.check_health();
+    card_.check_has_source(layout.stream);
+    if (clops_[clop_of(layout.stream)])
+      refuse(NANET_BAD_STATE, "the ", stream_name(layout.stream), " stream is registered already");
+    table_->find_room(layout.bytes / page_bytes_of(largest));
+  }
+
+  void start(int stream, std::unique_ptr<Clop> made, PacketFunction function = {}) {
+    table_->find_room(made->bus_addresses().size());
+    made->function = function;
+    if (card_.software()) card_.software()->prepare(stream, function);
+    (clops_[clop_of(stream)] = std::move(made))->start(*table_);
+    if (!card_.has_km3link())
+      card_.post(field(stream == NANET_RAW ? "multistream.to_raw" : "multistream.to_boards"), 1);
+    if (stream == NANET_RINGS) card_.post(field("delivery.rings"), 1);
+    card_.check_alive();  // a read, so that all of this has happened when the call returns
   }
 
   /// The card's table cannot be read back, so only the program that loaded it can keep it true.

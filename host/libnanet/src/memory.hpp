@@ -7,10 +7,10 @@
 #include <memory>
 
 #include "card.hpp"
+#include "file.hpp"
 
 namespace libnanet {
 
-constexpr size_t page_bytes_of(nanet_page_size size) { return size_t{1} << NANET_PAGE_SHIFT(size); }
 constexpr size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 /// Whole, aligned pages.
@@ -19,7 +19,8 @@ class Memory {
   /// The library's own, zeroed.
   Memory(size_t bytes, nanet_page_size size) : bytes_(round_up(bytes, page_bytes_of(size))), size_(size) {
     const size_t page = page_bytes_of(size);
-    allocation_ = mmap(nullptr, bytes_ + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    allocated_bytes_ = bytes_ + page;
+    allocation_ = mmap(nullptr, allocated_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (allocation_ == MAP_FAILED) refuse(NANET_NO_MEMORY, "there is no room for ", bytes_, " bytes");
     const auto address = reinterpret_cast<uintptr_t>(allocation_);
     start_ = static_cast<uint8_t*>(allocation_) + (round_up(address, page) - address);
@@ -36,10 +37,24 @@ class Memory {
     if (!writable()) refuse(NANET_BAD_ARGUMENT, "this process cannot write the ", bytes, " bytes at ", start);
   }
 
+  /// A part of a dma-buf.
+  Memory(int descriptor, uint64_t offset, size_t bytes)
+      : allocation_(
+            mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, static_cast<off_t>(offset))),
+        allocated_bytes_(bytes),
+        start_(static_cast<uint8_t*>(allocation_)),
+        bytes_(bytes),
+        size_(NANET_PAGE_4K) {
+    if (allocation_ == MAP_FAILED) {
+      refuse(NANET_BAD_ARGUMENT,
+             "only a real card can write a dma-buf that the CPU cannot map: ", os::reason(errno));
+    }
+  }
+
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   ~Memory() {
-    if (allocation_) munmap(allocation_, bytes_ + page_bytes_of(size_));
+    if (allocation_) munmap(allocation_, allocated_bytes_);
   }
 
   /// What the card might yet write must never be used for anything else.
@@ -68,6 +83,7 @@ class Memory {
   }
 
   void* allocation_ = nullptr;
+  size_t allocated_bytes_ = 0;
   uint8_t* start_ = nullptr;
   size_t bytes_;
   nanet_page_size size_;
@@ -79,8 +95,7 @@ class Mapping {
   Mapping(Card& card, std::shared_ptr<Memory> memory, bool contiguous)
       : card_(card),
         memory_(std::move(memory)),
-        bus_addresses_(
-            card.map(memory_->start(), memory_->pages(), page_bytes_of(memory_->page_size()), contiguous)) {}
+        pages_(card.map(memory_->start(), memory_->bytes(), memory_->page_size(), contiguous)) {}
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping() {
@@ -88,12 +103,13 @@ class Mapping {
   }
 
   const std::shared_ptr<Memory>& memory() const { return memory_; }
-  const std::vector<uint64_t>& bus_addresses() const { return bus_addresses_; }
+  const BusPages& pages() const { return pages_; }
+  const std::vector<uint64_t>& bus_addresses() const { return pages_.addresses; }
 
  private:
   Card& card_;
   std::shared_ptr<Memory> memory_;
-  std::vector<uint64_t> bus_addresses_;
+  BusPages pages_;
 };
 
 /// The card's virtual addresses. It knows only bus addresses, so the pages need not be this process's.
@@ -121,7 +137,8 @@ class PageTable {
   }
 
   /// Returns the virtual address.
-  uint64_t enter(const std::vector<uint64_t>& bus_addresses, nanet_page_size size) {
+  uint64_t enter(const BusPages& pages) {
+    const auto& [bus_addresses, size] = pages;
     const size_t first = find_room(bus_addresses.size());
     regions_[first] = bus_addresses.size();
     for (size_t page = 0; page < bus_addresses.size(); ++page)

@@ -148,18 +148,26 @@ int nanet_clop_bytes(int stream, const nanet_clop* clop, size_t* bytes) {
 }
 
 int nanet_register(nanet_device* device, int stream, const nanet_clop* clop) {
-  return with(device, [&](Device& open) { open.add(stream, clop ? *clop : nanet_clop{}, nullptr); });
+  return with(device, [&](Device& open) { open.add(stream, clop ? *clop : nanet_clop{}); });
 }
 
 int nanet_register_pages(nanet_device* device, int stream, const nanet_clop* clop, const nanet_pages* pages) {
-  return with(device,
-              [&](Device& open) { open.add(stream, clop ? *clop : nanet_clop{}, not_null(pages, "pages")); });
+  return with(device, [&](Device& open) {
+    open.add(stream, clop ? *clop : nanet_clop{}, *not_null(pages, "pages"));
+  });
+}
+
+int nanet_register_dma_buf(nanet_device* device, int stream, const nanet_clop* clop,
+                           const nanet_dma_buf* dma_buf) {
+  return with(device, [&](Device& open) {
+    open.add(stream, clop ? *clop : nanet_clop{}, *not_null(dma_buf, "dma_buf"));
+  });
 }
 
 int nanet_register_function(nanet_device* device, nanet_packet_function function, void* context,
                             const nanet_clop* clop) {
   return with(device, [&](Device& open) {
-    open.add(NANET_RAW, clop ? *clop : nanet_clop{}, nullptr, {not_null(function, "function"), context});
+    open.add(NANET_RAW, clop ? *clop : nanet_clop{}, PacketFunction{not_null(function, "function"), context});
   });
 }
 
@@ -196,7 +204,7 @@ int nanet_lease_memory(nanet_device* device, int stream, nanet_lease* lease) {
   return with(device, [&](Device& open) {
     not_null(lease, "lease");
     const std::shared_ptr<Memory> memory = open.clop(stream).memory();
-    if (!memory) refuse(NANET_BAD_STATE, "device pages are not memory of this process");
+    if (!memory) refuse(NANET_BAD_STATE, "device pages and dma-bufs are not memory of this process");
     *lease = {memory->start(), memory->bytes(), Registry<Memory>::instance().add(memory)};
   });
 }

@@ -1,4 +1,5 @@
-// A card on PCIe behind the transport interface: through VFIO, or for its registers alone, through sysfs.
+// A card on PCIe behind the transport interface: through VFIO or the project's driver, or for its registers
+// alone, through sysfs.
 #pragma once
 
 #include <chrono>
@@ -6,7 +7,9 @@
 #include <thread>
 
 #include "board.hpp"
+#include "kernel_driver.hpp"
 #include "pci_address.hpp"
+#include "software_card.hpp"
 #include "vfio/device.hpp"
 #include "vfio/window.hpp"
 
@@ -38,7 +41,7 @@ inline std::string spelt(uint32_t id) {
   return both;
 }
 
-/// `Access` is a vfio::Device or a vfio::Window, which the transport then owns.
+/// `Access` is a vfio::Device, a KernelDriver or a vfio::Window, which the transport then owns.
 template <class Access>
 nanet_transport registers_of(std::unique_ptr<Access> access) {
   static constexpr const char* kNoDma = "only its registers are open";
@@ -64,7 +67,8 @@ inline void map(vfio::Device& device, void* memory, size_t pages, size_t page_by
   for (size_t page = 0; page < pages; ++page) addresses[page] = start + page * page_bytes;
 }
 
-inline void wait(const vfio::Device& device, uint64_t& nanoseconds) {
+template <class Access>
+void wait(const Access& device, uint64_t& nanoseconds) {
   const Clock::time_point start = Clock::now();
   const auto passed = [&]() -> uint64_t { return std::chrono::nanoseconds(Clock::now() - start).count(); };
   if (nanoseconds >= kShortestSleepNs) {
@@ -76,30 +80,66 @@ inline void wait(const vfio::Device& device, uint64_t& nanoseconds) {
   nanoseconds -= std::min(nanoseconds, passed());
 }
 
-inline nanet_transport through_vfio(const vfio::Function& function) {
-  auto device = std::make_unique<vfio::Device>(function);
-  device->enable_msi();
-  // If the core stays down, it is for the library to say why.
+/// With registers and interrupts. If the core stays down, it is for the library to say why.
+template <class Access>
+nanet_transport started(std::unique_ptr<Access> access) {
   const Field& running = field("board.status.core_running");
   const Clock::time_point give_up = Clock::now() + kCoreStart;
-  while (!(device->registers().read(running.address) & running.placed(1)) && Clock::now() < give_up)
+  while (!(access->registers().read(running.address) & running.placed(1)) && Clock::now() < give_up)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
 
-  nanet_transport transport = registers_of(std::move(device));
-  transport.map = [](void* self, void* memory, size_t pages, size_t page_bytes, int, uint64_t* addresses) {
-    return attempt([&] { map(*static_cast<vfio::Device*>(self), memory, pages, page_bytes, addresses); });
-  };
-  transport.unmap = [](void* self, void* memory) {
-    return attempt([&] { static_cast<vfio::Device*>(self)->iommu().unmap(memory); });
-  };
+  nanet_transport transport = registers_of(std::move(access));
   transport.wait = [](void* self, uint64_t* nanoseconds) {
-    return attempt([&] { wait(*static_cast<vfio::Device*>(self), *nanoseconds); });
+    return attempt([&] { wait(*static_cast<Access*>(self), *nanoseconds); });
   };
   return transport;
 }
 
+inline Source through_vfio(const vfio::Function& function) {
+  auto device = std::make_unique<vfio::Device>(function);
+  device->enable_msi();
+  Source source = {started(std::move(device))};
+  source.through_vfio = true;
+  source.transport.map = [](void* self, void* memory, size_t pages, size_t page_bytes, int,
+                            uint64_t* addresses) {
+    return attempt([&] { map(*static_cast<vfio::Device*>(self), memory, pages, page_bytes, addresses); });
+  };
+  source.transport.unmap = [](void* self, void* memory) {
+    return attempt([&] { static_cast<vfio::Device*>(self)->iommu().unmap(memory); });
+  };
+  return source;
+}
+
+inline Source through_driver(const vfio::Function& function) {
+  Source source = {started(std::make_unique<KernelDriver>(function))};
+  source.lender = static_cast<KernelDriver*>(source.transport.context);
+  source.transport.map = [](void* self, void* memory, size_t pages, size_t page_bytes, int contiguous,
+                            uint64_t* addresses) {
+    return attempt(
+        [&] { static_cast<KernelDriver*>(self)->map(memory, pages * page_bytes, contiguous, addresses); });
+  };
+  source.transport.unmap = [](void* self, void* memory) {
+    return attempt([&] { static_cast<KernelDriver*>(self)->unmap(memory); });
+  };
+  return source;
+}
+
+inline bool has_our_driver(const vfio::Function& function) {
+  return function.driver() == KernelDriver::kName;
+}
+
+/// The first thing that would stop a program from taking the card.
+inline void check_ready(const vfio::Function& function) {
+  if (has_our_driver(function)) return;
+  try {
+    function.check_ready();
+  } catch (const vfio::Failure& failure) {
+    vfio::fail(failure.what(), ". Or install the nanet driver");
+  }
+}
+
 /// The IDs come from sysfs, so a device of another kind is never touched.
-inline nanet_transport open(const std::string& address, unsigned flags) {
+inline Source open(const std::string& address, unsigned flags) {
   const vfio::Function function(address, system_root());
   try {
     function.check_present();
@@ -108,7 +148,11 @@ inline nanet_transport open(const std::string& address, unsigned flags) {
              spelt(wanted_id()), "; `nanet info` lists the cards, and NANET_PCI_ID gives a site's own IDs");
     }
     const bool looks = (flags & NANET_INSPECT) && !(flags & NANET_THROUGH_VFIO);
-    return looks ? registers_of(std::make_unique<vfio::Window>(function)) : through_vfio(function);
+    // The driver resets nothing, so it serves those who may not use sysfs.
+    if (has_our_driver(function) && !(looks && geteuid() == 0)) return through_driver(function);
+    if (looks) return {registers_of(std::make_unique<vfio::Window>(function))};
+    check_ready(function);
+    return through_vfio(function);
   } catch (const vfio::Failure& failure) {
     refuse(NANET_NO_CARD, failure.what());
   }
@@ -120,7 +164,7 @@ inline std::vector<nanet_found> find_cards() {
   for (const std::string& address : vfio::Function::all(system_root())) {
     const vfio::Function function(address, system_root());
     if (function.id() != wanted) continue;
-    const char* obstacle = attempt([&] { function.check_ready(); });
+    const char* obstacle = attempt([&] { check_ready(function); });
     nanet_found& card = cards.emplace_back();
     std::snprintf(card.address, sizeof card.address, "%s", address.c_str());
     std::snprintf(card.driver, sizeof card.driver, "%s", function.driver().c_str());

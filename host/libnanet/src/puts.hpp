@@ -20,7 +20,7 @@ class Puts {
         clops_(clops),
         ring_(card, std::make_shared<Memory>(kRingBytes, NANET_PAGE_4K), false),
         allowed_(card.get(field("put.receiver.told")) + NANET_MAX_RECEIVED) {
-    card.post(field("put.ring"), table.enter(ring_.bus_addresses(), NANET_PAGE_4K));
+    card.post(field("put.ring"), table.enter(ring_.pages()));
     card.post(allowed_field_, allowed_);
     card.post(field("put.run"), 1);
   }

@@ -48,8 +48,14 @@ class Regions {
     table_.find_room(memory->pages());
     const uint64_t ticket = new_ticket();
     Region& region = regions_.try_emplace(ticket, card_, memory, bytes).first->second;
+    try {
+      table_.find_room(region.mapping.bus_addresses().size());  // its pages may have come out smaller
+    } catch (const Error&) {
+      regions_.erase(ticket);
+      throw;
+    }
     region.key = key;
-    region.address = table_.enter(region.mapping.bus_addresses(), memory->page_size());
+    region.address = table_.enter(region.mapping.pages());
     if (exposed) load(region, true);
     return {memory->start(), bytes, key, ticket};
   }

@@ -15,7 +15,7 @@ class Sender {
       : card_(card), mapping_(card, std::make_shared<Memory>(kRingBytes + kPayloadBytes, kPageSize), false) {}
 
   void start(PageTable& table) {
-    address_ = table.enter(mapping_.bus_addresses(), kPageSize);
+    address_ = table.enter(mapping_.pages());
     card_.post(field("transmit.ring"), address_);
     card_.post(field("transmit.ring_bits"), kRingBits);
     card_.post(posted_field_, 0);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "fields.hpp"
+#include "lender.hpp"
 
 namespace libnanet {
 
@@ -46,6 +47,8 @@ class SoftwareCard {
 struct Source {
   nanet_transport transport;
   SoftwareCard* software = nullptr;  ///< the transport owns it
+  Lender* lender = nullptr;          ///< likewise
+  bool through_vfio = false;
 };
 
 Source open_nic(const nanet_nic_options& options, unsigned flags);

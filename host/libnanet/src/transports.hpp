@@ -14,7 +14,7 @@
 #include "pci_transport.hpp"
 #else
 namespace libnanet::pci {
-inline nanet_transport open(const std::string& address, unsigned /*flags*/) {
+inline Source open(const std::string& address, unsigned /*flags*/) {
   refuse(NANET_NO_CARD, address, " is a PCI address, and this library was built without Linux's VFIO");
 }
 inline std::vector<nanet_found> find_cards() { return {}; }
@@ -59,15 +59,15 @@ inline Source open_interface(const std::string& name, unsigned flags) {
   return open_nic(options, flags);
 }
 
-inline nanet_transport open_transport(const std::string& name, unsigned flags) {
+inline Source open_card(const std::string& name, unsigned flags) {
   constexpr std::string_view kEngine = "sim:";
   if (name.rfind(kEngine, 0) == 0 && name.find(',') != name.npos &&
       name.find_first_not_of("0123456789,", kEngine.size()) == name.npos) {
     const std::string first = from_environment("NANET_DEVICE");
     if (first.rfind(kEngine, 0) != 0) refuse(NANET_NO_CARD, kNoTorus);
-    return open_engine(first.substr(kEngine.size()), name.substr(kEngine.size()));
+    return {open_engine(first.substr(kEngine.size()), name.substr(kEngine.size()))};
   }
-  if (name.rfind(kEngine, 0) == 0) return open_engine(name.substr(kEngine.size()));
+  if (name.rfind(kEngine, 0) == 0) return {open_engine(name.substr(kEngine.size()))};
   if (const auto address = pci_address(name)) return pci::open(*address, flags);
   if (name.empty())
     refuse(NANET_NO_CARD, "no device is named; name one, set NANET_DEVICE, or run under `nanet simulate`");
@@ -80,7 +80,7 @@ inline Source open_source(const char* given, unsigned flags) {
   constexpr std::string_view kInterface = "nic:";
   const std::string name = given ? given : from_environment("NANET_DEVICE");
   if (name.rfind(kInterface, 0) == 0) return open_interface(name.substr(kInterface.size()), flags);
-  return {open_transport(name, flags)};
+  return open_card(name, flags);
 }
 
 inline void check_transport(const nanet_transport& transport) {

@@ -91,8 +91,8 @@ class Function {
   }
 
   /// Such as "process 812 (nanet)". Another user's are hidden, except from root.
-  std::string holder() const {
-    const fs::path node = group_node();
+  std::string holder() const { return holder(group_node()); }
+  std::string holder(const fs::path& node) const {
     for (const std::string& pid : names_in(root_ / "proc")) {
       if (pid.find_first_not_of("0123456789") != pid.npos) continue;
       const fs::path process = root_ / "proc" / pid;
