@@ -32,7 +32,7 @@ TESTED_ON_HOST := engine_csim_x1 engine_csim_x4 nanet nanet_offload nanet_trista
 TESTED_ON_HOST += nanet_offload_sanitized nanet_gpu_stand_in
 DE5NET = integration/de5net/command.py --build '$(BUILD)'
 
-.PHONY: FORCE gpu de5net program help setup demo csim rtl cosim check report tested-engines test test-slow test-fresh test-vfio soak lint format clean
+.PHONY: FORCE gpu de5net program help setup demo csim rtl cosim check report tested-engines test test-slow test-fresh test-vfio test-driver soak lint format clean
 .DEFAULT_GOAL := help
 
 help: ## List the targets
@@ -137,8 +137,12 @@ test-fresh: .venv/.base ## Run the README's commands in a bare Debian root; need
 	tests/fresh/run '$(BUILD)'
 
 test-vfio: .venv/.base ## Run the VFIO layer in a QEMU guest; downloads a kernel, and is not part of `make test`
-	scripts/install-packages vfio
+	scripts/install-packages guest
 	tests/vfio/run $(BUILD)
+
+test-driver: .venv/.base ## Run the Linux driver in a QEMU guest, on the simulated card; downloads a kernel, and is not part of `make test`
+	scripts/install-packages guest
+	tests/driver/run $(BUILD)
 
 soak: $(BUILD)/dev/build.ninja ## Run more seeds and longer bursts of what those two check
 	pytest -n $(JOBS) -m soak

@@ -151,6 +151,11 @@ NANET_SIM_API void nanet_sim_transport(Engine* engine, nanet_transport* transpor
   *transport = engine->transport(nanet_sim_close);
 }
 
+/// `engine` may be a transport's context.
+NANET_SIM_API void nanet_sim_use_bus(Engine* engine, const nanet::sim::OutsideBus* bus) {
+  engine->memory.outside = *bus;
+}
+
 NANET_SIM_API const char* nanet_sim_access(Engine* engine, uint32_t address, uint32_t* word, bool write) {
   return attempt([&] { *word = engine->access(address, *word, write); });
 }

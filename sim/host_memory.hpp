@@ -12,6 +12,7 @@
 #include <string>
 
 #include "common/memory_port.hpp"
+#include "outside_bus.hpp"
 
 namespace nanet {
 namespace sim {
@@ -33,6 +34,7 @@ class HostMemory {
 
   bool interrupted = false;
   PortTraffic traffic = {};
+  OutsideBus outside = {};  ///< if it is set, it takes the place of the pages
 
   void map(void* memory, size_t pages, size_t page_bytes, bool contiguous, uint64_t* bus_addresses) {
     if (page_bytes == 0 || page_bytes > kSlotBytes || (page_bytes & (page_bytes - 1)) != 0 ||
@@ -103,6 +105,20 @@ class HostMemory {
     return offset + bytes <= page->second.size ? page->second.bytes + offset : nullptr;
   }
 
+  void store(uint64_t address, const void* bytes, size_t count, bool interrupt) const {
+    if (outside.write != nullptr) return outside.write(outside.context, address, bytes, count, interrupt);
+    uint8_t* const place = find(address, count);
+    if (place == nullptr) fail("write", address, "is outside the memory that is mapped");
+    std::memcpy(place, bytes, count);
+  }
+
+  bool load(uint64_t address, void* line) const {
+    if (outside.read != nullptr) return outside.read(outside.context, address, line, kLineBytes);
+    const uint8_t* const place = find(address, kLineBytes);
+    if (place != nullptr) std::memcpy(line, place, kLineBytes);
+    return place != nullptr;
+  }
+
   [[noreturn]] static void fail(const std::string& access, uint64_t address, const char* fault) {
     std::ostringstream text;
     text << "the card's " << access << " at bus address 0x" << std::hex << address << " " << fault;
@@ -123,14 +139,12 @@ class HostMemory {
       check_burst("write", burst_address_, burst_left_, 4, kMaxWriteBytes);
     }
     const unsigned bytes = burst_left_ < kLineBytes ? burst_left_ : kLineBytes;
-    uint8_t* const place = find(burst_address_, bytes);
-    if (place == nullptr) fail("write", burst_address_, "is outside the memory that is mapped");
     if (line.last != (bytes == burst_left_)) fail("write", burst_address_, "has the wrong length");
 
     uint64_t lanes[kLanes];
     for (unsigned lane = 0; lane < kLanes; ++lane)
       lanes[lane] = ap_uint<64>(line.data >> 64 * lane).to_uint64();
-    std::memcpy(place, lanes, bytes);
+    store(burst_address_, lanes, bytes, line.last && line.interrupt);
     burst_address_ += bytes;
     burst_left_ -= bytes;
     ++lines_written_;
@@ -143,14 +157,13 @@ class HostMemory {
 
   void answer(hls::stream<MemoryLine>& lines, uint64_t cycle) {
     PendingRead& read = pending_.front();
-    const uint8_t* const place = find(read.address, kLineBytes);
     unsigned long long lanes[kLanes] = {};
-    if (place != nullptr) std::memcpy(lanes, place, kLineBytes);
+    const bool found = load(read.address, lanes);
     Line data = 0;
     for (unsigned lane = 0; lane < kLanes; ++lane) data |= Line(lanes[lane]) << 64 * lane;
     read.address += kLineBytes;
     read.bytes -= kLineBytes;
-    lines.write({data, read.bytes == 0, place == nullptr});
+    lines.write({data, read.bytes == 0, !found});
     if (read.bytes == 0) pending_.pop_front();
     traffic.bytes_read += kLineBytes;
     traffic.last_read = cycle;

@@ -119,9 +119,9 @@ def test(card: Device, plan: Plan) -> Result:
 
 
 def interrupts_received(address: str) -> int:
-    """By the kernel, from a card that is open through VFIO."""
+    """By the kernel, from a card that is open through VFIO, or is bound to the nanet driver."""
     table = Path(os.environ.get("NANET_SYSROOT") or "/", "proc/interrupts").read_text(errors="replace")
-    name = rf"vfio-msi\[0\]\([0-9a-f:]*{re.escape(address.lower())}\)"
+    name = rf"(?:vfio-msi\[0\]\(|nanet-)[0-9a-f:]*{re.escape(address.lower())}"
     counts = re.search(rf"^ *\d+:((?: +\d+(?= ))+) .*{name}", table, re.MULTILINE)
     return sum(map(int, counts[1].split())) if counts else 0
 
