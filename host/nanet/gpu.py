@@ -13,6 +13,7 @@ from nanet.binding.buffers import Buffer, OwnBuffer, Struct, new_struct
 from nanet.binding.conversions import FilePath, output
 from nanet.binding.headers import C, ffi
 from nanet.binding.library import DeviceError, Status, Stream
+from nanet.device import Device
 from nanet.errors import NanetError
 from nanet.offload import OWN_DECODER, Offload
 from nanet.shape import NA62
@@ -62,13 +63,14 @@ class Gpu:
         self._library = load(library_path)
         self._handle = output("nanet_gpu*", self._library.nanet_gpu_open, like.handle, options)
         self._in_flight: deque[Buffer | None] = deque()
+        self._device_clops: list[range] = []
         self._close = weakref.finalize(self, self._library.nanet_gpu_close, self._handle)
         name = ffi.new("char[]", 256)
         self._library.nanet_gpu_read_name(self._handle, name, len(name))
         self.name: str = ffi.string(name).decode(errors="replace")
 
     def close(self) -> None:
-        """Release the streams in its pinned memory first, and keep no view of their buffers."""
+        """Release the streams in its memory first, and keep no view of their buffers."""
         self._close()
 
     def __enter__(self) -> Self:
@@ -84,9 +86,17 @@ class Gpu:
         # The memory holds this object, whose close would free it.
         return ffi.buffer(ffi.gc(clop.memory, lambda _: self), clop.memory_bytes)
 
+    def register(self, card: Device, stream: Stream | str, **options: int | None) -> None:
+        """As `card.register`, with the CLOP in the GPU's own memory. Its buffers can only be submitted."""
+        clop, dma_buf = conversions.clop(**options), ffi.new("struct nanet_dma_buf*")
+        self._library.nanet_gpu_allocate_clop(self._handle, conversions.stream(stream), clop, dma_buf)
+        self._device_clops.append(range(dma_buf.address, dma_buf.address + os.fstat(dma_buf.fd).st_size))
+        options["page_bytes"] = clop.page_bytes
+        card.register_dma_buf(stream, dma_buf.fd, dma_buf.offset, dma_buf.address, **options)
+
     def submit(self, buffer: Buffer | None) -> None:
         """None ends the burst. Give a buffer back only once it has been collected."""
-        self._library.nanet_gpu_submit(self._handle, buffer.as_struct() if buffer else ffi.NULL)
+        self._library.nanet_gpu_submit(self._handle, self._struct_of(buffer) if buffer else ffi.NULL)
         self._in_flight.append(buffer)
 
     def collect(self) -> Results | None:
@@ -109,8 +119,17 @@ class Gpu:
     def counters(self) -> dict[str, int]:
         return conversions.counters(self._library.nanet_gpu_read_counters, self._handle)
 
+    def _struct_of(self, buffer: Buffer) -> Struct:
+        in_gpu = any(buffer.address in clop for clop in self._device_clops)
+        return buffer.as_device_struct() if in_gpu else buffer.as_struct()
+
     def _collect(self, events: Struct, rings: Struct) -> bool:
-        if self._library.nanet_gpu_collect(self._handle, events, rings) == library.Status.END:
-            return False
+        try:
+            if self._library.nanet_gpu_collect(self._handle, events, rings) == library.Status.END:
+                return False
+        except DeviceError as error:
+            if error.status == Status.BAD_ARGUMENT:  # the buffer was damaged, and is done with
+                self._in_flight.popleft()
+            raise
         self._in_flight.popleft()
         return True

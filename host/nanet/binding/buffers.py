@@ -122,6 +122,11 @@ class Buffer:
         self._view(self.address, 0)
         return self._filled
 
+    def as_device_struct(self) -> Struct:
+        """For a call that reads the records where they lie, on another device."""
+        self._require_held()
+        return self._filled
+
     def give_back(self) -> None:
         self._held = False
         self._give_back(self._filled)
@@ -217,9 +222,12 @@ class Buffer:
             names = self.stream.name.lower(), stream.name.lower()
             raise DeviceError(Status.BAD_STATE, "this buffer is of the {} stream, not of {}".format(*names))
 
-    def _view(self, address: int, size: int) -> Bytes:
+    def _require_held(self) -> None:
         if not self._held:
             raise DeviceError(Status.BAD_STATE, "that buffer has been given back")
+
+    def _view(self, address: int, size: int) -> Bytes:
+        self._require_held()
         if isinstance(self._memory, DevicePages):
             raise DeviceError(Status.BAD_STATE, "that buffer is in another device's memory")
         start = address - self._memory.address

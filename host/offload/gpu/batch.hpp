@@ -49,6 +49,7 @@ struct BatchTally {
   Board board[kBoards];
   unsigned late_fragment, truncated;
   unsigned events, event_bytes;
+  unsigned damaged_events;        ///< in a buffer in the GPU's memory, which is then left alone
   unsigned merged;                ///< fragments, which are the first in time order
   unsigned long long closed_end;  ///< in fine units after the origin
   unsigned carried, carried_words;

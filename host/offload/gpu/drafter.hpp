@@ -29,17 +29,16 @@ class Drafter {
       : settings_(settings), counters_(counters), cutters_{cutter(0), cutter(1), cutter(2), cutter(3)} {}
 
   /// If the GPU is `crowded`, it waits for no board.
-  MergePlan draft(const nanet_buffer& raw, bool crowded, const Sheet& sheet) {
-    raw_ = bytes_of(raw);
+  MergePlan draft(const nanet_buffer& outlines, RawReader& buffer, bool crowded, const Sheet& sheet) {
     sheet_ = sheet;
     plan_ = {};
     plan_.fragments = plan_.carried = carried_;
-    for (const Arrival& arrival : arrivals_.of(raw)) receive(arrival);
-    if (ends_burst(raw)) {
+    for (const Arrival& arrival : arrivals_.of(outlines)) receive(arrival, buffer);
+    if (ends_burst(outlines)) {
       for (PacketCutter& each : cutters_) each.begin_burst();
       dispatcher_.end_burst();
     }
-    for (PacketCutter& each : cutters_) each.keep_pieces();
+    keep_pieces(buffer);
     if (crowded) cut_short();
 
     plan_.origin = closed_end_;
@@ -78,13 +77,28 @@ class Drafter {
  private:
   PacketCutter cutter(unsigned board) { return {board, settings_, counters_.board[board]}; }
 
-  void receive(const Arrival& arrival) {
+  void receive(const Arrival& arrival, RawReader& buffer) {
     dispatcher_.pass_time(arrival.time);
     const unsigned board = settings_.board_at(arrival.port, arrival.sender);
     counters_.other_datagrams += board == kBoards;
     if (board == kBoards) return;
-    cutters_[board].receive(arrival.payload, arrival.bytes, dispatcher_.now(),
+    cutters_[board].receive(Outline::with_payload(arrival.payload), buffer, dispatcher_.now(),
                             [&](const merger::Batch& batch) { dispatcher_.take(board, batch); });
+  }
+
+  /// Those that the planner still holds, since the buffer will be given back. They are read in one go.
+  void keep_pieces(RawReader& buffer) {
+    std::vector<Piece*> held;
+    for (PacketCutter& each : cutters_) each.list_pieces_in_buffer(held);
+    if (held.empty()) return;
+    uint32_t from = UINT32_MAX, to = 0;
+    for (const Piece* piece : held)
+      from = least(from, piece->offset), to = most(to, piece->offset + 4 * piece->words);
+    const uint8_t* bytes = buffer.read(from, to - from);
+    for (Piece* piece : held) {
+      const uint8_t* first = bytes + (piece->offset - from);
+      piece->kept.assign(first, first + size_t{4} * piece->words);
+    }
   }
 
   void drop(unsigned board, const Piece& piece) {
@@ -99,7 +113,7 @@ class Drafter {
     if (piece.fragments == 0) return;
     uint32_t word = sheet_.kept_word + plan_.kept_words;
     if (piece.kept.empty()) {
-      word = sheet_.buffer_word + static_cast<uint32_t>(piece.body - raw_) / 4;
+      word = sheet_.buffer_word + piece.offset / 4;
     } else {
       memcpy(sheet_.kept + plan_.kept_words, piece.kept.data(), piece.kept.size());
       plan_.kept_words += piece.words;
@@ -136,7 +150,6 @@ class Drafter {
   Moment closed_end_ = 0;  ///< of the last event that closed
   uint32_t carried_ = 0;
 
-  const uint8_t* raw_ = nullptr;
   Sheet sheet_ = {};
   MergePlan plan_ = {};
 };

@@ -24,6 +24,8 @@ struct MergeJob {
   const Hole* holes;
   const bool* masked;  ///< by channel
   const uint32_t* words;
+  const uint32_t* buffer;  ///< stands for `buffer_words` of those, from `buffer_word` on
+  uint32_t buffer_word, buffer_words;
   Fragment* fragments;
   uint64_t *unsorted_keys, *keys;
   uint32_t *unsorted_order, *order;
@@ -34,6 +36,10 @@ struct MergeJob {
   Fragment* next_fragments;  ///< the next batch's, for those that cannot be merged yet
   uint32_t* next_words;
   BatchTally* tally;
+
+  __device__ const uint32_t* word_at(uint32_t word) const {
+    return word - buffer_word < buffer_words ? buffer + (word - buffer_word) : words + word;
+  }
 
   /// Dropped fragments sort last.
   __device__ uint64_t dropped_key() const { return uint64_t{1} << (plan.key_bits - 1); }
@@ -48,9 +54,10 @@ struct MergeJob {
 
   template <class Visit>
   __device__ void each_kept_hit(const Fragment& fragment, const Visit& visit) const {
-    const unsigned hits = FragmentHeader{words[fragment.word]}.hits();
+    const uint32_t* first = word_at(fragment.word);
+    const unsigned hits = FragmentHeader{*first}.hits();
     for (unsigned hit = 0; hit < hits; ++hit) {
-      const uint32_t word = words[fragment.word + 1 + hit / mgp::kHitsPerWord];
+      const uint32_t word = first[1 + hit / mgp::kHitsPerWord];
       const unsigned channel = fragment.board * kChannelsPerBoard + channel_in(word, hit % mgp::kHitsPerWord);
       if (!masked[channel]) visit(channel);
     }
@@ -62,7 +69,7 @@ static __global__ void list_fragments(MergeJob job) {
   if (thread_number() >= job.plan.slices) return;
   const SlicePlan slice = job.slices[thread_number()];
   for (uint32_t found = 0, word = slice.word; found < slice.fragments; ++found) {
-    const FragmentHeader header = {job.words[word]};
+    const FragmentHeader header = {*job.word_at(word)};
     job.fragments[slice.first_fragment + found] = {slice.base + (header.after_base() >> kFineShift), word,
                                                    static_cast<uint8_t>(slice.board), 0, false};
     word += header.words();
@@ -78,7 +85,7 @@ static __global__ void make_keys(MergeJob job) {
   if (number >= job.plan.carried) {
     unsigned kept = 0;
     job.each_kept_hit(fragment, [&](unsigned /*channel*/) { ++kept; });
-    const unsigned hits = FragmentHeader{job.words[fragment.word]}.hits();
+    const unsigned hits = FragmentHeader{*job.word_at(fragment.word)}.hits();
     const bool emptied = kept == 0 && hits != 0;
     const bool late = !emptied && earlier(fragment.time, job.plan.origin);
     count(job.tally->board[fragment.board].masked_hit, hits - kept);
@@ -156,7 +163,7 @@ __device__ inline void write_event(const MergeJob& job, uint32_t first) {
 
 __device__ inline void carry_over(const MergeJob& job, uint32_t place) {
   Fragment fragment = job.fragments[job.order[place]];
-  const uint32_t* from = job.words + fragment.word;
+  const uint32_t* from = job.word_at(fragment.word);
   const unsigned words = FragmentHeader{*from}.words();
   fragment.word = atomicAdd(&job.tally->carried_words, words);
   for (unsigned word = 0; word < words; ++word) job.next_words[fragment.word + word] = from[word];

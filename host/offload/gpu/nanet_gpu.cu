@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "device_clop.hpp"
 #include "entry.hpp"
 #include "memory.hpp"
 #include "pipeline.hpp"
@@ -35,9 +36,23 @@ struct Gpu {
   Gpu(const nanet_gpu_options& options, const MergerSettings& settings, const RingTables& tables)
       : device(static_cast<int>(options.device)), pipeline(options, settings, tables) {}
 
+  void submit(const nanet_buffer& buffer) {
+    const auto has_it = [&](const DeviceClop& clop) { return clop.holds(buffer.data, 0); };
+    const auto clop = std::find_if(device_clops.begin(), device_clops.end(), has_it);
+    if (clop == device_clops.end()) return pipeline.submit(buffer, false);
+    const auto lies_in_it = [&](const void* part, uint64_t bytes) {
+      return clop->holds(part, bytes) && reinterpret_cast<uintptr_t>(part) % NANET_ALIGNMENT == 0;
+    };
+    if (!lies_in_it(buffer.data, buffer.bytes) || !lies_in_it(buffer.index, uint64_t{4} * buffer.records))
+      refuse(NANET_BAD_ARGUMENT, "the buffer or its index does not lie in its CLOP as the card puts it");
+    clop->flush_writes();
+    pipeline.submit(buffer, true);
+  }
+
   std::mutex turn;
   int device;
   std::list<PinnedClop> clops;
+  std::list<DeviceClop> device_clops;
   Pipeline pipeline;
 };
 
@@ -137,8 +152,20 @@ int nanet_gpu_pin_clop(nanet_gpu* gpu, int stream, nanet_clop* clop) {
   });
 }
 
+int nanet_gpu_allocate_clop(nanet_gpu* gpu, int stream, nanet_clop* clop, nanet_dma_buf* dma_buf) {
+  return with(gpu, [&](Gpu& open) {
+    nanet_clop paged = *not_null(clop, "clop");
+    if (paged.page_bytes == 0) paged.page_bytes = DeviceClop::kPageBytes;
+    size_t bytes = 0;
+    pass_on(nanet_clop_bytes(stream, &paged, &bytes), nanet_error);
+    not_null(dma_buf, "dma_buf");
+    *dma_buf = open.device_clops.emplace_back(open.device, bytes).dma_buf();
+    *clop = paged;
+  });
+}
+
 int nanet_gpu_submit(nanet_gpu* gpu, const nanet_buffer* buffer) {
-  return with(gpu, [&](Gpu& open) { open.pipeline.submit(buffer ? *buffer : open.pipeline.end_of_burst()); });
+  return with(gpu, [&](Gpu& open) { open.submit(buffer ? *buffer : open.pipeline.end_of_burst()); });
 }
 
 int nanet_gpu_collect(nanet_gpu* gpu, nanet_buffer* events, nanet_buffer* rings) {

@@ -1,11 +1,12 @@
-// One board's packets, cut into the pieces that the planner rules on. It reads the fragments' first words
-// only.
+// One board's packets, cut into the pieces that the planner rules on. A sound packet's outline
+// is enough for that.
 #pragma once
 
 #include <deque>
 #include <vector>
 
 #include "packet_judge.hpp"
+#include "raw_reader.hpp"
 #include "settings.hpp"
 
 namespace offload::gpu {
@@ -16,10 +17,10 @@ struct Piece {
   unsigned flags;
   unsigned card_words;
   unsigned fragments = 0;
-  Instant base = 0;  ///< with the board's offset
-  const uint8_t* body = nullptr;
+  Instant base = 0;     ///< with the board's offset
+  uint32_t offset = 0;  ///< in its buffer
   unsigned words = 0;
-  std::vector<uint8_t> kept = {};  ///< the body, once its buffer has gone
+  std::vector<uint8_t> kept = {};  ///< its words, once its buffer has gone
 };
 
 class PacketCutter {
@@ -35,9 +36,9 @@ class PacketCutter {
 
   /// `deliver` gets each piece as a batch.
   template <class Deliver>
-  void receive(const uint8_t* payload, unsigned bytes, Cycle now, const Deliver& deliver) {
-    Packet packet(payload, bytes, board_);
-    const Stretch whole = packet.fault == mgp::Fault::kNone ? walk(packet, 0, packet.fragments) : Stretch{};
+  void receive(const Outline& outline, RawReader& buffer, Cycle now, const Deliver& deliver) {
+    Packet packet(outline.payload, outline.datagram.bytes, board_);
+    const Stretch& whole = outline.whole;
     if (packet.fault == mgp::Fault::kNone &&
         (whole.fragments != packet.fragments || whole.words != packet.words))
       packet.fault = mgp::Fault::kFragments;
@@ -50,50 +51,32 @@ class PacketCutter {
       return;
     }
 
-    const auto pass = [&](const Word& horizon) { deliver(add(horizon, {}, packet)); };
+    const auto pass = [&](const Word& horizon) { deliver(add(horizon, {}, outline)); };
     each_opening_word(verdict, pass);
     const bool in_one = verdict.flags == 0 && !earlier(whole.first, mark_of(clock_)) &&
                         !past_horizon(whole.last, verdict.horizon);
+    const uint8_t* body =
+        verdict.use_body && !in_one ? buffer.read(outline.body_offset(), 4 * packet.words) : nullptr;
     for (unsigned place = 0; verdict.use_body && place < packet.words;) {
-      const Stretch part = in_one ? whole : walk(packet, place, 1);
+      const Stretch part = in_one ? whole : walk(body, packet.words, packet.base, place, 1);
       deliver(
-          add({part.first, verdict.flags, past_horizon(part.first, verdict.horizon), false}, part, packet));
+          add({part.first, verdict.flags, past_horizon(part.first, verdict.horizon), false}, part, outline));
       place += part.words;
     }
     pass(closing_word(verdict));
   }
 
-  /// Before the buffer is given back.
-  void keep_pieces() {
-    for (auto piece = pieces.rbegin(); piece != pieces.rend() && piece->kept.empty(); ++piece)
-      piece->kept.assign(piece->body, piece->body + size_t{4} * piece->words);
+  void list_pieces_in_buffer(std::vector<Piece*>& list) {
+    for (auto piece = pieces.rbegin(); piece != pieces.rend() && piece->kept.empty(); ++piece) {
+      if (piece->words != 0) list.push_back(&*piece);
+    }
   }
 
   void begin_burst() { judge_.begin_burst(); }
 
  private:
-  struct Stretch {
-    unsigned place, words, fragments, card_words;
-    Instant first, last;
-    bool disordered;
-  };
-
-  static Stretch walk(const Packet& packet, unsigned place, unsigned most_fragments) {
-    Stretch found = {place, 0, 0, 0, 0, 0, false};
-    for (; found.fragments < most_fragments && place + found.words < packet.words; ++found.fragments) {
-      const FragmentHeader fragment = {packet.word(place + found.words)};
-      const Instant time = instant(packet.base) + fragment.after_base();
-      found.disordered |= found.fragments != 0 && earlier(time, found.last);
-      if (found.fragments == 0) found.first = time;
-      found.last = time;
-      found.words += fragment.words();
-      found.card_words += fragment.card_words();
-    }
-    return found;
-  }
-
   /// `word` is a horizon, or dates the first of the fragments.
-  merger::Batch add(const Word& word, const Stretch& fragments, const Packet& packet) {
+  merger::Batch add(const Word& word, const Stretch& fragments, const Outline& outline) {
     const merger::Judgement judged = clock_.judge(word.dating());
     counters_.steps_back += judged.steps_back;
     counters_.unordered_fragment += judged.unordered;
@@ -102,8 +85,8 @@ class PacketCutter {
     if (has_hits) {
       clock_.pass(timestamp_of(fragments.last), fine_of(fragments.last));
       pieces.push_back({first, fragments.last + offset, word.flags, fragments.card_words, fragments.fragments,
-                        instant(packet.base) + offset, packet.body + size_t{4} * fragments.place,
-                        fragments.words});
+                        instant(Packet::base_of(outline.payload)) + offset,
+                        outline.body_offset() + 4 * fragments.place, fragments.words});
     } else {
       pieces.push_back({first, first, word.flags | (judged.unordered ? m2egp::kLateFragment : 0), 1});
     }

@@ -43,7 +43,8 @@ class Pipeline {
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() { cudaDeviceSynchronize(); }
 
-  void submit(const nanet_buffer& given) {
+  /// A buffer that is `in_gpu` is worked on where it lies.
+  void submit(const nanet_buffer& given, bool in_gpu) {
     if (submitted_ - collected_ == NANET_GPU_DEPTH)
       refuse(NANET_BAD_STATE, NANET_GPU_DEPTH, " buffers are in flight; collect one first");
     if (given.bytes > room_.buffer_bytes)
@@ -53,12 +54,15 @@ class Pipeline {
     if (submitted_ != 0 && raw != merges_)
       refuse(NANET_BAD_STATE, "a handle takes raw datagrams or events, and not both");
     Slot& slot = slots_[submitted_ % NANET_GPU_DEPTH];
-    const uint32_t most_events = raw ? merge(given, slot) : take_events(given, slot);
-    if (results_ & NANET_GPU_RINGS) {
-      const RingJob job = {tables_.get(),        slot.events.get(), slot.index.get(), slot.source.first,
-                           given.stamps.arrived, slot.rings.get(),  slot.tally.get()};
+    const uint32_t most_events = raw ? merge(given, in_gpu, slot) : take_events(given, in_gpu, slot);
+    const bool in_place = in_gpu && !raw;
+    slot.events_at = in_place ? bytes_of(given) : slot.events.get();
+    slot.index_at = in_place ? given.index : slot.index.get();
+    const RingJob job = {tables_.get(),        slot.events_at,   slot.index_at,   slot.source.first,
+                         given.stamps.arrived, slot.rings.get(), slot.tally.get()};
+    if (in_place) launch(count_damaged_events, most_events, work_, job);
+    if (results_ & NANET_GPU_RINGS)
       launch(find_rings_, size_t{kWarp} * least(most_events, kMostWarps), work_, job);
-    }
     copy(slot.report.get(), slot.tally.get(), 1, work_);
     check(cudaEventRecord(slot.done.get(), work_.get()), "mark the end of its work");
     merges_ = raw;
@@ -70,6 +74,10 @@ class Pipeline {
     await(collected_ + 1);
     const Slot& slot = slots_[collected_++ % NANET_GPU_DEPTH];
     const BatchTally& tally = slot.report[0];
+    if (tally.damaged_events != 0) {
+      refuse(NANET_BAD_ARGUMENT, tally.damaged_events, " of the buffer's ", tally.events,
+             " events have no M2EGP header, or do not lie in it");
+    }
     events = made_of(slot.source, NANET_EVENTS);
     rings = made_of(slot.source, NANET_RINGS);
     rings.unit_mm = unit_mm_;
@@ -78,8 +86,8 @@ class Pipeline {
     events.data = events_.get(), events.index = index_.get(), rings.data = rings_.get();
     if (results_ & NANET_GPU_EVENTS) {
       events.records = tally.events, events.bytes = tally.event_bytes;
-      copy(events_.get(), slot.events.get(), events.bytes, out_);
-      copy(index_.get(), slot.index.get(), events.records, out_);
+      copy(events_.get(), slot.events_at, events.bytes, out_);
+      copy(index_.get(), slot.index_at, events.records, out_);
     }
     if (results_ & NANET_GPU_RINGS) {
       rings.records = tally.events, rings.bytes = tally.events * sizeof(nanet_ring_event);
@@ -127,31 +135,37 @@ class Pipeline {
     PinnedArray<Hole> drafted_holes = pinned_array<Hole>(MergePlan::kMostHoles);
     PinnedArray<uint32_t> kept_words = pinned_array<uint32_t>(Drafter::kMostKeptWords);
     PinnedArray<BatchTally> report = pinned_array<BatchTally>(1);  ///< the tally, on its way there and back
+    const uint8_t* events_at = nullptr;                            ///< here, or in the CLOP
+    const uint32_t* index_at = nullptr;
     std::vector<uint32_t> made_index;
     Event arrived = new_event(), done = new_event();
     nanet_buffer source = {};  ///< with the events' first number and their drops
   };
 
   /// These two return how many events there may be.
-  uint32_t take_events(const nanet_buffer& given, Slot& slot) {
-    const nanet_buffer events = slot.source = checked_events(given, slot.made_index);
+  uint32_t take_events(const nanet_buffer& given, bool in_gpu, Slot& slot) {
+    check_stream(given, NANET_EVENTS, "event");
+    const nanet_buffer events = slot.source = in_gpu ? given : checked_events(given, slot.made_index);
     if (events.records > room_.words)
       refuse(NANET_BAD_ARGUMENT, "the buffer's ", events.records, " events overlap");
-    copy(slot.events.get(), bytes_of(events), events.bytes, in_);
-    copy(slot.index.get(), events.index, events.records, in_);
+    if (!in_gpu) {
+      copy(slot.events.get(), bytes_of(events), events.bytes, in_);
+      copy(slot.index.get(), events.index, events.records, in_);
+    }
     slot.report[0] = {};
     slot.report[0].events = events.records, slot.report[0].event_bytes = events.bytes;
     start_work(slot);
     return events.records;
   }
 
-  uint32_t merge(const nanet_buffer& raw, Slot& slot) {
-    check_raw(raw);
-    copy(reinterpret_cast<uint8_t*>(slot.words.get() + room_.carried_words), bytes_of(raw), raw.bytes, in_);
+  uint32_t merge(const nanet_buffer& raw, bool in_gpu, Slot& slot) {
+    const nanet_buffer outlines = reader_.open(raw, in_gpu);
+    uint32_t* const copied = slot.words.get() + room_.carried_words;
+    if (!in_gpu) copy(reinterpret_cast<uint8_t*>(copied), bytes_of(raw), raw.bytes, in_);
     await(submitted_);  // the plan needs to know what the last merge left
     const Sheet sheet = {room_.carried_words, room_.carried_words + room_.buffer_words,
                          slot.drafted_slices.get(), slot.kept_words.get(), slot.drafted_holes.get()};
-    const MergePlan plan = drafter_.draft(raw, crowded_, sheet);
+    const MergePlan plan = drafter_.draft(outlines, reader_, crowded_, sheet);
     slot.source = raw;
     slot.source.first = static_cast<uint32_t>(merger_counters_.events), slot.source.dropped = 0;
     copy(slot.slices.get(), sheet.slices, plan.slices, in_);
@@ -165,6 +179,8 @@ class Pipeline {
     job.plan = plan;
     job.slices = slot.slices.get(), job.holes = slot.holes.get(), job.masked = masked_.get();
     job.words = slot.words.get(), job.fragments = slot.fragments.get();
+    job.buffer = in_gpu ? static_cast<const uint32_t*>(raw.data) : copied;
+    job.buffer_word = sheet.buffer_word, job.buffer_words = room_.buffer_words;
     job.events = slot.events.get(), job.index = slot.index.get();
     job.next_words = next.words.get(), job.next_fragments = next.fragments.get();
     job.tally = slot.tally.get();
@@ -184,7 +200,7 @@ class Pipeline {
       const Slot& slot = slots_[counted_ % NANET_GPU_DEPTH];
       check(cudaEventSynchronize(slot.done.get()), "finish its work");
       const BatchTally& tally = slot.report[0];
-      if (results_ & NANET_GPU_RINGS)
+      if (results_ & NANET_GPU_RINGS && tally.damaged_events == 0)
         ring_counters_ +=
             {tally.events, tally.cut_events, tally.unmapped_hits, tally.repeated_hits, tally.rings};
       if (!merges_) continue;
@@ -218,6 +234,7 @@ class Pipeline {
   Stream in_ = new_stream(), work_ = new_stream(), out_ = new_stream();
   DeviceArray<RingTables> tables_ = device_array<RingTables>(1);
   DeviceArray<bool> masked_ = device_array<bool>(kChannels);
+  RawReader reader_{room_.buffer_bytes, in_};
   MergeWorkshop workshop_{room_.words};
   std::array<Slot, NANET_GPU_DEPTH> slots_;
   PinnedArray<uint8_t> events_ = pinned_array<uint8_t>(room_.event_bytes);

@@ -29,7 +29,7 @@ struct nanet_gpu_options {
 
 /// Takes the settings, the search, the geometry and the mask that `like` has now. `options` may be null.
 int nanet_gpu_open(nanet_offload* like, const struct nanet_gpu_options* options, nanet_gpu** gpu);
-/// Frees the pinned CLOPs too, so release their streams first.
+/// Frees its CLOPs too, so release their streams first.
 int nanet_gpu_close(nanet_gpu* gpu);
 int nanet_gpu_read_name(nanet_gpu* gpu, char* name, size_t capacity);
 
@@ -37,12 +37,18 @@ int nanet_gpu_read_name(nanet_gpu* gpu, char* name, size_t capacity);
 /// memory a copy cannot overlap with the GPU's work.
 int nanet_gpu_pin_clop(nanet_gpu* gpu, int stream, struct nanet_clop* clop);
 
+/// Allocates a CLOP in the GPU's own memory, and exports it for nanet_register_dma_buf, to which you pass the
+/// same `clop`. The descriptor is the library's. Such buffers are worked on where they lie.
+int nanet_gpu_allocate_clop(nanet_gpu* gpu, int stream, struct nanet_clop* clop,
+                            struct nanet_dma_buf* dma_buf);
+
 /// Starts on a buffer of raw datagrams, which is merged, or of events. Keep it until it has been collected.
 /// A null buffer ends the burst, as one that closed with NANET_BURST or NANET_STOPPING does.
 int nanet_gpu_submit(nanet_gpu* gpu, const struct nanet_buffer* buffer);
 
 /// Waits for the results of the oldest submission; NANET_END if there is none. They last until the next such
-/// call. Either pointer may be null, and what was not asked for at the open has no records.
+/// call. Either pointer may be null, and what was not asked for at the open has no records. Damaged events in
+/// the GPU's memory are refused here, and that ends their submission.
 int nanet_gpu_collect(nanet_gpu* gpu, struct nanet_buffer* events, struct nanet_buffer* rings);
 
 /// As nanet_offload_read_counters. They are whole when everything has been collected.

@@ -23,20 +23,28 @@ inline void check_stream(const nanet_buffer& buffer, nanet_stream stream, const 
   if (buffer.bytes) not_null(buffer.data, "the buffer's data");
 }
 
-inline void check_raw(const nanet_buffer& raw) {
-  check_stream(raw, NANET_RAW, "raw");
-  if (raw.records) not_null(raw.index, "the buffer's index");
+/// The two functions give a record's offset, and its datagram's size once the offset has been checked.
+template <class Start, class Bytes>
+void check_datagrams(const nanet_buffer& raw, const Start& start_of, const Bytes& bytes_in) {
   uint64_t end = 0;
   for (uint32_t record = 0; record < raw.records; ++record) {
-    const uint64_t start = raw.index[record], payload = start + sizeof(nanet_datagram);
+    const uint64_t start = start_of(record), payload = start + sizeof(nanet_datagram);
     const auto wrong = [&](const char* how) {
       refuse(NANET_BAD_ARGUMENT, "the datagram at byte ", start, how);
     };
     if (start % NANET_ALIGNMENT || payload > raw.bytes) wrong(" does not lie in its buffer");
     if (start < end) wrong(" does not follow the one before");
-    end = payload + load<nanet_datagram>(bytes_of(raw) + start).bytes;
+    end = payload + bytes_in(record);
     if (end > raw.bytes) wrong(" runs past its buffer's end");
   }
+}
+
+inline void check_raw(const nanet_buffer& raw) {
+  check_stream(raw, NANET_RAW, "raw");
+  if (raw.records) not_null(raw.index, "the buffer's index");
+  check_datagrams(
+      raw, [&](uint32_t record) { return raw.index[record]; },
+      [&](uint32_t record) { return load<nanet_datagram>(bytes_of(raw) + raw.index[record]).bytes; });
 }
 
 /// Returns where the event ends.

@@ -80,12 +80,15 @@ struct Packet {
             : (first >> mgp::kBoardBit & 0xFF) != board           ? mgp::Fault::kBoard
                                                                   : mgp::Fault::kNone;
     sequence = static_cast<uint16_t>(second >> mgp::kSequenceBit);
-    fragments = second & 0xFFFF;
-    base = load<uint32_t>(payload + 8);
+    fragments = fragments_of(payload);
+    base = base_of(payload);
     horizon = load<uint32_t>(payload + 12);
     body = payload + mgp::kHeaderBytes;
     words = (bytes - mgp::kHeaderBytes) / 4;
   }
+
+  NANET_SHARED static unsigned fragments_of(const uint8_t* payload) { return load<uint16_t>(payload + 4); }
+  NANET_SHARED static uint32_t base_of(const uint8_t* payload) { return load<uint32_t>(payload + 8); }
 
   uint32_t word(unsigned place) const { return load<uint32_t>(body + size_t{4} * place); }
 

@@ -16,6 +16,8 @@
 #include <set>
 #include <vector>
 
+#include "exported_memory.h"
+
 #define __global__
 #define __device__
 #define __shared__ static
@@ -35,6 +37,7 @@ struct CUstream_st {
 
   size_t queued() const { return done + waiting.size(); }
   void run_until(size_t operations) {
+    const stand_in::GpuAtWork gpu;
     for (; done < operations; ++done, waiting.pop_front()) waiting.front()();
   }
 };
@@ -63,11 +66,6 @@ struct cudaDeviceProp {
 namespace stand_in {
 
 inline std::set<cudaStream_t> streams;
-
-[[noreturn]] inline void fail(const char* cause) {
-  std::fprintf(stderr, "CUDA's stand-in: %s\n", cause);
-  std::abort();
-}
 
 class Warp {
  public:
@@ -155,10 +153,14 @@ inline cudaError_t cudaMalloc(void** memory, size_t bytes) {
   *memory = std::malloc(bytes);
   if (!*memory) return cudaErrorMemoryAllocation;
   std::memset(*memory, 0xCD, bytes);
+  stand_in::allocations[static_cast<char*>(*memory)] = {bytes, false};
   return cudaSuccess;
 }
 
-inline cudaError_t cudaFree(void* memory) { return std::free(memory), cudaSuccess; }
+inline cudaError_t cudaFree(void* memory) {
+  stand_in::forget_exports(memory);
+  return std::free(memory), cudaSuccess;
+}
 inline cudaError_t cudaMallocHost(void** memory, size_t bytes) { return cudaMalloc(memory, bytes); }
 inline cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
 inline cudaError_t cudaHostRegister(void* /*memory*/, size_t /*bytes*/, int /*flags*/) { return cudaSuccess; }
@@ -166,6 +168,7 @@ inline cudaError_t cudaHostUnregister(void* /*memory*/) { return cudaSuccess; }
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, int /*kind*/,
                                    cudaStream_t stream) {
+  if (stand_in::is_exported(from)) stand_in::bytes_copied_from_exports += bytes;
   return stream->waiting.emplace_back([=] { std::memcpy(to, from, bytes); }), cudaSuccess;
 }
 
@@ -197,6 +200,20 @@ inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return *event = {stream, stream->queued()}, cudaSuccess;
 }
 inline cudaError_t cudaEventSynchronize(cudaEvent_t event) { return event->await(), cudaSuccess; }
+
+enum cudaDeviceAttr { cudaDevAttrGPUDirectRDMAFlushWritesOptions, cudaDevAttrGPUDirectRDMAWritesOrdering };
+enum { cudaFlushGPUDirectRDMAWritesOptionHost = 1, cudaGPUDirectRDMAWritesOrderingOwner = 100 };
+enum { cudaFlushGPUDirectRDMAWritesTargetCurrentDevice, cudaFlushGPUDirectRDMAWritesToOwner };
+
+/// A GPU that keeps no order by itself, and that the host can flush.
+inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int /*device*/) {
+  *value = which == cudaDevAttrGPUDirectRDMAWritesOrdering ? 0 : cudaFlushGPUDirectRDMAWritesOptionHost;
+  return cudaSuccess;
+}
+
+inline cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(int /*target*/, int /*scope*/) {
+  return stand_in::flush_exports(), cudaSuccess;
+}
 
 inline cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
 inline cudaError_t cudaSetDevice(int /*device*/) { return cudaSuccess; }
