@@ -153,6 +153,7 @@ lint: vitis-lint ## ruff, mypy, the layers, clang-format, clang-tidy and the rul
 	mypy
 	lint-imports --no-cache
 	clang-format --dry-run --Werror $(SOURCES)
+	scripts/install-packages driver
 	scripts/tidy $(BUILD)/dev $(JOBS)
 
 format: .venv/.full ## Format the sources in place

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "../../host/driver/nanet_ioctl.h"
+#include "fields.hpp"
 #include "guest.hpp"
 
 namespace guest {
@@ -14,7 +15,7 @@ namespace {
 constexpr size_t kMiB = 1 << 20;
 constexpr nanet_clop kSmall = {8, 32768, 20'000, 0, 0, 0, nullptr, 0};
 /// So that the card is still writing whenever a test acts.
-constexpr nanet_clop kLarge = {64, kMiB, 0, 0, 0, 0, nullptr, 0};
+constexpr nanet_clop kLarge = {48, kMiB, 0, 0, 0, 0, nullptr, 0};
 
 size_t bytes_of(const nanet_clop& clop) {
   size_t bytes = 0;
@@ -186,7 +187,7 @@ TEST_CASE_FIXTURE(Clean, "the card is removed under traffic") {
 TEST_CASE_FIXTURE(Clean, "after a removal the owner finds all ones, and can lend nothing") {
   const os::File node(kNode, O_RDWR);
   void* window = mmap(nullptr, 1 << 16, PROT_READ | PROT_WRITE, MAP_SHARED, node.get(), NANET_MMAP_REGISTERS);
-  const auto* id = static_cast<volatile uint32_t*>(window);
+  const auto* id = static_cast<volatile uint32_t*>(window) + libnanet::field("build.id").address / 4;
   CHECK(uint32_t{*id} == 0x4E614E65);
   store("/sys/bus/pci/drivers/nanet/unbind", kAddress);
   CHECK(uint32_t{*id} == UINT32_MAX);

@@ -9,7 +9,8 @@ enable_language(CUDA)
 
 add_library(nanet_gpu SHARED nanet_gpu.cu)
 target_link_libraries(nanet_gpu PUBLIC nanet_offload PRIVATE offload_headers)
-target_compile_options(nanet_gpu PRIVATE -O3 --Werror=all-warnings)
+# 177 calls a variable unused when a template assigns it in braces.
+target_compile_options(nanet_gpu PRIVATE -O3 --Werror=all-warnings --diag-suppress=177)
 nanet_export_only_calls(nanet_gpu)
 set_target_properties(nanet_gpu PROPERTIES CUDA_STANDARD 17 EXPORT_NAME gpu INSTALL_RPATH $ORIGIN)
 
