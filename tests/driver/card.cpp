@@ -133,6 +133,8 @@ class Card {
     if (address == kPowerCycle) return power_on();
     if (address == kPulledOut) {
       pulled_out_ = value;
+      if (!pulled_out_) return;
+      config_.write(PCI_COMMAND, 0, 2);  // a link that goes down resets it
       return queued_.clear();
     }
     if (pulled_out_) return;
