@@ -59,7 +59,7 @@ def balance(card, stream):
 def test_four_links_of_1_kb_datagrams_reach_memory_at_line_rate():
     flow = memory_bench.receive(1024)
     assert flow.lost == {}
-    assert flow.payload_gb_s >= 4.7
+    assert flow.payload_gb_s >= memory_bench.line_rate_gb_s(1024, 4) > 4.697
     assert flow.payload_gb_s == pytest.approx(memory_bench.line_rate_gb_s(1024, 4), rel=0.005)
 
 
