@@ -96,6 +96,5 @@ def test_latency_from_a_datagrams_last_byte_to_its_completion_in_memory(bench):
                 with device.wait(Stream.RAW, QUIET_NS) as buffer:
                     assert list(numbers_in(buffer)) == [(0, number)]
                 latencies.append(bench.host.memory.written_ns - end)
-            latencies = latencies[1:]  # the first may miss the TLB
             print(f"FIGURE {size} bytes: {min(latencies):.0f} to {max(latencies):.0f} ns")
             assert max(latencies) < most_ns

@@ -15,7 +15,8 @@ enum Register : uint32_t {
   kTranslated = 0xD8,  ///< accesses that went through the IOMMU's tables
   kNextPage = 0xDC,    ///< a read takes the number of a physical page that was written, or gives 0
   kPageBytes = 0xE0,   ///< how much was written to that page
-  kEnd = 0xE4
+  kDeaf = 0xE4,        ///< a write makes the card ignore writes to its registers, until a power cycle
+  kEnd = 0xE8
 };
 
 }  // namespace bench

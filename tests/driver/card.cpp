@@ -86,6 +86,7 @@ class Card {
     queued_.clear();
     written_.clear();
     counts_.clear();
+    deaf_ = false;
   }
 
   void work() {
@@ -111,7 +112,7 @@ class Card {
         deliver();
         break;
       case Message::kBarWrite:
-        if (!pulled_out_) check(transport_.write(transport_.context, offset, message.bar.value));
+        if (!pulled_out_ && !deaf_) check(transport_.write(transport_.context, offset, message.bar.value));
         quiet_at_ = Clock::now() + kQuiet;
         break;
       default:
@@ -131,6 +132,7 @@ class Card {
 
   void write_config(uint32_t address, uint32_t value, int bytes) {
     if (address == kPowerCycle) return power_on();
+    deaf_ |= address == kDeaf;
     if (address == kPulledOut) {
       pulled_out_ = value;
       if (!pulled_out_) return;
@@ -194,7 +196,7 @@ class Card {
   nanet_transport transport_ = {};
   std::vector<Write> queued_;
   std::map<uint32_t, uint32_t> counts_, written_;
-  bool pulled_out_ = false;
+  bool pulled_out_ = false, deaf_ = false;
   Clock::time_point quiet_at_, deliver_at_;
 };
 

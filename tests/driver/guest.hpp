@@ -107,7 +107,7 @@ class Udmabuf {
   Udmabuf(const Udmabuf&) = delete;
   ~Udmabuf() { munmap(start_, bytes_); }
 
-  int descriptor() const { return exported_->get(); }
+  int descriptor() const { return exported_ ? exported_->get() : -1; }
   void close_descriptor() { exported_.reset(); }
   uint8_t* start() const { return start_; }
   nanet_dma_buf from(uint64_t offset) const {

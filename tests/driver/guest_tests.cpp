@@ -74,7 +74,11 @@ int error_of(int result) { return result < 0 ? errno : 0; }
 }  // namespace
 
 TEST_CASE_FIXTURE(Clean, "the example gives the rings that it gives with no guest") {
-  CHECK(std::system("rings /geometry.csv >/found.csv") == 0);
+  const Child example([] {
+    dup2(creat("/found.csv", 0600), STDOUT_FILENO);
+    return execl("/bin/rings", "rings", "/geometry.csv", nullptr);
+  });
+  CHECK(example.status() == 0);
   const std::string expected = text_of("/expected.csv");
   CHECK(std::count(expected.begin(), expected.end(), '\n') > 1000);
   CHECK((text_of("/found.csv") == expected));
@@ -155,6 +159,17 @@ TEST_CASE_FIXTURE(Clean, "a program ends under traffic") {
   const Card next;  // the generator is still running, and the card still holds the dead program's addresses
   OK(nanet_register(next, NANET_RAW, &kSmall));
   OK(nanet_close(next));
+}
+
+TEST_CASE_FIXTURE(Clean, "a card that will not stop is stopped by the driver") {
+  Udmabuf memory(bytes_of(kLarge));
+  const Card card;
+  const nanet_dma_buf whole = memory.from(0);
+  OK(nanet_register_dma_buf(card, NANET_RAW, &kLarge, &whole));
+  card.generate(0);
+  await_writes(2000);
+  tell(bench::kDeaf, 1);
+  CHECK(nanet_close(card) == NANET_CARD_FAILED);
 }
 
 TEST_CASE_FIXTURE(Clean, "the card is removed under traffic") {

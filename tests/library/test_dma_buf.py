@@ -1,4 +1,4 @@
-"""A CLOP over a dma-buf on the simulated card, where a memfd stands in for one. tests/driver has real ones."""
+"""A CLOP over a dma-buf on the simulated card, where a memfd stands in. tests/driver has real ones."""
 
 import os
 
@@ -66,7 +66,7 @@ def test_a_bad_one_is_refused_and_left_alone(memfd, tmp_path):
             (device.fileno(), 0, "is not a dma-buf"),
             (read_only.fileno(), 0, "not exported for reading and writing"),
             (memfd, 64, "not a multiple of 4 KiB"),
-            (memfd, 24 * PAGE, f"needs {17 * PAGE} bytes from offset {24 * PAGE}, and the dma-buf has 163840"),
+            (memfd, 24 * PAGE, "needs 69632 bytes from offset 98304, and the dma-buf has 163840"),
             (memfd, 2**64 - PAGE, "and the dma-buf has"),
         ]:
             with pytest.raises(DeviceError, match=cause):

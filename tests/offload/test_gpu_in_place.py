@@ -139,12 +139,15 @@ def test_damaged_events_are_refused_and_the_next_buffer_is_not(offset):
             gpu.collect()
         (result,) = gpu.process([peer.write(event_buffer(events))])
         assert listed([result.events]) == listed([event_buffer(events)])
-        assert ring_records([result.rings]).tobytes() == ring_records([cpu.find_rings(result.events)]).tobytes()
+        assert (
+            ring_records([result.rings]).tobytes() == ring_records([cpu.find_rings(result.events)]).tobytes()
+        )
         assert gpu.counters() == cpu.counters()
 
 
 @pytest.mark.parametrize(
-    ("index", "cause"), [([0, 8], "does not lie in"), ([0, 2**32 - 32], "does not lie in"), ([0, 0], "does not follow")]
+    ("index", "cause"),
+    [([0, 8], "does not lie in"), ([0, 2**32 - 32], "does not lie in"), ([0, 0], "does not follow")],
 )
 def test_damaged_datagrams_are_refused(index, cause):
     sound = raw_buffers(datagrams_of(random_trial(0).packets), 2)[0]
