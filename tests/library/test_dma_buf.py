@@ -1,6 +1,7 @@
 """A CLOP over a dma-buf on the simulated card, where a memfd stands in. tests/driver has real ones."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,8 +58,8 @@ def test_a_bad_one_is_refused_and_left_alone(memfd, tmp_path):
     with (
         Card("csim", rings=False) as card,
         (tmp_path / "results").open("r+b") as named,
-        open(f"/proc/self/fd/{memfd}", "rb") as read_only,
-        open(os.devnull, "r+b") as device,
+        Path(f"/proc/self/fd/{memfd}").open("rb") as read_only,
+        Path(os.devnull).open("r+b") as device,
     ):
         for fd, offset, cause in [
             (10**6, 0, "is not open"),
