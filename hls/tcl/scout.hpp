@@ -27,6 +27,8 @@ struct Scout {
 
     const Outlook& outlook = outlooks[stream];
     chosen = outlook.filling.running;
+    from = 0;
+    onwards = 0;
     if (chosen) choose(outlook, place[0], place[1]);
     if (!chosen || place == 3) stream = stream == kClops - 1 ? 0U : stream.to_uint() + 1;
     place = chosen ? place.to_uint() + 1 : 0U;
