@@ -163,6 +163,12 @@ def dropped(counters: Mapping[str, int]) -> dict[str, int]:
     return _losses({name: count for name, count in counters.items() if not _is_outgoing(name)})
 
 
+def dropped_by_linux(counters: Mapping[str, int]) -> dict[str, int]:
+    """On a network interface, before they were known to be the detector's. Those that occurred."""
+    prefix = "nic.host."
+    return {name.removeprefix(prefix): n for name, n in counters.items() if n and name.startswith(prefix)}
+
+
 def unsent(counters: Mapping[str, int]) -> dict[str, int]:
     """The same, of what was to be sent."""
     return _losses({name: count for name, count in counters.items() if _is_outgoing(name)})

@@ -191,3 +191,38 @@ def test_what_needs_a_card_is_refused(tmp_path, capsys):
     }.items():
         assert nanet("capture", "--out", tmp_path / "out", *words) == 1
         assert cause in capsys.readouterr().err
+
+
+def test_a_second_run_into_the_folder_keeps_what_was_captured(wire, tmp_path):
+    out = tmp_path / "out"
+    for payloads in ([b"first"], [b"second"], [], []):
+        with wire.command("capture", "--mode", "raw", "--out", out) as control:
+            wire.send([udp_frame(payload) for payload in payloads])
+    assert "earlier" not in control.messages
+    assert sorted(path.name for path in out.iterdir() if path.is_dir()) == ["earlier-1", "earlier-2"]
+    for folder, payload in (("earlier-1", b"first"), ("earlier-2", b"second")):
+        assert json.loads((out / folder / "datagrams.jsonl").read_text())["payload"] == payload.hex()
+        assert json.loads((out / folder / "stats.json").read_text())["records"] == 1
+
+
+def test_what_linux_dropped_is_in_the_summary(wire, tmp_path):
+    for words in (
+        ("capture", "--mode", "raw"),
+        ("tristan", "--mode", "list", "--udp-ports", FIRST_PORT, "--memory-mib", 4),
+    ):
+        with wire.command(*words, "--out", tmp_path / words[0], backend="socket") as control:
+            wire.send([udp_frame(b"astray", mac="02:11:22:33:44:55")] * 3)
+        assert "Linux dropped   3 other_mac, of all the interface's traffic" in control.output
+        assert "nothing" not in control.output
+
+
+def test_auto_avoids_generic_xdp_on_a_virtual_wire(wire):
+    wire.require("xdp")
+    wire.near.configure("link", "set", "daq0", "mtu", 1500)  # under its peer's, so veth refuses the program
+    for backend in ("auto", "xdp"):
+        card = wire.open(backend)
+        card.register("raw")
+        said = card.nic().why if backend == "auto" else advice(card)
+        assert "generic mode, which loses the datagrams that a local sender batches" in said
+        assert card.nic().backend == ("socket" if backend == "auto" else "xdp")
+        card.close()

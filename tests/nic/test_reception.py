@@ -86,6 +86,7 @@ def test_a_longer_pause_drops_and_counts_and_reception_resumes(wire, backend):
     card.stop("raw")
     assert take(None) == len(payloads)
     lost = Counter(losses(card))
+    assert any("give buffers back sooner" in line for line in card.nic().advice)
     assert lost["no_buffer"] == card.totals("raw").dropped > 1000 and set(lost) <= {
         "no_buffer",
         "kernel_ring",

@@ -1,8 +1,12 @@
 """TRISTAN's four modes, against a decoder that shares no code with the library."""
 
 import json
+import os
 import random
+import shutil
+import socket
 import struct
+import subprocess
 from collections import Counter
 
 import h5py
@@ -12,7 +16,7 @@ import pytest
 from nanet.errors import NanetError
 from nanet.tristan import MODES, Detector, Sender, Traffic, Tristan
 from nanet_tools.bench import histogram_bench, nic_bench
-from nic.wires import NANET, PATIENCE, each_backend
+from nic.wires import NANET, PATIENCE, each_backend, until
 from support import CARD_IP, nanet
 
 PORT = 5000
@@ -150,6 +154,7 @@ def test_a_wrong_detector_is_refused(detector, cause):
 def check_file(path, mode, payloads):
     with h5py.File(path) as file:
         assert (file.attrs["mode"], file.attrs["datagrams"], file.attrs["gaps"]) == (mode, len(payloads), 0)
+        assert file.attrs["complete"]
         if mode == "histogram":
             assert file["histograms"].shape == (166, 4, 32768) and file["histograms"].dtype == "<u4"
             assert filled(file["histograms"][:]) == tally(payloads)
@@ -209,10 +214,18 @@ def test_workers_share_the_histograms_and_each_senders_gaps_are_counted(make_wir
 
 def test_a_waveform_run_ends_when_its_memory_is_full(wire, tmp_path):
     options = ("--mode", "waveform", "--udp-ports", PORT, "--memory-mib", 4, "--json")
-    with wire.command("tristan", *options, "--out", tmp_path / "run.h5") as control:
+    with (
+        wire.command("tristan", *options, "--out", tmp_path / "run.h5") as control,
+        socket.create_connection(("127.0.0.1", control.port), PATIENCE) as idle,
+        idle.makefile() as lines,
+    ):
+        idle.sendall(b"status\n")
+        assert lines.readline().startswith("running ")
         with wire.far.entered():
             Sender(Traffic(Detector("waveform")), CARD_IP, PORT, 50_000).send(1300)
         assert control.process.wait(PATIENCE) == 0
+        (last,) = lines
+    assert last.startswith("done ") and "the memory was full" in last
     stats = json.loads(control.output)
     assert (
         stats["ended_by"] == "the memory was full"
@@ -222,7 +235,7 @@ def test_a_waveform_run_ends_when_its_memory_is_full(wire, tmp_path):
         assert file["events"]["id"].tolist() == list(range(stats["kept"]))
 
 
-def test_the_same_command_runs_on_the_simulated_card_and_replaces_only_its_own_file(tmp_path, capfd):
+def test_the_same_command_runs_on_the_simulated_card_and_replaces_no_file(tmp_path, capfd):
     pcap, out = tmp_path / "tristan.pcap", tmp_path / "run.h5"
     assert (
         nanet(
@@ -251,13 +264,65 @@ def test_the_same_command_runs_on_the_simulated_card_and_replaces_only_its_own_f
         "--out",
         out,
     ]
-    for _ in range(2):
-        assert nanet("simulate", pcap, "--", *NANET, *words) == 0
-    check_file(out, "list", [bytes(row) for row in Traffic(Detector("list")).payloads(10)])
-    with h5py.File(out, "a") as file:
-        file["my_analysis"] = [1]
+    assert nanet("simulate", pcap, "--", *NANET, *words) == 0
     assert nanet(*words, "--interface", "lo") == 1
-    assert "is not a TRISTAN run that nanet wrote" in capfd.readouterr().err
+    assert "exists, and a run replaces nothing" in capfd.readouterr().err
+    check_file(out, "list", [bytes(row) for row in Traffic(Detector("list")).payloads(10)])
+
+
+def send(wire, mode, datagrams):
+    wire.far_socket().sendto(b"", (CARD_IP, 9))  # so that ARP holds nothing back
+    with wire.far.entered():
+        Sender(Traffic(Detector(mode)), CARD_IP, PORT, 50_000).send(datagrams)
+
+
+def test_a_killed_run_in_list_mode_leaves_its_whole_chunks(wire, tmp_path):
+    out, in_chunks = tmp_path / "run.h5", 2 * (2**21 // 3392) * 212
+    with wire.command(
+        "tristan", "--mode", "list", "--udp-ports", PORT, "--memory-mib", 16, "--out", out
+    ) as control:
+        send(wire, "list", 1500)
+        for _ in range(2):  # the second count comes after the chunks that the first one saw
+            seconds = until_counted(control, 1500)
+            until(lambda seconds=seconds: control.ask("status")[1]["seconds"] > seconds)
+        control.process.kill()
+        control.process.wait()
+    with h5py.File(out) as file:
+        ids = file["events"]["id"]
+        assert not file.attrs["complete"] and in_chunks <= len(ids) < 1500 * 212
+        assert (ids == np.arange(len(ids)) % 65536).all()
+
+
+def until_counted(control, datagrams):
+    until(lambda: control.ask("status")[1]["datagrams"] == datagrams)
+    return control.ask("status")[1]["seconds"]
+
+
+@pytest.fixture
+def small_disk(wire, tmp_path):
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=256m", "tmpfs", folder], check=False).returncode:
+        pytest.skip("no tmpfs can be mounted")
+    yield folder
+    subprocess.run(["umount", folder], check=True)
+
+
+@pytest.mark.parametrize("mode", ["waveform", "list", "histogram"])
+def test_a_disk_that_others_fill_during_the_run_loses_none_of_it(small_disk, wire, mode):
+    out = small_disk / "run.h5"
+    with wire.command(
+        "tristan", "--mode", mode, "--udp-ports", PORT, "--memory-mib", 16, "--out", out
+    ) as control:
+        send(wire, mode, 300)
+        until_counted(control, 300)
+        with (small_disk / "other").open("wb") as other:
+            os.posix_fallocate(other.fileno(), 0, shutil.disk_usage(small_disk).free)
+        if mode == "list":
+            assert control.process.wait(PATIENCE) == 0
+    assert control.process.returncode == 0, control.messages
+    assert ("the disk was nearly full" in control.output) == (mode == "list")
+    check_file(out, mode, [bytes(row) for row in Traffic(Detector(mode)).payloads(300)])
 
 
 def test_the_benchmarks_run(wire):

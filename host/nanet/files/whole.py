@@ -1,6 +1,7 @@
 """Writes files and results that appear whole or not at all."""
 
 import errno
+import itertools
 import os
 import shutil
 import tempfile
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from nanet.errors import NanetError
+from nanet.errors import NanetError, tell
 from nanet.files.overwriting import OutputKind, refuse_foreign
 
 OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -61,11 +62,13 @@ def whole_result(
     names: Iterable[str],
     seal: str,
     further_names: Callable[[], Iterable[str]] = tuple,
+    irreplaceable: Callable[[], bool] = bool,
 ) -> Iterator[Path]:
     """Gives a folder to write to, whose files replace the earlier result in `folder` if the block succeeds.
 
     A result is the files called `names`, and what `further_names` gives at the end; others are left alone.
     The file `seal` is the first to go and the last to come, so a folder that has it holds one whole result.
+    An earlier result that is `irreplaceable` moves to a folder of its own inside.
     """
     others = [name for name in names if name != seal]
     before = {folder / name: _state(folder / name) for name in (seal, *others)}
@@ -84,11 +87,21 @@ def whole_result(
         old = [name for name in every if (folder / seal).exists() or name in new]
         for name in new:
             _to_disk(scratch / name)
-        aside = Path(tempfile.mkdtemp(dir=scratch))
+        keeps = irreplaceable()
+        aside = _new_numbered_folder(folder, "earlier") if keeps else Path(tempfile.mkdtemp(dir=scratch))
         _move_all_or_none(
             [(folder / name, aside / name) for name in old if os.path.lexists(folder / name)]
             + [(scratch / name, folder / name) for name in new]
         )
+        if keeps:
+            tell(f"the earlier capture cannot be had again, so it is kept in {aside}")
+
+
+def _new_numbered_folder(parent: Path, stem: str) -> Path:
+    folders = (parent / f"{stem}-{number}" for number in itertools.count(1))
+    folder = next(folder for folder in folders if not os.path.lexists(folder))
+    folder.mkdir()
+    return folder
 
 
 def _refuse_in_result(path: Path, kind: OutputKind) -> None:

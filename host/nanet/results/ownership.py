@@ -91,5 +91,9 @@ def new_result(folder: Path) -> Iterator[Path]:
         pictures = [path.name for path in pictures_in(folder)]
         return [name for name in names.COMMON_NAMES if name not in kept] + pictures
 
-    with whole_result(folder, RESULT_FILE, names.NAMES, names.STATS, further_names) as scratch:
+    def was_live() -> bool:
+        stats = _statistics(folder)
+        return bool(stats.get("records")) and not str(stats.get("engine")).startswith("sim:")
+
+    with whole_result(folder, RESULT_FILE, names.NAMES, names.STATS, further_names, was_live) as scratch:
         yield scratch

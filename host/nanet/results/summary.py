@@ -50,6 +50,10 @@ def spell_losses(losses: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in losses.items())
 
 
+def spell_linux_losses(losses: Mapping[str, int]) -> str:
+    return f"{spell_losses(losses)}, of all the interface's traffic" if losses else ""
+
+
 def _troubles(stats: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Every sign that the results are not all that the boards saw."""
     lost, hits = stats["lost_upstream"], stats.get("lost_hits")
@@ -59,6 +63,7 @@ def _troubles(stats: Mapping[str, Any]) -> list[tuple[str, str]]:
         "lost upstream": f"{lost} packet{'s' * (lost > 1)}" if lost else "",
         "restarts": ", ".join(f"{count} of {which}" for which, count in stats["restarts"].items()),
         "dropped": spell_losses(stats["dropped"]),
+        "Linux dropped": spell_linux_losses(registers.dropped_by_linux(stats.get("counters", {}))),
         "lost hits": f"{hits}, in what was dropped or cut after the time sorters" if hits else "",
     }
     return [(label, text) for label, text in rows.items() if text]

@@ -1,14 +1,12 @@
 """A TRISTAN run as an HDF5 file."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from nanet.files.overwriting import OutputKind
 from nanet.tristan.application import Tristan
 from nanet.tristan.detector import BINS
 
@@ -16,31 +14,25 @@ FORMAT, VERSION = "nanet-tristan", 1
 ROWS_IN_CHUNK = 1 << 14
 
 
-def _is_ours(path: Path) -> bool:
-    if not h5py.is_hdf5(path):
-        return False
-    with h5py.File(path, locking=False) as file:
-        return bool(file.attrs.get("format") == FORMAT and set(file) <= {"histograms", "events", "samples"})
-
-
-RUN = OutputKind("a TRISTAN run that nanet wrote", _is_ours)
-
-
 class RunWriter:
+    """Between its calls the file is whole, so a run that is killed leaves what had been written."""
+
     def __init__(self, file: h5py.File, tristan: Tristan) -> None:
         self._file, self._tristan = file, tristan
         detector = tristan.detector
-        file.attrs.update(format=FORMAT, version=VERSION, **detector._asdict())
+        file.attrs.update(format=FORMAT, version=VERSION, complete=False, **detector._asdict())
         if detector.mode != "histogram":
             file.create_dataset("events", (0,), detector.record, maxshape=(None,), chunks=(ROWS_IN_CHUNK,))
         if detector.has_samples:
             file.create_dataset("samples", (0,), "<u2", maxshape=(None,), chunks=(16 * ROWS_IN_CHUNK,))
+        file.flush()
 
     def add_chunk(self) -> bool:
         """Moves one from memory to the file. False if none was full."""
         for records, samples in self._tristan.recorded():
             self._append("events", records)
             self._append("samples", samples)
+            self._file.flush()
             return True
         return False
 
@@ -50,7 +42,7 @@ class RunWriter:
             pass
         if self._tristan.detector.mode == "histogram":
             self._write_histograms(self._tristan.histograms())
-        self._file.attrs.update(attributes)
+        self._file.attrs.update(attributes, complete=True)
 
     def _append(self, name: str, rows: NDArray[Any]) -> None:
         if len(rows):

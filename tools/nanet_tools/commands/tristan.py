@@ -4,18 +4,18 @@ import argparse
 import itertools
 import json
 import math
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from nanet.device import Device
 from nanet.errors import NanetError, tell
-from nanet.files.whole import whole_file
-from nanet.results.summary import aligned, spell_losses
+from nanet.results.summary import aligned, spell_linux_losses, spell_losses
 from nanet.settings import addresses
 from nanet.settings.card_setup import Setup
+from nanet.settings.numbers import whole_number
 from nanet.tristan import Tristan
-from nanet.tristan.hdf5 import RUN
 from nanet_tools.options import device_options, source_options, tristan_options
 from nanet_tools.options.settings_options import add_flags
 from nanet_tools.options.values import option_type, whole
@@ -33,10 +33,10 @@ EXAMPLES = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source_options.add_arguments(parser)
     add = parser.add_argument
-    add("--out", type=Path, required=True, metavar="FILE.h5", help="the run's file")
+    add("--out", type=Path, required=True, metavar="FILE.h5", help="the run's file, which must be new")
     add(
         "--udp-ports",
-        type=option_type(lambda text: addresses.ports(f"{text},", MOST_PORTS)),
+        type=option_type(_ports),
         required=True,
         metavar="P,...",
         help=f"up to {MOST_PORTS} that the detector sends to",
@@ -53,6 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     device_options.add_json(parser, "print JSON instead of the table")
 
 
+def _ports(text: str) -> tuple[int, ...]:
+    each = tuple(whole_number(part, 1, addresses.MAX_PORT) for part in text.replace(",", " ").split())
+    if not 1 <= len(set(each)) == len(each) <= MOST_PORTS:
+        raise NanetError(f"expected 1 to {MOST_PORTS} different ports, with commas between, not {text!r}")
+    return each
+
+
 def run(args: argparse.Namespace) -> int:
     source_options.resolve(args)
     detector = tristan_options.detector(args)
@@ -60,18 +67,15 @@ def run(args: argparse.Namespace) -> int:
         4 * math.prod(detector.histogram_shape) if detector.mode == "histogram" else args.memory_mib << 20
     )
     with supervised(args) as supervisor:
-        with (
-            whole_file(args.out, RUN) as path,
-            source_options.open_source(
-                args, merges=False, least_mtu=args.datagram_bytes + IP_AND_UDP_BYTES
-            ) as card,
-        ):
+        if os.path.lexists(args.out):
+            raise NanetError(f"{args.out} exists, and a run replaces nothing; choose another --out")
+        least_mtu = args.datagram_bytes + IP_AND_UDP_BYTES
+        with source_options.open_source(args, merges=False, least_mtu=least_mtu) as card:
             device_options.refuse_km3link(card, "which cannot take UDP")
             _set_network(card, args)
             tristan = Tristan(detector, in_memory)
-            stats = TristanRun(card, tristan, supervisor, in_memory * 5 // 4).into(
-                path
-            )  # records grow by that
+            on_disk = in_memory * 5 // 4  # records grow by that
+            stats = TristanRun(card, tristan, supervisor, on_disk).into(args.out)
             if "failure" in stats:
                 card.reset()
         print(json.dumps(stats, indent=2) if args.json else _table(stats, args.out), flush=True)
@@ -95,10 +99,12 @@ def _set_network(card: Device, args: argparse.Namespace) -> None:
 
 
 def _table(stats: Mapping[str, Any], out: Path) -> str:
+    by_linux = spell_linux_losses(stats["linux_dropped"])
     rows = [
         ("datagrams", stats["datagrams"]),
         ("events kept", stats["kept"]),
-        ("dropped", spell_losses(stats["dropped"]) or "nothing"),
+        *[("dropped", spell_losses(stats["dropped"]) or "nothing")] * bool(stats["dropped"] or not by_linux),
+        *[("Linux dropped", by_linux)] * bool(by_linux),
         *[("sequence gaps", f"{stats['gaps']}, of at least {stats['skipped_ids']} ids")]
         * bool(stats["gaps"]),
         *[("ended because", stats.get("ended_by"))] * ("ended_by" in stats),
@@ -116,3 +122,5 @@ def _advise(stats: Mapping[str, Any], args: argparse.Namespace) -> None:
     }
     for reason in remedies.keys() & stats["dropped"].keys():
         tell(f"hint: {remedies[reason]}")
+    if 2 * stats["gaps"] > stats["datagrams"]:
+        tell(f"hint: most datagrams do not follow on; is the detector in the {args.tristan_mode} mode?")

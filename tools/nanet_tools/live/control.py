@@ -1,6 +1,7 @@
 """The exchange with slow control: a line with `status`, `start` or `stop`, and a line in answer."""
 
 import json
+import socket
 import socketserver
 import threading
 from collections.abc import Iterator
@@ -30,8 +31,11 @@ class RunState:
             self.name, self._facts = name or self.name, self._facts | facts
             self._changed.notify_all()
 
+    def line(self) -> bytes:
+        return f"{self.name} {json.dumps(self._facts)}\n".encode("ascii")
+
     @contextmanager
-    def answering(self, request: str) -> Iterator[str]:
+    def answering(self, request: str) -> Iterator[bytes]:
         """`start` is answered once packets are being received, and `stop` once the files are written."""
         with self._changed:
             self._answers_owed += 1
@@ -41,7 +45,7 @@ class RunState:
             if request == "stop":
                 self.stop_wanted = True
                 self._changed.wait_for(lambda: self.name in ENDED)
-            answer = f"{self.name} {json.dumps(self._facts)}"
+            answer = self.line()
         try:
             yield answer
         finally:
@@ -60,9 +64,18 @@ class _Server(socketserver.ThreadingTCPServer):
 
 @contextmanager
 def serving(state: RunState, address: tuple[IPv4Address, int]) -> Iterator[int]:
-    """Gives the port, which Linux chooses if it is 0."""
+    """Gives the port, which Linux chooses if it is 0. Whoever is still connected hears the last state."""
+    untold: set[socket.socket] = set()
 
     class Exchange(socketserver.StreamRequestHandler):
+        def setup(self) -> None:
+            super().setup()
+            untold.add(self.connection)
+
+        def finish(self) -> None:
+            untold.discard(self.connection)
+            super().finish()
+
         def handle(self) -> None:
             with suppress(OSError):  # the other end has gone
                 while line := self.rfile.readline(LONGEST_LINE):
@@ -72,7 +85,9 @@ def serving(state: RunState, address: tuple[IPv4Address, int]) -> Iterator[int]:
                         self.wfile.write(b'error {"error": "expected status, start or stop"}\n')
                         return
                     with state.answering(request) as answer:
-                        self.wfile.write(f"{answer}\n".encode("ascii"))
+                        self.wfile.write(answer)
+                        if answer.split()[0].decode() in ENDED:
+                            untold.discard(self.connection)
 
     try:
         server = _Server((str(address[0]), address[1]), Exchange)
@@ -84,4 +99,7 @@ def serving(state: RunState, address: tuple[IPv4Address, int]) -> Iterator[int]:
             yield server.server_address[1]
         finally:
             state.await_answers()
+            for connection in untold.copy():
+                with suppress(OSError):
+                    connection.send(state.line(), socket.MSG_DONTWAIT)
             server.shutdown()

@@ -19,7 +19,11 @@ LOOPBACK = "127.0.0.1"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group(required=not os.environ.get("NANET_DEVICE"))
     device_options.add_device(source, required=False)
-    source.add_argument("--interface", metavar="NAME", help="receive on this network interface, with no card")
+    source.add_argument(
+        "--interface",
+        metavar="NAME",
+        help="receive on this network interface, with no card; the merge then waits 100 ms by default",
+    )
     add = parser.add_argument
     add(
         "--backend",

@@ -11,7 +11,7 @@ from nanet_tools.options.values import whole
 def add_detector(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     # Not under `mode`, which is a key of the settings file.
-    add("--mode", dest="tristan_mode", choices=MODES, required=True, help="the detector's")
+    add("--mode", dest="tristan_mode", choices=MODES, required=True, help="what the detector sends")
     add(
         "--tiles",
         type=whole(TILES[0], TILES[-1]),

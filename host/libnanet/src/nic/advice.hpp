@@ -34,8 +34,13 @@ inline std::vector<std::string> advice_on(RegisterFile& registers, const Interfa
       "packets came on a receive queue that has no worker; take every queue, or steer the ports to ",
       "those that you take, with `ethtool -N ", name, " flow-type udp4 dst-port PORT action QUEUE`");
   say(count("nic.dropped.kernel_ring"),
-      "Linux's queue overflowed before a worker got to it; give the workers cores of their own, and ",
-      backend == NANET_XDP ? "spread the senders over more queues" : "use the xdp back end");
+      "Linux's queue overflowed before a worker got to it; give the workers cores of their own",
+      link.is_loopback()     ? ""
+      : backend == NANET_XDP ? ", and spread the senders over more queues"
+                             : ", and use the xdp back end");
+  say(count("tcl.clop[0].dropped.no_buffer") + count("tcl.clop[1].dropped.no_buffer") +
+          count("tcl.clop[2].dropped.no_buffer"),
+      "records found no free buffer; give buffers back sooner, or register more or larger ones");
   say(count("nic.dropped.merge_backlog"),
       "the merge or the ring finder fell too far behind; use more threads, or record raw datagrams");
   say(dropped("other_mac"), "packets came for the MAC address ", spelt_mac(strangers.mac), ", but ", own_mac,

@@ -46,6 +46,8 @@ struct Link {
   uint64_t missed = 0, too_long = 0, damaged = 0, discarded = 0, other_mac = 0;
 
   bool is_loopback() const { return (flags & IFF_LOOPBACK) != 0; }
+  /// Its senders are on this host.
+  bool is_virtual_wire() const { return is_loopback() || kind == "veth"; }
 };
 
 struct Address {

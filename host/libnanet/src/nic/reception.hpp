@@ -108,6 +108,18 @@ class Reception {
         not_xdp = error.what();
       }
     }
+    if (backend_ && !backend_->in_driver && link_.is_virtual_wire()) {
+      const std::string cause = text(
+          "XDP runs in Linux's generic mode, which loses the datagrams that a local sender batches (GSO), ",
+          "and counts each batch as one",
+          link_.is_loopback() ? "" : "; give both ends of the veth the same MTU");
+      if (asked == NANET_XDP) {
+        backend_->advice.push_back(cause + "; the socket back end takes them all");
+      } else {
+        backend_.reset();
+        not_xdp = cause;
+      }
+    }
     if (!backend_) backend_ = open_sockets(wanted);
     why_ = backend_->manner + (not_xdp.empty() ? "" : ", because " + not_xdp);
   }

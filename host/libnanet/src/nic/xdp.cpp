@@ -36,7 +36,7 @@ class XdpBackend : public Backend {
                               interface_.addresses(true),
                               wanted.promiscuous,
                               wanted.ignore_checksums,
-                              link_.is_loopback() || link_.kind == "veth",
+                              link_.is_virtual_wire(),
                               &wanted.strangers};
     for (unsigned queue = first; queue < first + count; ++queue) add(queue, chunks_for(count), judge);
     if (wanted.promiscuous) open_mac_filter();
