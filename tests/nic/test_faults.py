@@ -55,7 +55,7 @@ def test_promiscuous_takes_other_addresses_and_ends_with_the_stream(wire):
 def test_packets_on_a_queue_with_no_worker_are_counted_and_explained(make_wire):
     wire = make_wire(queues=2)
     card = wire.open("xdp", queues=range(1, 2))
-    card.register("raw")
+    card.register("raw", buffers=64)  # on a busy machine each datagram may close one
     for port in range(7000, 7064):
         wire.far_socket(port).sendto(b"x", (CARD_IP, FIRST_PORT))
     until(lambda: card["link_0.stack.receive.frames"] + card["nic.dropped.unbound_queue"] == 64)
