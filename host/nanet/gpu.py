@@ -28,6 +28,17 @@ class Results(NamedTuple):
     rings: Buffer
 
 
+class _DeviceClop(NamedTuple):
+    card: weakref.ref[Device]
+    stream: int
+    dma_buf: Struct
+    span: range
+
+
+class _Lease:
+    """The library's handle is closed when the last holder lets go of this."""
+
+
 def load(path: FilePath | None = None) -> SimpleNamespace:
     """The library at `path`, or at $NANET_GPU_LIBRARY, or else the one that `make gpu` built."""
     built = build_folder() / "gpu" / "host" / "offload" / "gpu" / "libnanet_gpu.so"
@@ -63,15 +74,16 @@ class Gpu:
         self._library = load(library_path)
         self._handle = output("nanet_gpu*", self._library.nanet_gpu_open, like.handle, options)
         self._in_flight: deque[Buffer | None] = deque()
-        self._device_clops: list[range] = []
-        self._close = weakref.finalize(self, self._library.nanet_gpu_close, self._handle)
+        self._device_clops: list[_DeviceClop] = []
+        self._lease: _Lease | None = _Lease()
+        weakref.finalize(self._lease, self._library.nanet_gpu_close, self._handle)
         name = ffi.new("char[]", 256)
         self._library.nanet_gpu_read_name(self._handle, name, len(name))
         self.name: str = ffi.string(name).decode(errors="replace")
 
     def close(self) -> None:
-        """Release the streams in its memory first, and keep no view of their buffers."""
-        self._close()
+        """Release the streams in its memory first. Pinned memory lasts until nothing uses it."""
+        self._lease, self._handle = None, ffi.NULL
 
     def __enter__(self) -> Self:
         return self
@@ -83,16 +95,35 @@ class Gpu:
         """The `memory` for `Device.register` with these options."""
         clop = conversions.clop(**options)
         self._library.nanet_gpu_pin_clop(self._handle, conversions.stream(stream), clop)
-        # The memory holds this object, whose close would free it.
-        return ffi.buffer(ffi.gc(clop.memory, lambda _: self), clop.memory_bytes)
+        # The memory holds this object and its lease, whose end would free it.
+        holders = self, self._lease
+        return ffi.buffer(ffi.gc(clop.memory, lambda _: holders), clop.memory_bytes)
 
     def register(self, card: Device, stream: Stream | str, **options: int | None) -> None:
         """As `card.register`, with the CLOP in the GPU's own memory. Its buffers can only be submitted."""
         clop, dma_buf = conversions.clop(**options), ffi.new("struct nanet_dma_buf*")
-        self._library.nanet_gpu_allocate_clop(self._handle, conversions.stream(stream), clop, dma_buf)
-        self._device_clops.append(range(dma_buf.address, dma_buf.address + os.fstat(dma_buf.fd).st_size))
+        number = conversions.stream(stream)
+        self._library.nanet_gpu_allocate_clop(self._handle, number, clop, dma_buf)
+        span = range(dma_buf.address, dma_buf.address + os.fstat(dma_buf.fd).st_size)
+        made = _DeviceClop(weakref.ref(card), number, dma_buf, span)
         options["page_bytes"] = clop.page_bytes
-        card.register_dma_buf(stream, dma_buf.fd, dma_buf.offset, dma_buf.address, **options)
+        try:
+            card.register_dma_buf(stream, dma_buf.fd, dma_buf.offset, dma_buf.address, **options)
+        except BaseException:
+            self._library.nanet_gpu_free_clop(self._handle, dma_buf)
+            raise
+        finally:
+            os.close(dma_buf.fd)
+        self._free_those_before(made)
+        self._device_clops.append(made)
+
+    def _free_those_before(self, new: _DeviceClop) -> None:
+        """The stream's earlier CLOPs must have been released, and so have those of cards that are gone."""
+        for old in self._device_clops.copy():
+            released = old.card() is None or (old.card() is new.card() and old.stream == new.stream)
+            if released and not any(buffer and buffer.address in old.span for buffer in self._in_flight):
+                self._library.nanet_gpu_free_clop(self._handle, old.dma_buf)
+                self._device_clops.remove(old)
 
     def submit(self, buffer: Buffer | None) -> None:
         """None ends the burst. Give a buffer back only once it has been collected."""
@@ -120,7 +151,7 @@ class Gpu:
         return conversions.counters(self._library.nanet_gpu_read_counters, self._handle)
 
     def _struct_of(self, buffer: Buffer) -> Struct:
-        in_gpu = any(buffer.address in clop for clop in self._device_clops)
+        in_gpu = any(buffer.address in clop.span for clop in self._device_clops)
         return buffer.as_device_struct() if in_gpu else buffer.as_struct()
 
     def _collect(self, events: Struct, rings: Struct) -> bool:
@@ -131,5 +162,9 @@ class Gpu:
             if error.status == Status.BAD_ARGUMENT:  # the buffer was damaged, and is done with
                 self._in_flight.popleft()
             raise
-        self._in_flight.popleft()
+        if (buffer := self._in_flight.popleft()) and not buffer.held:
+            raise DeviceError(
+                Status.BAD_STATE,
+                "the buffer was given back before it was collected, so its results may be wrong",
+            )
         return True

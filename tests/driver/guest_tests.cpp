@@ -170,6 +170,40 @@ TEST_CASE_FIXTURE(Clean, "a card that will not stop is stopped by the driver") {
   await_writes(2000);
   tell(bench::kDeaf, 1);
   CHECK(nanet_close(card) == NANET_CARD_FAILED);
+  tell(bench::kPowerCycle, 1);
+  check_that_the_card_works();
+}
+
+TEST_CASE_FIXTURE(Clean, "a forked child can neither use the card nor keep it") {
+  const Card card;
+  OK(nanet_register(card, NANET_RAW, &kSmall));
+  card.generate(20);
+  CHECK(Child([&] { return -nanet_close(card); }).status() == -NANET_BAD_HANDLE);
+  take_datagrams(card, 20);
+  const Child idle([] { return pause(); });
+  std::this_thread::sleep_for(100ms);  // for it to return from the fork
+  OK(nanet_close(card));
+  CHECK_FALSE(is_master());
+  OK(nanet_close(Card()));
+  kill(idle.id(), SIGKILL);
+  CHECK(idle.status() == 128 + SIGKILL);
+}
+
+TEST_CASE_FIXTURE(Clean, "the caller's memory serves again after a release, and after a reset") {
+  nanet_clop clop = kSmall;
+  clop.memory_bytes = bytes_of(clop);
+  clop.memory = mmap(nullptr, clop.memory_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const Card card;
+  const long pinned = pinned_pages();
+  for (const bool resets : {false, true, false}) {
+    OK(nanet_register(card, NANET_RAW, &clop));
+    OK(nanet_set(card, "link_0.generator.run", 0));
+    card.generate(20);
+    take_datagrams(card, 20);
+    OK(resets ? nanet_reset(card) : nanet_release(card, NANET_RAW));
+    CHECK(pinned_pages() == pinned);
+  }
+  munmap(clop.memory, clop.memory_bytes);
 }
 
 TEST_CASE_FIXTURE(Clean, "the card is removed under traffic") {
@@ -202,6 +236,7 @@ TEST_CASE_FIXTURE(Clean, "the card is removed under traffic") {
 TEST_CASE_FIXTURE(Clean, "after a removal the owner finds all ones, and can lend nothing") {
   const os::File node(kNode, O_RDWR);
   void* window = mmap(nullptr, 1 << 16, PROT_READ | PROT_WRITE, MAP_SHARED, node.get(), NANET_MMAP_REGISTERS);
+  REQUIRE(window != MAP_FAILED);
   const auto* id = static_cast<volatile uint32_t*>(window) + libnanet::field("build.id").address / 4;
   CHECK(uint32_t{*id} == 0x4E614E65);
   store("/sys/bus/pci/drivers/nanet/unbind", kAddress);

@@ -144,6 +144,15 @@ def test_misuse_is_refused():
             gpu.submit(raw)
 
 
+def test_an_empty_first_burst_does_not_choose_the_stream():
+    with Gpu(Offload(), BUFFER_BYTES) as gpu:
+        assert [result.rings.records for result in gpu.process([None, event_buffer([[1]]), None])] == [
+            0,
+            1,
+            0,
+        ]
+
+
 def test_the_benchmark_checks_every_stage_in_a_pinned_clop(capsys, monkeypatch):
     monkeypatch.setattr("nanet_tools.bench.gpu_bench.MOST_LAPS", 1)
     assert nanet("bench", "gpu", "--events", 60, "--rate-mhz", 0.1, "--json") == 0
@@ -156,6 +165,7 @@ def test_the_benchmark_checks_every_stage_in_a_pinned_clop(capsys, monkeypatch):
 def test_pinned_memory_keeps_its_gpu_open():
     gpu = Gpu(Offload())
     view, owner = memoryview(gpu.pinned("events", buffers=1, buffer_bytes=4096)), weakref.ref(gpu)
+    gpu.close()
     del gpu
     gc.collect()
     view[-1] = 7

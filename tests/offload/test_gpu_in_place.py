@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+from pathlib import Path
 
 import pytest
 
@@ -167,3 +168,28 @@ def test_a_gpu_that_cannot_export_says_what_it_takes(monkeypatch):
     monkeypatch.setenv("STAND_IN_WITHOUT_DMA_BUF", "1")
     with Gpu(Offload()) as gpu, pytest.raises(DeviceError, match="open kernel modules"):
         Peer(gpu, "events")
+
+
+def test_registering_again_and_again_keeps_one_clop_and_no_descriptor():
+    stand_in()
+    with Gpu(Offload(), BUFFER_BYTES) as gpu, Card("csim", rings=False) as card:
+        counts = []
+        for _ in range(4):
+            register(gpu, card.device, "events")
+            with pytest.raises(DeviceError, match="registered already"):
+                register(gpu, card.device, "events")
+            card.device.release("events")
+            counts.append(len(list(Path("/proc/self/fd").iterdir())))  # the stand-in has one for each CLOP
+        assert len(set(counts)) == 1
+        with pytest.raises(DeviceError, match="has 262144 bytes, and the GPU was opened for 65536"):
+            gpu.register(card.device, "events")
+
+
+def test_a_buffer_that_was_given_back_too_soon_gives_no_result():
+    with Gpu(Offload(), BUFFER_BYTES) as gpu:
+        peer = Peer(gpu, "events")
+        with peer.write(event_buffer([[1]])) as buffer:
+            gpu.submit(buffer)
+        with pytest.raises(DeviceError, match="given back before it was collected"):
+            gpu.collect()
+        assert gpu.collect() is None

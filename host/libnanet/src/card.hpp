@@ -7,6 +7,7 @@
 
 #include "board.hpp"
 #include "bus_pages.hpp"
+#include "forks.hpp"
 #include "own_fields.hpp"
 #include "software_card.hpp"
 
@@ -78,6 +79,10 @@ class Card {
   /// Null unless the card is bound to the project's driver.
   Lender* lender() const { return lender_; }
   bool through_vfio() const { return through_vfio_; }
+  /// A forked child has a copy of a simulated card, but would share one on PCIe.
+  bool is_another_process() const {
+    return (lender_ || through_vfio_) && generation_ != os::process_generation();
+  }
 
   unsigned links() const { return links_; }
   unsigned boards() const { return boards_; }
@@ -248,7 +253,7 @@ class Card {
     if (failed() && lender_) lender_->stop_dma();  // there may be no IOMMU to stop it
     const char* cause = release();
     if (cause && !failed()) failure_ = text("memory could not be taken from the card: ", cause);
-    return !failed();
+    return !failed() || (lender_ && !cause);
   }
 
   std::string why_silent() {
@@ -280,6 +285,7 @@ class Card {
   SoftwareCard* software_;
   Lender* lender_;
   bool through_vfio_;
+  unsigned generation_ = os::process_generation();
   bool inspected_;
   const Field& id_ = field("build.id");
   const Field& core_stops_field_ = field("board.core_stops");

@@ -91,6 +91,11 @@ class Device {
     if (first) std::rethrow_exception(first);
   }
 
+  void check_process() const {
+    if (card_.is_another_process())
+      refuse(NANET_BAD_HANDLE, "the device belongs to the process that opened it, and not to a forked child");
+  }
+
   void check_open() const {
     if (closed_) refuse(NANET_BAD_HANDLE, "the device has been closed");
   }

@@ -24,6 +24,7 @@ class File {
   }
 
   int get() const { return descriptor_; }
+  int release() { return std::exchange(descriptor_, -1); }
   int error() const { return error_; }
   bool forbidden() const { return error_ == EACCES || error_ == EPERM; }
 

@@ -8,6 +8,7 @@
 
 #include "../../driver/nanet_ioctl.h"
 #include "error.hpp"
+#include "forks.hpp"
 #include "lender.hpp"
 #include "vfio/function.hpp"
 
@@ -18,7 +19,7 @@ class KernelDriver : public Lender {
   static constexpr const char* kName = "nanet";
 
   explicit KernelDriver(const vfio::Function& function)
-      : node_(open_node(function)), registers_(node_, NANET_MMAP_REGISTERS, kRegisterBytes) {
+      : node_(open_node(function).release()), registers_(node_, NANET_MMAP_REGISTERS, kRegisterBytes) {
     if (registers_.error())
       vfio::fail("the registers of ", function.address(),
                  " cannot be mapped: ", os::reason(registers_.error()));
@@ -28,7 +29,7 @@ class KernelDriver : public Lender {
 
   /// Memory that must be `contiguous` is blank, and its pages may be exchanged for others.
   void map(void* memory, size_t bytes, bool contiguous, uint64_t* addresses) {
-    if (handles_.count(memory)) vfio::fail("that memory is mapped already");
+    if (loans_.count(memory)) vfio::fail("that memory is mapped already");
     uint32_t handle = pin(memory, bytes, addresses);
     if (contiguous && !follow_one_another(addresses, bytes / NANET_LOAN_UNIT)) {
       release(handle);
@@ -43,13 +44,16 @@ class KernelDriver : public Lender {
         vfio::fail("the IOMMU has not given contiguous memory contiguous addresses");
       }
     }
-    handles_[memory] = handle;
+    // A fork would copy every pinned page, and the child's copy would never change.
+    if (!contiguous) madvise(memory, bytes, MADV_DONTFORK);
+    loans_[memory] = {handle, contiguous ? 0 : bytes};
   }
 
   void unmap(void* memory) {
-    const auto found = handles_.extract(memory);
+    const auto found = loans_.extract(memory);
     if (!found) vfio::fail("that memory is not mapped");
-    release(found.mapped());
+    madvise(memory, found.mapped().unforked_bytes, MADV_DOFORK);
+    release(found.mapped().handle);
   }
 
   uint32_t import(int dma_buf, uint64_t offset, uint64_t bytes, uint64_t* addresses) override {
@@ -78,6 +82,11 @@ class KernelDriver : public Lender {
   }
 
  private:
+  struct Loan {
+    uint32_t handle;
+    size_t unforked_bytes;
+  };
+
   static constexpr size_t kRegisterBytes = 1 << 16;
   static constexpr int kKernelsNotSupported = 524;  ///< ENOTSUPP, which NVIDIA's exporter lets out
   static constexpr const char* kRemoved = "it has been removed from the bus, or from its driver";
@@ -86,7 +95,9 @@ class KernelDriver : public Lender {
     const auto path = system_root() / "dev" / text(kName, "-", function.address());
     os::File node(path, O_RDWR);
     if (node.forbidden())
-      vfio::fail("no permission for ", path.string(), "; as root: usermod -aG nanet USER, and log in again");
+      vfio::fail("no permission for ", path.string(),
+                 "; install the udev rule 60-nanet.rules, then as root: ",
+                 "usermod -aG nanet USER, and log in again");
     if (node.error() == EBUSY) {
       vfio::fail(function.address(), " is in use by ", function.holder(path),
                  "; one process can have it at a time");
@@ -124,9 +135,9 @@ class KernelDriver : public Lender {
                                  : "");
   }
 
-  os::File node_;
+  os::UnsharedFile node_;
   vfio::Registers registers_;
-  std::map<void*, uint32_t> handles_;
+  std::map<void*, Loan> loans_;
 };
 
 }  // namespace libnanet

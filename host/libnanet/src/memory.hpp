@@ -132,7 +132,8 @@ class PageTable {
       first = round_up(start + length, NANET_PAGES_PER_LINE) + NANET_PAGES_PER_LINE;
     }
     if (first + pages + NANET_PAGES_PER_LINE > kPages)
-      refuse(NANET_NO_MEMORY, "the page table has no room for ", pages, " pages; use larger ones");
+      refuse(NANET_NO_MEMORY, "the page table has no room for ", pages,
+             " pages; use larger ones, which on a host with no IOMMU must all be huge pages");
     return first;
   }
 

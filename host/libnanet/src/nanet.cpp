@@ -14,6 +14,7 @@ int with(nanet_device* handle, const Call& call, bool may_nest = false) {
     if (in_packet_function) refuse(NANET_BAD_STATE, "a packet function may not call libnanet");
     const auto device = Registry<Device>::instance().find(ticket_of(handle));
     if (!device) refuse(NANET_BAD_HANDLE, handle ? "that is not an open device" : "the device is null");
+    device->check_process();
     const std::lock_guard turn(device->turns);
     if (device->turns.nested() && !may_nest)
       refuse(NANET_BAD_STATE, "a transport's callback may only give back, and wait with a time-out of 0");

@@ -122,6 +122,11 @@ class Buffer:
         self._view(self.address, 0)
         return self._filled
 
+    @property
+    def held(self) -> bool:
+        """False once it has been given back."""
+        return self._held
+
     def as_device_struct(self) -> Struct:
         """For a call that reads the records where they lie, on another device."""
         self._require_held()

@@ -3,7 +3,6 @@
 
 #include <cuda.h>
 
-#include "file.hpp"
 #include "memory.hpp"
 #include "runtime.hpp"
 
@@ -31,13 +30,14 @@ class DeviceClop {
       : bytes_(libnanet::round_up(bytes, kPageBytes)),
         allocation_(device_array<uint8_t>(bytes_ + kPageBytes)),
         start_(libnanet::round_up(reinterpret_cast<uintptr_t>(allocation_.get()), kPageBytes)),
-        exported_(export_memory(device)),
+        device_(device),
         needs_flush_(attribute(cudaDevAttrGPUDirectRDMAWritesOrdering, device) <
                          cudaGPUDirectRDMAWritesOrderingOwner &&
                      attribute(cudaDevAttrGPUDirectRDMAFlushWritesOptions, device) &
                          cudaFlushGPUDirectRDMAWritesOptionHost) {}
 
-  nanet_dma_buf dma_buf() const { return {exported_.get(), 0, start_}; }
+  /// With a new descriptor, which is the caller's.
+  nanet_dma_buf exported() const { return {export_memory(), 0, start_}; }
 
   bool holds(const void* place, uint64_t bytes) const {
     const uintptr_t offset = reinterpret_cast<uintptr_t>(place) - start_;
@@ -59,10 +59,10 @@ class DeviceClop {
     return value;
   }
 
-  os::File export_memory(int number) const {
+  int export_memory() const {
     CUdevice device = 0;
     int supported = 0, descriptor = -1;
-    NANET_CALL_DRIVER(cuDeviceGet, &device, number);
+    NANET_CALL_DRIVER(cuDeviceGet, &device, device_);
     NANET_CALL_DRIVER(cuDeviceGetAttribute, &supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED, device);
     if (!supported) {
       libnanet::refuse(
@@ -74,13 +74,13 @@ class DeviceClop {
     NANET_CALL_DRIVER(cuPointerSetAttribute, &on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, start_);
     NANET_CALL_DRIVER(cuMemGetHandleForAddressRange, &descriptor, start_, bytes_,
                       CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
-    return os::File(descriptor);
+    return descriptor;
   }
 
   size_t bytes_;
   DeviceArray<uint8_t> allocation_;
   uintptr_t start_;
-  os::File exported_;
+  int device_;
   bool needs_flush_;
 };
 

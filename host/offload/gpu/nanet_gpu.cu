@@ -36,9 +36,13 @@ struct Gpu {
   Gpu(const nanet_gpu_options& options, const MergerSettings& settings, const RingTables& tables)
       : device(static_cast<int>(options.device)), pipeline(options, settings, tables) {}
 
+  std::list<DeviceClop>::iterator clop_at(const void* place) {
+    const auto has_it = [&](const DeviceClop& clop) { return clop.holds(place, 0); };
+    return std::find_if(device_clops.begin(), device_clops.end(), has_it);
+  }
+
   void submit(const nanet_buffer& buffer) {
-    const auto has_it = [&](const DeviceClop& clop) { return clop.holds(buffer.data, 0); };
-    const auto clop = std::find_if(device_clops.begin(), device_clops.end(), has_it);
+    const auto clop = clop_at(buffer.data);
     if (clop == device_clops.end()) return pipeline.submit(buffer, false);
     const auto lies_in_it = [&](const void* part, uint64_t bytes) {
       return clop->holds(part, bytes) && reinterpret_cast<uintptr_t>(part) % NANET_ALIGNMENT == 0;
@@ -158,9 +162,23 @@ int nanet_gpu_allocate_clop(nanet_gpu* gpu, int stream, nanet_clop* clop, nanet_
     if (paged.page_bytes == 0) paged.page_bytes = DeviceClop::kPageBytes;
     size_t bytes = 0;
     pass_on(nanet_clop_bytes(stream, &paged, &bytes), nanet_error);
+    if (stream == NANET_RAW || stream == NANET_EVENTS)
+      open.pipeline.check_size(paged.buffer_bytes ? paged.buffer_bytes : kUsualBufferBytes);
     not_null(dma_buf, "dma_buf");
-    *dma_buf = open.device_clops.emplace_back(open.device, bytes).dma_buf();
+    DeviceClop made(open.device, bytes);
+    *dma_buf = made.exported();
+    open.device_clops.push_back(std::move(made));
     *clop = paged;
+  });
+}
+
+int nanet_gpu_free_clop(nanet_gpu* gpu, const nanet_dma_buf* dma_buf) {
+  return with(gpu, [&](Gpu& open) {
+    const auto clop = open.clop_at(reinterpret_cast<const void*>(not_null(dma_buf, "dma_buf")->address));
+    if (clop == open.device_clops.end()) refuse(NANET_BAD_ARGUMENT, "that is not a CLOP of this GPU");
+    if (open.pipeline.reads(*clop))
+      refuse(NANET_BAD_STATE, "a buffer of that CLOP is in flight; collect it first");
+    open.device_clops.erase(clop);
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "device_clop.hpp"
 #include "drafter.hpp"
 #include "merge_kernels.hpp"
 #include "nanet_gpu.h"
@@ -43,15 +44,26 @@ class Pipeline {
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() { cudaDeviceSynchronize(); }
 
+  void check_size(uint32_t bytes) const {
+    if (bytes > room_.buffer_bytes)
+      refuse(NANET_BAD_ARGUMENT, "the buffer has ", bytes, " bytes, and the GPU was opened for ",
+             room_.buffer_bytes);
+  }
+
+  bool reads(const DeviceClop& clop) const {
+    for (uint64_t number = collected_; number < submitted_; ++number) {
+      if (clop.holds(slots_[number % NANET_GPU_DEPTH].source.data, 0)) return true;
+    }
+    return false;
+  }
+
   /// A buffer that is `in_gpu` is worked on where it lies.
   void submit(const nanet_buffer& given, bool in_gpu) {
     if (submitted_ - collected_ == NANET_GPU_DEPTH)
       refuse(NANET_BAD_STATE, NANET_GPU_DEPTH, " buffers are in flight; collect one first");
-    if (given.bytes > room_.buffer_bytes)
-      refuse(NANET_BAD_ARGUMENT, "the buffer has ", given.bytes, " bytes, and the GPU was opened for ",
-             room_.buffer_bytes);
+    check_size(given.bytes);
     const bool raw = given.stream == NANET_RAW;
-    if (submitted_ != 0 && raw != merges_)
+    if (has_had_data_ && raw != merges_)
       refuse(NANET_BAD_STATE, "a handle takes raw datagrams or events, and not both");
     Slot& slot = slots_[submitted_ % NANET_GPU_DEPTH];
     const uint32_t most_events = raw ? merge(given, in_gpu, slot) : take_events(given, in_gpu, slot);
@@ -66,6 +78,7 @@ class Pipeline {
     copy(slot.report.get(), slot.tally.get(), 1, work_);
     check(cudaEventRecord(slot.done.get(), work_.get()), "mark the end of its work");
     merges_ = raw;
+    has_had_data_ |= given.records != 0 || given.bytes != 0;
     ++submitted_;
   }
 
@@ -243,7 +256,7 @@ class Pipeline {
   std::vector<uint32_t> ring_index_ = {0};
 
   uint64_t submitted_ = 0, counted_ = 0, collected_ = 0;
-  bool merges_ = true;
+  bool merges_ = true, has_had_data_ = false;
   bool crowded_ = false;
 };
 

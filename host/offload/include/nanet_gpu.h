@@ -38,9 +38,12 @@ int nanet_gpu_read_name(nanet_gpu* gpu, char* name, size_t capacity);
 int nanet_gpu_pin_clop(nanet_gpu* gpu, int stream, struct nanet_clop* clop);
 
 /// Allocates a CLOP in the GPU's own memory, and exports it for nanet_register_dma_buf, to which you pass the
-/// same `clop`. The descriptor is the library's. Such buffers are worked on where they lie.
+/// same `clop`. Close the descriptor once that has returned. Such buffers are worked on where they lie.
 int nanet_gpu_allocate_clop(nanet_gpu* gpu, int stream, struct nanet_clop* clop,
                             struct nanet_dma_buf* dma_buf);
+
+/// Release its stream first.
+int nanet_gpu_free_clop(nanet_gpu* gpu, const struct nanet_dma_buf* dma_buf);
 
 /// Starts on a buffer of raw datagrams, which is merged, or of events. Keep it until it has been collected.
 /// A null buffer ends the burst, as one that closed with NANET_BURST or NANET_STOPPING does.

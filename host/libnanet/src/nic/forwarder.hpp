@@ -4,9 +4,9 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include <mutex>
 #include <optional>
 
+#include "../forks.hpp"
 #include "backend.hpp"
 
 namespace libnanet::nic {
@@ -14,42 +14,6 @@ namespace libnanet::nic {
 constexpr const char* kNeedsPrivileges =
     "AF_XDP needs root, or the capabilities CAP_NET_RAW, CAP_NET_ADMIN, CAP_BPF, CAP_PERFMON and "
     "CAP_IPC_LOCK";
-
-/// A BPF link. Linux detaches the program when its last descriptor closes, so a forked child must keep none.
-class Attachment {
- public:
-  explicit Attachment(int link) : link_(link) {
-    static const int once = pthread_atfork([] { turn().lock(); }, [] { turn().unlock(); }, close_in_child);
-    static_cast<void>(once);
-    const std::lock_guard lock(turn());
-    all().insert(link);
-  }
-  Attachment(const Attachment&) = delete;
-  Attachment& operator=(const Attachment&) = delete;
-  ~Attachment() {
-    const std::lock_guard lock(turn());
-    if (all().erase(link_)) close(link_);
-  }
-
- private:
-  static std::mutex& turn() {
-    static std::mutex mutex;
-    return mutex;
-  }
-
-  static std::set<int>& all() {
-    static auto& links = *new std::set<int>;
-    return links;
-  }
-
-  static void close_in_child() {
-    for (const int link : all()) close(link);
-    all().clear();
-    turn().unlock();
-  }
-
-  int link_;
-};
 
 class Forwarder {
  public:
@@ -115,7 +79,8 @@ class Forwarder {
   }
 
   std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_{nullptr, bpf_object__close};
-  std::optional<Attachment> attachment_;
+  /// A BPF link. Linux detaches the program when its last descriptor closes.
+  std::optional<os::UnsharedFile> attachment_;
   bool in_driver_ = false;
 };
 

@@ -53,7 +53,8 @@ inline void device_barrier() {
 /// A mapped BAR of 32-bit registers.
 class Registers {
  public:
-  Registers(const File& file, uint64_t offset, size_t bytes)
+  template <class AnyFile>
+  Registers(const AnyFile& file, uint64_t offset, size_t bytes)
       : start_(
             mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), static_cast<off_t>(offset))),
         bytes_(bytes),
