@@ -12,7 +12,7 @@ PERIOD ?= 6.4
 STREAMS ?= ap_fifo
 VITIS_OUT ?= $(BUILD)/vitis
 # These reach the script as they were typed: make does not expand them.
-$(foreach name,PRESET SMA SMA_ACTIVE SEED PCI_ID CABLE DECODER FILTER CLASSIFIER SETTINGS,$(eval override export $(name) := $$(value $(name))))
+$(foreach name,PRESET PCIE SMA SMA_ACTIVE SEED PCI_ID CABLE DECODER FILTER CLASSIFIER SETTINGS,$(eval override export $(name) := $$(value $(name))))
 
 # Relative, so that no character of the checkout's path meets the shell.
 BIN := .venv/bin
@@ -93,13 +93,13 @@ gpu: .venv/.gpu ## Build libnanet_gpu with NVIDIA's packaged compiler; `nanet be
 		-DNANET_GPU=ON -DCMAKE_CUDA_COMPILER="$$cuda/bin/nvcc"
 	cmake --build $(BUILD)/gpu -j $(JOBS) --target nanet_gpu
 
-de5net: ## Write the DE5-Net's Quartus project, and compile it if Quartus is there [PRESET=nic|merge|full] [SMA=pulse|busy] [SETTINGS=file.toml] [DECODER|FILTER|CLASSIFIER=file.hpp]
+de5net: ## Write the DE5-Net's Quartus project, and compile it if Quartus is there [PRESET=nic|merge|full] [PCIE=gen3] [SMA=pulse|busy] [SETTINGS=file.toml] [DECODER|FILTER|CLASSIFIER=file.hpp]
 	@$(PYTHON) $(DE5NET) targets > /dev/null
 	@$(MAKE) --no-print-directory --silent $(BUILD)/dev/build.ninja
 	cmake --build $(BUILD)/dev -j $(JOBS) --target $$($(PYTHON) $(DE5NET) targets)
 	@$(BIN)/python $(DE5NET) build
 
-program: ## Load that bitstream into the board [PRESET=...] [SMA=...] [CABLE=name]
+program: ## Load that bitstream into the board [PRESET=...] [PCIE=...] [SMA=...] [CABLE=name]
 	@$(PYTHON) $(DE5NET) program
 
 # What the user typed reaches the tool as text: neither make nor the shell expands it.
@@ -127,7 +127,7 @@ test: csim cosim tested-engines ## Run all but the slow tests
 	pytest -n $(JOBS)
 
 # Their lengths differ widely, so an idle worker takes over another's tests.
-test-slow: TESTED_ENGINES += engine_card_x1_no_rings_traced
+test-slow: TESTED_ENGINES += engine_card_x1_no_rings_traced board_card_x4_no_rings_gen3
 test-slow: tested-engines ## Run the other tests of behaviour, as CI does after `make test`
 	scripts/install-packages slow
 	pytest -n $(JOBS) --dist worksteal -m 'slow and not soak'

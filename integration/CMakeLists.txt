@@ -38,6 +38,7 @@ if(NANET_RTL)
     endif()
   endforeach()
   nanet_rtl(card_x1_raw SOURCE card.hpp TOP nanet::Card1Raw ${with_registers})
+  nanet_rtl(host_link_gen3 SOURCE host_link.hpp TOP nanet::HostLinkGen3 ${with_registers})
 endif()
 
 if(NANET_BENCHES)

@@ -141,8 +141,9 @@ struct Collector {
 
 }  // namespace host_link
 
-struct HostLink {
-  Pcie endpoint;
+template <unsigned Bits>
+struct HostLinkOf {
+  PcieOf<Bits> endpoint;
   host_link::Supervisor supervisor;
   host_link::PageReader page_reader;
   host_link::Forwarder forwarder;
@@ -162,8 +163,8 @@ struct HostLink {
 
   /// While `core_up` is low, whatever stands between this block and the card must be emptied, and must take
   /// and drop every word of `requests` and `lines`.
-  void step(hls::stream<pcie::RxBeat>& rx, hls::stream<pcie::TxBeat>& tx, const pcie::IpStatus& ip,
-            pcie::IpControl& control, hls::stream<RegisterRequest>& requests,
+  void step(hls::stream<pcie::RxBeat<Bits>>& rx, hls::stream<pcie::TxBeat<Bits>>& tx,
+            const pcie::IpStatus& ip, pcie::IpControl& control, hls::stream<RegisterRequest>& requests,
             hls::stream<RegisterResponse>& responses, hls::stream<MemoryWrite>& writes,
             hls::stream<MemoryRead>& reads, hls::stream<MemoryLine>& lines, const pcie::Timeout& timeout,
             const BoardStatus& board, const bool& core_stopped, bool& core_up) {
@@ -177,5 +178,8 @@ struct HostLink {
     collector.step(routes, responses, host_responses, core_up, collected, core_down_requests);
   }
 };
+
+using HostLink = HostLinkOf<pcie::kGen2Bits>;
+using HostLinkGen3 = HostLinkOf<pcie::kGen3Bits>;
 
 }  // namespace nanet

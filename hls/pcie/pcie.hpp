@@ -7,19 +7,21 @@
 
 namespace nanet {
 
-struct Pcie {
-  pcie::ConfigSampler sampler;
+/// `Bits` is the width of the hard IP's bus.
+template <unsigned Bits>
+struct PcieOf {
+  pcie::ConfigSampler<Bits> sampler;
   pcie::ErrorReporter reporter;
-  pcie::Sorter sorter;
+  pcie::Sorter<Bits> sorter;
   pcie::Configuration config = {0, false, false, false, false, 0, 0, 0};
 
-  pcie::WordCutter word_cutter;
+  pcie::WordCutter<Bits> word_cutter;
   pcie::RequestDecoder decoder;
   pcie::ReplyPlanner reply_planner;
   pcie::Dispatcher dispatcher;
   pcie::Answerer answerer;
-  pcie::ReplyPacker packer;
-  hls::stream<pcie::RequestBeat> request_beats;
+  pcie::ReplyPacker<Bits> packer;
+  hls::stream<pcie::RequestBeat<Bits>> request_beats;
   hls::stream<bool> verdicts, fences;
   hls::stream<pcie::PacketWord> request_words, reply_words;
   hls::stream<pcie::Request> decoded;
@@ -27,43 +29,43 @@ struct Pcie {
   hls::stream<pcie::ReplyStep> steps;
   pcie::RequestCount answered = 0;
 
-  pcie::Halver halver;
+  pcie::Halver<Bits> halver;
   pcie::WritePlanner write_planner;
   pcie::Scheduler scheduler;
-  pcie::HeaderBuilder builder;
-  pcie::Merger merger;
+  pcie::HeaderBuilder<Bits> builder;
+  pcie::Merger<Bits> merger;
   hls::stream<pcie::Burst> bursts;
   hls::stream<pcie::Mark> marks;
   hls::stream<pcie::Order> posted, read_orders;
   hls::stream<pcie::SizedOrder> orders;
-  hls::stream<pcie::Head> heads;
-  hls::stream<pcie::TxBeat> payload, replies;
+  hls::stream<pcie::Head<Bits>> heads;
+  hls::stream<pcie::TxBeat<Bits>> payload, replies;
 
   pcie::Ticker ticker;
   pcie::ReadIssuer issuer;
-  pcie::Matcher matcher;
-  pcie::Placer placer;
+  pcie::Matcher<Bits> matcher;
+  pcie::Placer<Bits> placer;
   pcie::Retirer retirer;
-  pcie::Fetcher fetcher;
-  pcie::Buffer buffer;
-  pcie::Joiner joiner;
+  pcie::Fetcher<Bits> fetcher;
+  pcie::Buffer<Bits> buffer;
+  pcie::Joiner<Bits> joiner;
   hls::stream<pcie::Opening> openings;
   hls::stream<pcie::Ticket> tickets;
   hls::stream<pcie::CompletionHeader> headers;
-  hls::stream<pcie::CompletionBeat> completion_beats;
-  hls::stream<pcie::Placement> placements;
+  hls::stream<pcie::CompletionBeat<Bits>> completion_beats;
+  hls::stream<pcie::Placement<Bits>> placements;
   hls::stream<pcie::Outcome> outcomes;
   hls::stream<pcie::Delivery> deliveries;
-  hls::stream<pcie::BufferWrite> stores;
-  hls::stream<pcie::BufferRead> fetches;
-  hls::stream<pcie::HalfLine> halves;
+  hls::stream<pcie::BufferWrite<Bits>> stores;
+  hls::stream<pcie::BufferRead<Bits>> fetches;
+  hls::stream<pcie::FetchedBeat<Bits>> fetched;
   pcie::Ticks ticks = 0;
   pcie::TagCount retired = 0;
   pcie::TagMask quarantined = 0;
 
   /// While `core_up` is low, no write or read is taken, and a burst that has begun is dropped.
-  void step(hls::stream<pcie::RxBeat>& rx, hls::stream<pcie::TxBeat>& tx, const pcie::IpStatus& ip,
-            pcie::IpControl& control, hls::stream<RegisterRequest>& requests,
+  void step(hls::stream<pcie::RxBeat<Bits>>& rx, hls::stream<pcie::TxBeat<Bits>>& tx,
+            const pcie::IpStatus& ip, pcie::IpControl& control, hls::stream<RegisterRequest>& requests,
             hls::stream<RegisterResponse>& responses, hls::stream<MemoryWrite>& writes,
             hls::stream<MemoryRead>& reads, hls::stream<MemoryLine>& lines, const pcie::Timeout& timeout,
             const bool& core_up, pcie::Settled& settled, PcieCounters& counters) {
@@ -80,9 +82,9 @@ struct Pcie {
 #pragma HLS STREAM variable = deliveries depth = pcie::kTags
 #pragma HLS STREAM variable = headers depth = pcie::kQueueDepth
 #pragma HLS STREAM variable = completion_beats depth = pcie::kQueueDepth
-#pragma HLS STREAM variable = halves depth = pcie::kQueueDepth
+#pragma HLS STREAM variable = fetched depth = pcie::kQueueDepth
     PcieDrops& dropped = counters.dropped;
-    sampler.step(ip, config, counters.status);
+    sampler.step(ip, config, counters.status, counters.best_generation);
     sorter.step(rx, request_beats, verdicts, headers, completion_beats, request_beats.size(), headers.size(),
                 completion_beats.size(), answered, control.rx_ready, control.rx_mask, dropped.damaged_packet);
 
@@ -101,9 +103,9 @@ struct Pcie {
     placer.step(placements, completion_beats, stores, outcomes);
     retirer.step(tickets, outcomes, deliveries, ticks, quarantined, dropped.failed_read,
                  dropped.timed_out_read);
-    fetcher.step(deliveries, fetches, halves.size(), retired);
-    buffer.step(stores, fetches, halves);
-    joiner.step(halves, lines);
+    fetcher.step(deliveries, fetches, fetched.size(), retired);
+    buffer.step(stores, fetches, fetched);
+    joiner.step(fetched, lines);
 
     halver.step(writes, fences, payload, bursts, marks, config, core_up, settled.writes);
     write_planner.step(marks, bursts, posted, config, dropped.forbidden_write, dropped.cut_write,
@@ -116,5 +118,8 @@ struct Pcie {
                   control.errors);
   }
 };
+
+using Pcie = PcieOf<pcie::kGen2Bits>;
+using PcieGen3 = PcieOf<pcie::kGen3Bits>;
 
 }  // namespace nanet

@@ -10,20 +10,35 @@ namespace pcie {
 using Dword = ap_uint<32>;
 using Quad = ap_uint<128>;  ///< four dwords, the first in bits 31:0
 
+/// The widths of the hard IP's bus, for eight lanes at 250 MHz.
+constexpr unsigned kGen2Bits = 128;
+constexpr unsigned kGen3Bits = 256;
+
+/// On the wide bus, a header shares its beat with the first quad of the payload.
+template <unsigned Bits>
+constexpr bool is_wide_bus() {
+  static_assert(Bits == kGen2Bits || Bits == kGen3Bits, "a beat is one quad, or two");
+  return Bits == kGen3Bits;
+}
+
 /// A beat of rx_st. The block takes every one: IpControl::rx_ready is its back-pressure.
+template <unsigned Bits>
 struct RxBeat {
-  Quad data;
+  ap_uint<Bits> data;
   bool first;
   bool last;
   bool corrupt;  ///< on any beat: the packet was damaged in the hard IP's buffer
 };
 
 /// A beat of tx_st. Once a packet has begun, a beat is on offer in every clock until it ends.
+template <unsigned Bits>
 struct TxBeat {
-  Quad data;
+  using Empty = ap_uint<is_wide_bus<Bits>() ? 2 : 1>;
+
+  ap_uint<Bits> data;
   bool first;
   bool last;
-  bool half_empty;  ///< with last: bits 127:64 are not part of the packet
+  Empty empty;  ///< with last: so many qwords at the top are not part of the packet
 };
 
 struct IpStatus {

@@ -7,23 +7,28 @@ namespace nanet {
 namespace pcie {
 
 /// A read's data ends at the end of its slot, so a completion's byte count gives its place.
-constexpr unsigned kSlotQuads = kSlotBytes / kQuadBytes;
-using SlotOffset = ap_uint<4>;
-using BufferAddress = ap_uint<Tag::width + SlotOffset::width>;
+template <unsigned Bits>
+struct Slot {
+  static constexpr unsigned kBeats = 8 * kSlotBytes / Bits;
+  using Offset = ap_uint<is_wide_bus<Bits>() ? 3 : 4>;
+  using Address = ap_uint<Tag::width + Offset::width>;
 
-inline SlotOffset offset_of_last(const SlotLines& lines) { return kSlotQuads - 2 * lines; }
-inline BufferAddress place(const Tag& tag, const SlotOffset& offset) {
-  return BufferAddress(tag) << SlotOffset::width | offset;
-}
+  static Offset offset_of_last(const SlotLines& lines) { return kBeats - kBeats / kSlotLines * lines; }
+  static Address place(const Tag& tag, const Offset& offset) {
+    return Address(tag) << Offset::width | offset;
+  }
+};
 
+template <unsigned Bits>
 struct Placement {
   Outcome outcome;
-  SlotOffset offset;
+  typename Slot<Bits>::Offset offset;
   bool expected;
   bool has_data;
 };
 
 /// Accepts a completion only if it is the very next that an open request is owed.
+template <unsigned Bits>
 struct Matcher {
   enum Phase : unsigned { kIdle, kLook, kJudge, kPlace, kPhases };
 
@@ -41,7 +46,8 @@ struct Matcher {
   Tally strays;
 
   void step(hls::stream<CompletionHeader>& headers, hls::stream<Opening>& openings,
-            hls::stream<Placement>& placements, const TagMask& quarantined, Counter& unexpected_completions) {
+            hls::stream<Placement<Bits>>& placements, const TagMask& quarantined,
+            Counter& unexpected_completions) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 0
     strays.show(unexpected_completions);
@@ -58,7 +64,7 @@ struct Matcher {
 
     if (now[kPlace]) {
       const Outcome outcome = {tag, still_owed == 0, refusal || header.spoilt};
-      placements.write({outcome, offset_of_last(claimed), expected, header.has_data});
+      placements.write({outcome, Slot<Bits>::offset_of_last(claimed), expected, header.has_data});
       strays.note(!expected);
     }
     update(tag, quarantined);
@@ -96,26 +102,29 @@ struct Matcher {
   }
 };
 
+template <unsigned Bits>
 struct BufferWrite {
-  BufferAddress address;
-  Quad data;
+  typename Slot<Bits>::Address address;
+  ap_uint<Bits> data;
 };
 
+template <unsigned Bits>
 struct Placer {
-  Placement placement = {{0, false, false}, 0, false, false};
+  Placement<Bits> placement = {{0, false, false}, 0, false, false};
   bool in_packet = false;
   bool ending = false;
 
-  void step(hls::stream<Placement>& placements, hls::stream<CompletionBeat>& beats,
-            hls::stream<BufferWrite>& stores, hls::stream<Outcome>& outcomes) {
+  void step(hls::stream<Placement<Bits>>& placements, hls::stream<CompletionBeat<Bits>>& beats,
+            hls::stream<BufferWrite<Bits>>& stores, hls::stream<Outcome>& outcomes) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 0
     if (ending && placement.expected) outcomes.write(placement.outcome);
     ending = false;
     if (in_packet) {
-      CompletionBeat beat;
+      CompletionBeat<Bits> beat;
       if (!beats.read_nb(beat)) return;
-      if (placement.expected) stores.write({place(placement.outcome.tag, placement.offset), beat.data});
+      if (placement.expected)
+        stores.write({Slot<Bits>::place(placement.outcome.tag, placement.offset), beat.data});
       ++placement.offset;
       placement.outcome.failed = placement.outcome.failed || beat.corrupt;
       in_packet = !beat.last;
@@ -128,22 +137,24 @@ struct Placer {
   }
 };
 
+template <unsigned Bits>
 struct BufferRead {
-  BufferAddress address;
+  typename Slot<Bits>::Address address;
   bool last;
   bool failed;
 };
 
 /// Reads a slot out, and frees its tag. It leaves room in the queue that follows, so the buffer never stalls.
+template <unsigned Bits>
 struct Fetcher {
   Delivery delivery = {0, false, false};
   bool busy = false;
   bool freeing = false;
   bool has_room = false;
-  SlotOffset offset = 0;
+  typename Slot<Bits>::Offset offset = 0;
   TagCount freed = 0;
 
-  void step(hls::stream<Delivery>& deliveries, hls::stream<BufferRead>& fetches, QueueLevel level,
+  void step(hls::stream<Delivery>& deliveries, hls::stream<BufferRead<Bits>>& fetches, QueueLevel level,
             TagCount& retired) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 0
@@ -155,52 +166,60 @@ struct Fetcher {
     freeing = false;
     if (busy) {
       if (!had_room) return;
-      const bool ending = offset == kSlotQuads - 1;
-      fetches.write({place(slot, offset), ending && delivery.last, delivery.failed});
+      const bool ending = offset == Slot<Bits>::kBeats - 1;
+      fetches.write({Slot<Bits>::place(slot, offset), ending && delivery.last, delivery.failed});
       ++offset;
       busy = !ending;
       freeing = ending;
     } else if (!deliveries.empty()) {
       delivery = deliveries.read();
-      offset = offset_of_last(delivery.lines);
+      offset = Slot<Bits>::offset_of_last(delivery.lines);
       busy = delivery.lines != 0;
       freeing = !busy;
     }
   }
 };
 
-struct HalfLine {
-  Quad data;
+template <unsigned Bits>
+struct FetchedBeat {
+  ap_uint<Bits> data;
   bool last;
   bool failed;
 };
 
 /// A slot is fetched only when its request has ended, so no word is needed in the clock that writes it.
+template <unsigned Bits>
 struct Buffer {
-  Quad quads[kTags * kSlotQuads] = {};
+  ap_uint<Bits> beats[kTags * Slot<Bits>::kBeats] = {};
 
-  void step(hls::stream<BufferWrite>& stores, hls::stream<BufferRead>& fetches,
-            hls::stream<HalfLine>& halves) {
+  void step(hls::stream<BufferWrite<Bits>>& stores, hls::stream<BufferRead<Bits>>& fetches,
+            hls::stream<FetchedBeat<Bits>>& fetched) {
 #pragma HLS PIPELINE II = 1 style = flp
-#pragma HLS BIND_STORAGE variable = quads type = ram_2p
-#pragma HLS DEPENDENCE variable = quads type = intra dependent = false
-    BufferRead fetch;
-    if (fetches.read_nb(fetch)) halves.write({quads[fetch.address], fetch.last, fetch.failed});
-    BufferWrite store;
-    if (stores.read_nb(store)) quads[store.address] = store.data;
+#pragma HLS BIND_STORAGE variable = beats type = ram_2p
+#pragma HLS DEPENDENCE variable = beats type = intra dependent = false
+    BufferRead<Bits> fetch;
+    if (fetches.read_nb(fetch)) fetched.write({beats[fetch.address], fetch.last, fetch.failed});
+    BufferWrite<Bits> store;
+    if (stores.read_nb(store)) beats[store.address] = store.data;
   }
 };
 
+/// On the wide bus, a beat is a line already.
+template <unsigned Bits>
 struct Joiner {
   Quad low = 0;
   bool has_low = false;
 
-  void step(hls::stream<HalfLine>& halves, hls::stream<MemoryLine>& lines) {
+  void step(hls::stream<FetchedBeat<Bits>>& fetched, hls::stream<MemoryLine>& lines) {
 #pragma HLS PIPELINE II = 1 style = flp
-    HalfLine half;
-    if (!halves.read_nb(half)) return;
-    if (has_low) lines.write({Line(half.data) << Quad::width | low, half.last, half.failed});
-    low = half.data;
+    FetchedBeat<Bits> beat;
+    if (!fetched.read_nb(beat)) return;
+    if (is_wide_bus<Bits>()) {
+      lines.write({beat.data, beat.last, beat.failed});
+      return;
+    }
+    if (has_low) lines.write({joined(low, beat.data), beat.last, beat.failed});
+    low = beat.data;
     has_low = !has_low;
   }
 };

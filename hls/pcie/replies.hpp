@@ -144,31 +144,37 @@ struct Answerer {
 };
 
 /// Queues each completion whole, and then asks for its place behind the card's writes.
+template <unsigned Bits>
 struct ReplyPacker {
-  Dword lanes[4] = {0, 0, 0, 0};
-  ap_uint<4> lane = 1;  ///< one-hot
+  static constexpr int kLanes = Bits / Dword::width;
+  using Lanes = ap_uint<kLanes>;
+  using Empty = typename TxBeat<Bits>::Empty;
+
+  ap_uint<Bits> data = 0;
+  Lanes lane = 1;  ///< one-hot
   bool full = false;
   bool first = true;
   bool last = false;
-  bool half_empty = false;
+  Empty empty = 0;
 
-  void step(hls::stream<PacketWord>& words, hls::stream<TxBeat>& replies, hls::stream<bool>& fences) {
+  void step(hls::stream<PacketWord>& words, hls::stream<TxBeat<Bits>>& replies, hls::stream<bool>& fences) {
 #pragma HLS PIPELINE II = 1 style = flp
     if (full) {
-      replies.write({quad(lanes[0], lanes[1], lanes[2], lanes[3]), first, last, half_empty});
+      replies.write({data, first, last, empty});
       if (last) fences.write(true);
       first = last;
       full = false;
     }
     PacketWord next;
     if (!words.read_nb(next)) return;
-    for (int i = 0; i < 4; ++i) {
-      if (lane[i]) lanes[i] = next.word;
+    for (int i = 0; i < kLanes; ++i) {
+      if (lane[i]) data(32 * i + 31, 32 * i) = next.word;
     }
     last = next.last;
-    full = last || lane[3];
-    half_empty = lane[0] || lane[1];
-    lane = full ? ap_uint<4>(1) : ap_uint<4>(lane << 1);
+    full = last || lane[kLanes - 1];
+    empty = 0;
+    for (int i = 0; i < kLanes; ++i) empty |= Empty(lane[i] ? (kLanes - 1 - i) / 2 : 0);
+    lane = full ? Lanes(1) : Lanes(lane << 1);
   }
 };
 

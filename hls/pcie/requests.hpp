@@ -13,14 +13,18 @@ struct PacketWord {
 };
 
 /// Passes on the dwords of sound requests, padding included.
+template <unsigned Bits>
 struct WordCutter {
-  RequestBeat beat = {0, false};
-  ap_uint<2> lane = 0;
+  static constexpr unsigned kLastLane = Bits / Dword::width - 1;
+
+  RequestBeat<Bits> beat = {0, false};
+  ap_uint<is_wide_bus<Bits>() ? 3 : 2> lane = 0;
   bool sound = false;
   bool wants_beat = false;
   bool has_beat = false;
 
-  void step(hls::stream<RequestBeat>& beats, hls::stream<bool>& verdicts, hls::stream<PacketWord>& words) {
+  void step(hls::stream<RequestBeat<Bits>>& beats, hls::stream<bool>& verdicts,
+            hls::stream<PacketWord>& words) {
 #pragma HLS PIPELINE II = 1 style = flp
     if (wants_beat) {
       if (beats.empty()) return;
@@ -28,11 +32,12 @@ struct WordCutter {
       wants_beat = false;
       has_beat = true;
     } else if (has_beat) {
-      const Dword low = lane[0] ? dword(beat.data, 1) : dword(beat.data, 0);
-      const Dword high = lane[0] ? dword(beat.data, 3) : dword(beat.data, 2);
-      if (sound) words.write({lane[1] ? high : low, lane == 3 && beat.last});
-      has_beat = lane != 3;
-      wants_beat = lane == 3 && !beat.last;
+      const Quad part = lane >> 2 != 0 ? top_quad(beat.data) : Quad(beat.data);
+      const Dword low = lane[0] ? dword(part, 1) : dword(part, 0);
+      const Dword high = lane[0] ? dword(part, 3) : dword(part, 2);
+      if (sound) words.write({lane[1] ? high : low, lane == kLastLane && beat.last});
+      has_beat = lane != kLastLane;
+      wants_beat = lane == kLastLane && !beat.last;
       ++lane;
     } else if (!verdicts.empty()) {
       sound = verdicts.read();

@@ -18,6 +18,7 @@ struct Configuration {
 };
 
 /// The hard IP shows sixteen words of configuration space in turn, each for four or eight clocks.
+template <unsigned Bits>
 struct ConfigSampler {
   enum Index : unsigned {
     kDeviceControl = 0x0,
@@ -52,12 +53,13 @@ struct ConfigSampler {
   ap_uint<kIndices> due = 0;
   Dword words[kIndices] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
 
-  void step(const IpStatus& ip, Configuration& config, PcieStatus& status) {
+  void step(const IpStatus& ip, Configuration& config, PcieStatus& status, ap_uint<4>& best_generation) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 2
 #pragma HLS STABLE variable = ip
 #pragma HLS STABLE variable = status
     show(ip, config, status);
+    best_generation = is_wide_bus<Bits>() ? 3 : 2;
     for (unsigned i = 0; i < kIndices; ++i) {
       if (due[i]) words[i] = word;
     }

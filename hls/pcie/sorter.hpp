@@ -8,8 +8,9 @@
 namespace nanet {
 namespace pcie {
 
+template <unsigned Bits>
 struct RequestBeat {
-  Quad data;
+  ap_uint<Bits> data;
   bool last;
 };
 
@@ -23,8 +24,10 @@ struct CompletionHeader {
   bool spoilt;
 };
 
+/// Of the payload alone.
+template <unsigned Bits>
 struct CompletionBeat {
-  Quad data;
+  ap_uint<Bits> data;
   bool last;
   bool corrupt;
 };
@@ -33,6 +36,7 @@ struct CompletionBeat {
 using RequestCount = ap_uint<6>;
 
 /// It never stalls: it asks the hard IP to pause while its queues still have room for what is on its way.
+template <unsigned Bits>
 struct Sorter {
   /// A request waits in its queue until it has ended sound, so the longest must fit below the pause level.
   static constexpr unsigned kMostDwords = 64;
@@ -40,19 +44,21 @@ struct Sorter {
   static_assert(kPauseLevel > kMostDwords / 4 + 2 && kQueueDepth - kPauseLevel >= 12,
                 "the queues are too short");
 
-  RxBeat beat = {0, false, false, false};  ///< of the clock before, which the members below describe
+  RxBeat<Bits> beat = {0, false, false, false};  ///< of the clock before, which the members below describe
   bool has_beat = false;
   bool is_completion = false;
   bool is_non_posted = false;
   bool oversized = false;
   bool poisoned = false;
+  Quad carried = 0;  ///< the top of the beat before that
   RequestCount asked = 0;
   Tally damaged;
 
-  void step(hls::stream<RxBeat>& rx, hls::stream<RequestBeat>& request_beats, hls::stream<bool>& verdicts,
-            hls::stream<CompletionHeader>& headers, hls::stream<CompletionBeat>& completion_beats,
-            QueueLevel request_level, QueueLevel header_level, QueueLevel completion_level,
-            const RequestCount& answered, bool& rx_ready, bool& rx_mask, Counter& damaged_packets) {
+  void step(hls::stream<RxBeat<Bits>>& rx, hls::stream<RequestBeat<Bits>>& request_beats,
+            hls::stream<bool>& verdicts, hls::stream<CompletionHeader>& headers,
+            hls::stream<CompletionBeat<Bits>>& completion_beats, QueueLevel request_level,
+            QueueLevel header_level, QueueLevel completion_level, const RequestCount& answered,
+            bool& rx_ready, bool& rx_mask, Counter& damaged_packets) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 0
     damaged.show(damaged_packets);
@@ -64,24 +70,30 @@ struct Sorter {
     has_beat = !rx.empty();
     if (!has_beat) return;
     const bool was_corrupt = beat.corrupt;
+    carried = top_quad(beat.data);
     beat = rx.read();
     beat.corrupt = beat.corrupt || (was_corrupt && !beat.first);
     if (beat.first) begin(dword(beat.data, 0));
   }
 
  private:
-  void pass_on(hls::stream<RequestBeat>& request_beats, hls::stream<bool>& verdicts,
-               hls::stream<CompletionHeader>& headers, hls::stream<CompletionBeat>& completion_beats) {
+  void pass_on(hls::stream<RequestBeat<Bits>>& request_beats, hls::stream<bool>& verdicts,
+               hls::stream<CompletionHeader>& headers, hls::stream<CompletionBeat<Bits>>& completion_beats) {
     if (is_completion && beat.first) {
       headers.write(completion_header());
     } else if (is_completion) {
-      completion_beats.write({beat.data, beat.last, beat.corrupt});
+      completion_beats.write({payload(), beat.last, beat.corrupt});
     } else if (!oversized) {
       request_beats.write({beat.data, beat.last});
       if (beat.last) verdicts.write(!beat.corrupt && (is_non_posted || !poisoned));
       asked += beat.last && is_non_posted && !beat.corrupt;
     }
     damaged.note(beat.last && (beat.corrupt || poisoned || oversized));
+  }
+
+  /// On the wide bus each line straddles two beats. A payload that ends in the header's beat is no line.
+  ap_uint<Bits> payload() const {
+    return is_wide_bus<Bits>() ? ap_uint<Bits>(joined(carried, beat.data)) : beat.data;
   }
 
   void begin(const Dword& first) {

@@ -18,10 +18,20 @@ struct Field {
   static Dword holding(const Value& value) { return Dword(value) << Low; }
 };
 
-inline Dword dword(const Quad& quad, int lane) { return quad(32 * lane + 31, 32 * lane); }
+template <int Bits>
+Dword dword(const ap_uint<Bits>& beat, int lane) {
+  return beat(32 * lane + 31, 32 * lane);
+}
 
 inline Quad quad(const Dword& first, const Dword& second, const Dword& third, const Dword& fourth) {
   return Quad(first) | Quad(second) << 32 | Quad(third) << 64 | Quad(fourth) << 96;
+}
+
+inline Line joined(const Quad& low, const Quad& high) { return Line(high) << Quad::width | low; }
+
+template <int Bits>
+Quad top_quad(const ap_uint<Bits>& beat) {
+  return beat(Bits - 1, Bits - Quad::width);
 }
 
 namespace tlp {

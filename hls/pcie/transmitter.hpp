@@ -46,24 +46,29 @@ struct Scheduler {
 };
 
 /// A beat that is not queued elsewhere, and the queue whose packet follows it.
+template <unsigned Bits>
 struct Head {
-  TxBeat beat;
+  TxBeat<Bits> beat;
   bool sent;  ///< the beat, and the payload that follows
   bool then_payload;
   bool then_reply;
 };
 
 /// An interrupt is the memory write that MSI defines, so it cannot overtake the writes before it.
+template <unsigned Bits>
 struct HeaderBuilder {
+  static constexpr bool kWide = is_wide_bus<Bits>();
+
   bool msi_data_next = false;
 
-  void step(hls::stream<SizedOrder>& orders, hls::stream<Head>& heads, const Configuration& config) {
+  void step(hls::stream<SizedOrder>& orders, hls::stream<Head<Bits>>& heads, const Configuration& config) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY max = 0
     const Dword msi_data = config.msi_data;
+    // Its lane is 0 or 1, by the address. The hard IP ignores the other.
+    const Quad msi_payload = quad(msi_data, msi_data, 0, 0);
     if (msi_data_next) {
-      // Its lane is 0 or 1, by the address. The hard IP ignores the other.
-      heads.write({{quad(msi_data, msi_data, 0, 0), false, true, true}, true, false, false});
+      heads.write({{msi_payload, false, true, 1}, true, false, false});
       msi_data_next = false;
       return;
     }
@@ -81,16 +86,24 @@ struct HeaderBuilder {
     const Quad header = quad(first, second, sized.wide ? high : low, sized.wide ? low : msi_data);
 
     const bool data_in_header = !sized.wide && tlp::OddDword::of(low) != 0;
-    const bool last = order.read || (order.interrupt && data_in_header);
-    heads.write({{header, true, last, false},
+    const bool data_follows = order.interrupt && !data_in_header;
+    const bool last = order.read || (order.interrupt && (kWide || data_in_header));
+    const unsigned empty = !kWide ? 0 : data_follows ? 1 : 2;
+    heads.write({{joined(header, msi_payload), true, last, empty},
                  !order.discard && !order.reply,
                  order.write || order.discard,
                  order.reply});
-    msi_data_next = order.interrupt && !data_in_header;
+    msi_data_next = !kWide && data_follows;
   }
 };
 
+/// On the wide bus, a write's header waits a clock and leaves in its payload's first beat.
+template <unsigned Bits>
 struct Merger {
+  static constexpr bool kWide = is_wide_bus<Bits>();
+
+  Quad header = 0;
+  bool has_header = false;
   bool from_heads = true;
   bool from_payload = false;
   bool from_replies = false;
@@ -98,8 +111,8 @@ struct Merger {
   bool answering = false;
   RequestCount answers = 0;
 
-  void step(hls::stream<Head>& heads, hls::stream<TxBeat>& payload, hls::stream<TxBeat>& replies,
-            hls::stream<TxBeat>& tx, RequestCount& answered) {
+  void step(hls::stream<Head<Bits>>& heads, hls::stream<TxBeat<Bits>>& payload,
+            hls::stream<TxBeat<Bits>>& replies, hls::stream<TxBeat<Bits>>& tx, RequestCount& answered) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 1 max = 1
     answered = answers;
@@ -111,13 +124,19 @@ struct Merger {
     const bool has_reply = from_replies && !replies.empty();
     if (!has_head && !has_payload && !has_reply) return;
 
-    Head head = {{0, false, false, false}, false, false, false};
-    TxBeat of_payload = {0, false, false, false};
-    TxBeat of_reply = {0, false, false, false};
+    Head<Bits> head = {{0, false, false, 0}, false, false, false};
+    TxBeat<Bits> of_payload = {0, false, false, 0};
+    TxBeat<Bits> of_reply = {0, false, false, 0};
     if (has_head) head = heads.read();
     if (has_payload) of_payload = payload.read();
     if (has_reply) of_reply = replies.read();
-    if (head.sent || (has_payload && sending) || has_reply) {
+    if (has_header) {
+      of_payload.data(Quad::width - 1, 0) = header;
+      of_payload.first = true;
+    }
+    header = head.beat.data;
+    has_header = kWide && head.then_payload;
+    if ((head.sent && !has_header) || (has_payload && sending) || has_reply) {
       tx.write(from_heads ? head.beat : from_payload ? of_payload : of_reply);
     }
 

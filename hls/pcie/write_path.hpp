@@ -7,7 +7,7 @@ namespace nanet {
 namespace pcie {
 
 constexpr unsigned kLineShift = 5;
-static_assert(kLineBytes == 1U << kLineShift && kLineBytes == 2 * kQuadBytes, "a line is two beats");
+static_assert(kLineBytes == 1U << kLineShift && kLineBytes == 2 * kQuadBytes, "a line is two quads");
 using LineAddress = ap_uint<BusAddress::width - kLineShift>;
 
 /// The smallest limit that a host may set on a write or a read.
@@ -28,8 +28,14 @@ struct Mark {
   bool fence;      ///< a completion may follow
 };
 
-/// Cuts lines into beats. It lets a fence pass once it has taken every line that was waiting before it.
+/// Halves lines, and queues them as beats. On the wide bus a line's high half shares a beat with the next
+/// one's low half, which leaves the bottom of a packet's first beat for its header. It lets a fence pass once
+/// it has taken every line that was waiting before it.
+template <unsigned Bits>
 struct Halver {
+  static constexpr bool kWide = is_wide_bus<Bits>();
+  static constexpr unsigned kEmptyAboveHigh = kWide ? 2 : 0;
+
   bool up = false;
   bool taking = false;
   bool in_burst = false;
@@ -37,7 +43,7 @@ struct Halver {
   ap_uint<3> tail_dwords = 0;  ///< in the burst's last line; 0 for all
 
   Quad high = 0;
-  bool has_high = false;
+  bool has_high = false;  ///< and it needs a beat of its own
   bool high_half_empty = false;
   Mark high_mark = {false, false, false, false, false};
 
@@ -45,7 +51,7 @@ struct Halver {
   bool drained = false;
   ap_uint<6> clocks = 0;
 
-  void step(hls::stream<MemoryWrite>& writes, hls::stream<bool>& fences, hls::stream<TxBeat>& payload,
+  void step(hls::stream<MemoryWrite>& writes, hls::stream<bool>& fences, hls::stream<TxBeat<Bits>>& payload,
             hls::stream<Burst>& bursts, hls::stream<Mark>& marks, const Configuration& config,
             const bool& core_up, bool& settled) {
 #pragma HLS PIPELINE II = 1 style = flp
@@ -57,7 +63,7 @@ struct Halver {
 
     if (has_high) {
       mark = high_mark;
-      payload.write({high, false, mark.packet, high_half_empty});
+      payload.write({high, false, mark.packet, kEmptyAboveHigh + high_half_empty});
       has_high = false;
     } else if (taking && waiting) {
       mark = take(writes.read(), payload, bursts, config.short_writes);
@@ -88,7 +94,8 @@ struct Halver {
     return passing;
   }
 
-  Mark take(const MemoryWrite& line, hls::stream<TxBeat>& payload, hls::stream<Burst>& bursts, bool split) {
+  Mark take(const MemoryWrite& line, hls::stream<TxBeat<Bits>>& payload, hls::stream<Burst>& bursts,
+            bool split) {
     if (!in_burst) {
       bursts.write({line.address >> kLineShift, line.bytes >> 2});
       tail_dwords = line.bytes >> 2;
@@ -96,10 +103,11 @@ struct Halver {
     const bool ends_low = line.last && (tail_dwords[2] ? tail_dwords == 4 : tail_dwords != 0);
     const bool half_empty = line.last && tail_dwords[0] != tail_dwords[1];
     const bool more = !line.last && split && line_number == kShortBytes / kLineBytes - 1;
-    payload.write({line.data(127, 0), false, ends_low, ends_low && half_empty});
+    const Quad low = line.data;
+    payload.write({kWide ? joined(high, low) : Line(low), false, ends_low, ends_low && half_empty});
 
-    high = line.data(255, 128);
-    has_high = !ends_low;
+    high = top_quad(line.data);
+    has_high = !ends_low && (!kWide || line.last || more);
     high_half_empty = half_empty;
     high_mark = {line.last || more, more, false, line.last && line.interrupt, false};
     in_burst = !line.last;

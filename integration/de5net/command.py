@@ -11,14 +11,14 @@ import sys
 from pathlib import Path
 
 import project
-from project import BITSTREAM, DIGEST, PRESETS, SMA_USES, BoardError, Options
+from project import BITSTREAM, DIGEST, GENERATIONS, PRESETS, SMA_USES, BoardError, Options
 
 # The JTAG identity of the 5SGXA7 die.
 FPGA_ID = "029030DD"
 KERNELS = ("DECODER", "FILTER", "CLASSIFIER")
 
 AFTER_PROGRAMMING = """\
-The board holds the preset {preset} until its power is cut.
+The board holds the preset {preset}, with PCIe {pcie} x8, until its power is cut.
 The host must now enumerate it afresh. Either reboot, without cutting the power, or, if this
 bitstream replaced another that was removed from the bus first:
   echo 1 | sudo tee /sys/bus/pci/rescan
@@ -54,6 +54,12 @@ def with_sma(options: Options) -> Options:
     if use == "pulse" and not PRESETS[options.preset].decodes:
         raise BoardError(f"the preset {options.preset} only delivers datagrams, so it has no pulses for SMA")
     return options
+
+
+def with_pcie(options: Options) -> Options:
+    if (generation := os.environ.get("PCIE") or options.pcie) not in GENERATIONS:
+        raise BoardError(f"PCIE must be {' or '.join(GENERATIONS)}, not {generation!r}")
+    return dataclasses.replace(options, pcie=generation)
 
 
 def read_autoneg(preset: str) -> bool:
@@ -126,6 +132,7 @@ def build(folder: Path, generated_rtl: Path, options: Options) -> None:
     if subprocess.run(["quartus_sh", "-t", "compile.tcl"], cwd=folder, check=False).returncode != 0:
         raise BoardError(f"Quartus made no usable bitstream; see above, and the reports in {folder}")
     choices = f"PRESET={options.preset}" + f" SMA={options.sma}" * options.drives_sma
+    choices += f" PCIE={options.pcie}" * (options.pcie != Options.pcie)
     print(f"The bitstream is {folder / BITSTREAM}. `make program {choices}` loads it.")
 
 
@@ -141,6 +148,11 @@ def program(folder: Path, preset: str, sma: str) -> None:
             f"{bitstream} was built with SMA={built}, not SMA={sma}. Check the cable on SMA_CLKOUT, "
             f"which is an input only with SMA=burst, and repeat this with SMA={built}"
         )
+    pcie = project.pcie_of(folder)
+    if (wanted := os.environ.get("PCIE")) and wanted != pcie:
+        raise BoardError(
+            f"{bitstream} was built with PCIE={pcie}; run `make de5net PRESET={preset} PCIE={wanted}` first"
+        )
     for tool in ("jtagconfig", "quartus_pgm"):
         if not shutil.which(tool):
             raise BoardError(f"{tool} is not on the path; it comes with Quartus and with its Programmer")
@@ -150,7 +162,7 @@ def program(folder: Path, preset: str, sma: str) -> None:
     print(shlex.join(command), flush=True)
     if subprocess.run(command, cwd=folder, check=False).returncode != 0:
         raise BoardError(f"quartus_pgm could not load {bitstream} through {cable}; see above")
-    print(AFTER_PROGRAMMING.format(preset=preset))
+    print(AFTER_PROGRAMMING.format(preset=preset, pcie=pcie.title()))
 
 
 def find_board(wanted: str) -> tuple[str, int]:
@@ -180,11 +192,11 @@ def main() -> int:
     parser.add_argument("action", choices=["targets", "build", "program"])
     arguments = parser.parse_args()
     try:
-        options = with_sma(read_options())
+        options = with_pcie(with_sma(read_options()))
         folder = arguments.build / "de5net" / options.preset
         if arguments.action == "targets":
             # A card for the user's detector is synthesised by `build`, in a folder of its own.
-            preset = PRESETS[options.preset]
+            preset = options.design
             modules = preset.board_modules if options.kernels or options.settings else preset.modules
             print(*(f"verilog_{module}" for module in modules))
         elif arguments.action == "build":

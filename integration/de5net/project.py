@@ -3,18 +3,21 @@
 import hashlib
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 DIGEST = "sources.sha256"
 BITSTREAM = "output/de5net.sof"
 M20KS = 2560  # of the 5SGXEA7
-# The board's modules, written, generated or the vendor's, that only one kind of link has.
+# The board's modules, written, generated or the vendor's, that only one kind of link, or of PCIe, has.
 ONLY_FOR = {
     "10gbe": {"sfp_transceivers", "sfp_link", "link_fault", "sfp_phy"},
     "gbe": {"gbe_transceivers", "gbe_link", "pcs_setup", "gbe_pcs", "core_pll"},
+    "gen2": {"host_link"},
+    "gen3": {"host_link_gen3", "pcie_reconfig_driver"},
 }
+GENERATIONS = ("gen2", "gen3")
 # What SMA_CLKOUT can carry, with the macros that choose it. Only the first is an input.
 SMA_USES = {"burst": [], "pulse": ["NANET_SMA_OUTPUT"], "busy": ["NANET_SMA_OUTPUT", "NANET_SMA_BUSY"]}
 TTC_INPUT = ("FAST_INPUT_REGISTER", "ENABLE_BUS_HOLD_CIRCUITRY")  # as de5net.qsf has for SMA_CLKIN
@@ -30,9 +33,10 @@ class Preset:
     four_links: bool
     decodes: bool = True
     link: str = "10gbe"
+    pcie: str = "gen2"
 
     def has(self, module: str) -> bool:
-        return not any(module in modules for link, modules in ONLY_FOR.items() if link != self.link)
+        return not any(module in ONLY_FOR[kind] for kind in ONLY_FOR.keys() - {self.link, self.pcie})
 
     def sources(self, folder: str) -> list[Path]:
         """Its Verilog in `rtl` or in `vendor`."""
@@ -40,7 +44,7 @@ class Preset:
 
     @property
     def board_modules(self) -> list[str]:
-        return list(filter(self.has, ["host_link", "link_fault"]))
+        return list(filter(self.has, ["host_link", "host_link_gen3", "link_fault"]))
 
     @property
     def modules(self) -> list[str]:
@@ -50,6 +54,7 @@ class Preset:
     @property
     def macros(self) -> list[str]:
         switches = {"NANET_FOUR_LINKS": self.four_links, "NANET_GBE": self.link == "gbe"}
+        switches["NANET_PCIE_GEN3"] = self.pcie == "gen3"
         return [f"NANET_CARD={self.card}", *(f"{name}=1" for name, on in switches.items() if on)]
 
 
@@ -72,6 +77,12 @@ class Options:
     negotiates: bool = True  # of GbE
     sma: str = "burst"
     sma_active_low: bool = False
+    pcie: str = "gen2"
+
+    @property
+    def design(self) -> Preset:
+        """The preset, with this generation of PCIe."""
+        return replace(PRESETS[self.preset], pcie=self.pcie)
 
     @property
     def drives_sma(self) -> bool:
@@ -81,7 +92,7 @@ class Options:
     def macros(self) -> list[str]:
         switches = {"NANET_NO_AUTONEG": not self.negotiates, "NANET_SMA_ACTIVE_LOW": self.sma_active_low}
         names = [*SMA_USES[self.sma], *(name for name, on in switches.items() if on)]
-        return [*PRESETS[self.preset].macros, *(f"{name}=1" for name in names)]
+        return [*self.design.macros, *(f"{name}=1" for name in names)]
 
 
 def check_ram(m20ks: int) -> None:
@@ -109,6 +120,11 @@ def sma_of(folder: Path) -> str:
     return [use for use, macros in SMA_USES.items() if all(name.encode() in settings for name in macros)][-1]
 
 
+def pcie_of(folder: Path) -> str:
+    """The generation of PCIe in a project that has been written."""
+    return "gen3" if b"NANET_PCIE_GEN3" in (folder / "de5net.qsf").read_bytes() else "gen2"
+
+
 def write(folder: Path, generated_rtl: Path, options: Options, own_card: Path | None = None) -> None:
     """Leaves a project alone while its sources are unchanged, so that settings made in Quartus last.
 
@@ -127,7 +143,7 @@ def write(folder: Path, generated_rtl: Path, options: Options, own_card: Path | 
 
 
 def _contents(generated_rtl: Path, options: Options, own_card: Path | None) -> dict[str, bytes]:
-    preset = PRESETS[options.preset]
+    preset = options.design
     card, *others = (generated_rtl / name / f"{name}.v" for name in preset.modules)
     generated = [own_card or card, *others]
     for path in generated:
@@ -141,13 +157,13 @@ def _contents(generated_rtl: Path, options: Options, own_card: Path | None) -> d
     files["de5net.sdc"] = f"{link}set drives_sma {options.drives_sma:d}\n".encode() + files["de5net.sdc"]
     files["identity.tcl"] = (
         f"# PCI {options.vendor_id:04x}:{options.device_id:04x}\n"
-        f"set vendor_id {options.vendor_id}\nset device_id {options.device_id}\n{link}"
+        f"set vendor_id {options.vendor_id}\nset device_id {options.device_id}\n{link}set pcie {options.pcie}\n"
     ).encode()
     return files | rtl
 
 
 def _assignments(rtl: list[str], options: Options) -> Iterator[str]:
-    preset = PRESETS[options.preset]
+    preset = options.design
     for ip in preset.sources("vendor"):
         yield f"set_global_assignment -name QIP_FILE ip/{ip.stem}/{ip.stem}.qip"
     yield f"\n# The preset {options.preset}"

@@ -1,4 +1,4 @@
-// The two 128-bit Avalon-ST ports of the Stratix V hard IP, after its user guide (UG-01097_avst).
+// The two Avalon-ST ports of the Stratix V hard IP, after its user guide (UG-01097_avst).
 #pragma once
 
 #include <algorithm>
@@ -10,20 +10,22 @@
 
 namespace board {
 
-constexpr unsigned kBeatDwords = 4;
+/// In a beat: of Gen2's bus, and of Gen3's with one packet a clock.
+constexpr unsigned kNarrowDwords = 4, kWideDwords = 8;
 
 struct Beat {
   bool valid, sop, eop;
-  uint8_t empty;  ///< 1 if the upper qword holds nothing
-  std::array<uint32_t, kBeatDwords> data;
+  uint8_t empty;  ///< how many qwords at the top hold nothing
+  std::array<uint32_t, kWideDwords> data;
 };
 
 /// Where a TLP lies on the bus, in dwords. A header's dwords have their first byte on top, and the payload's
 /// at the bottom. The payload starts in the upper half of a qword if bit 2 of its address is set.
 struct Layout {
-  unsigned header, first_payload, payload;
+  using Head = std::array<uint32_t, 4>;
+  unsigned beat_dwords, header, first_payload, payload;
 
-  explicit Layout(const std::array<uint32_t, kBeatDwords>& head) {
+  Layout(const Head& head, unsigned dwords_a_beat) : beat_dwords(dwords_a_beat) {
     const bool has_data = (head[0] >> 30 & 1) != 0;
     header = 3 + (head[0] >> 29 & 1);
     payload = has_data ? (head[0] - 1) % 1024 + 1 : 0;
@@ -32,8 +34,8 @@ struct Layout {
   }
 
   unsigned dwords() const { return first_payload + payload; }
-  unsigned beats() const { return (dwords() + kBeatDwords - 1) / kBeatDwords; }
-  uint8_t empty() const { return (dwords() - 1) % kBeatDwords < 2 ? 1 : 0; }
+  unsigned beats() const { return (dwords() + beat_dwords - 1) / beat_dwords; }
+  uint8_t empty() const { return (beats() * beat_dwords - dwords()) / 2; }
 };
 
 /// A ready in clock n lets a beat pass in clock n + 2.
@@ -53,7 +55,8 @@ class ReceivePort {
  public:
   unsigned pause_percent = 0;  ///< of the clocks, also within a packet
 
-  ReceivePort(Journal& journal, std::mt19937& random) : journal_(journal), random_(random) {}
+  ReceivePort(Journal& journal, std::mt19937& random, unsigned beat_dwords)
+      : journal_(journal), random_(random), beat_dwords_(beat_dwords) {}
 
   void queue(Bytes tlp, uint16_t ticket, Femtoseconds due) {
     waiting_.push_back({std::move(tlp), ticket, due});
@@ -70,16 +73,16 @@ class ReceivePort {
     if (!mask) past_mask_ = 0;
     latency_.tick(ready);
     const uint32_t noise = random_();
-    Beat beat = {false, (noise & 1) != 0, (noise & 2) != 0, static_cast<uint8_t>(noise >> 2 & 1), {}};
-    beat.data = {noise, ~noise, noise * 3, noise * 5};
+    Beat beat = {false, (noise & 1) != 0, (noise & 2) != 0, static_cast<uint8_t>(noise >> 2 & 3), {}};
+    beat.data = {noise, ~noise, noise * 3, noise * 5, noise * 7, noise * 9, noise * 11, noise * 13};
     if (!latency_.open_next() || (noise >> 8) % 100 < pause_percent) return beat;
     const bool starts = dwords_.empty();
     if (starts && !choose(mask)) return beat;
 
     beat.valid = true;
     beat.sop = starts;
-    std::copy_n(dwords_.begin(), kBeatDwords, beat.data.begin());
-    dwords_.erase(dwords_.begin(), dwords_.begin() + kBeatDwords);
+    std::copy_n(dwords_.begin(), beat_dwords_, beat.data.begin());
+    dwords_.erase(dwords_.begin(), dwords_.begin() + beat_dwords_);
     beat.eop = dwords_.empty();
     if (beat.eop) beat.empty = empty_;
     return beat;
@@ -121,10 +124,10 @@ class ReceivePort {
   }
 
   void lay_out(const Bytes& tlp) {
-    std::array<uint32_t, kBeatDwords> head = {};
-    for (unsigned n = 0; n < kBeatDwords; ++n) head[n] = __builtin_bswap32(dword_at(tlp, n));
-    const Layout layout(head);
-    for (unsigned n = 0; n < layout.beats() * kBeatDwords; ++n) dwords_.push_back(random_());
+    Layout::Head head = {};
+    for (unsigned n = 0; n < head.size(); ++n) head[n] = __builtin_bswap32(dword_at(tlp, n));
+    const Layout layout(head, beat_dwords_);
+    for (unsigned n = 0; n < layout.beats() * beat_dwords_; ++n) dwords_.push_back(random_());
     std::copy_n(head.begin(), layout.header, dwords_.begin());
     for (unsigned n = 0; n < layout.payload; ++n)
       dwords_[layout.first_payload + n] = dword_at(tlp, layout.header + n);
@@ -133,6 +136,7 @@ class ReceivePort {
 
   Journal& journal_;
   std::mt19937& random_;
+  unsigned beat_dwords_;
   std::deque<Waiting> waiting_;
   std::deque<uint32_t> dwords_;  ///< what is left of the TLP in hand
   unsigned past_mask_ = 0;
@@ -145,7 +149,8 @@ class TransmitPort {
  public:
   unsigned pause_percent = 0;  ///< of the clocks, besides
 
-  TransmitPort(Journal& journal, std::mt19937& random) : journal_(journal), random_(random) {}
+  TransmitPort(Journal& journal, std::mt19937& random, unsigned beat_dwords)
+      : journal_(journal), random_(random), beat_dwords_(beat_dwords) {}
 
   /// So many bytes of TLPs have left on the link.
   void release(size_t bytes) { held_ -= std::min(held_, bytes); }
@@ -166,22 +171,23 @@ class TransmitPort {
     } else {
       journal_.require(dwords_.empty() || !latency_.open_now(), "tx_st_valid fell within a TLP");
     }
-    ready_ = held_ + 4 * dwords_.size() < kBufferBytes && random_() % 100 >= pause_percent;
+    ready_ = held_ + 4 * dwords_.size() < kBufferBeats * 4 * beat_dwords_ && random_() % 100 >= pause_percent;
     return ready_;
   }
 
  private:
   /// Just enough to keep the link full, since the news that a TLP has left comes up to a time step late.
-  static constexpr size_t kBufferBytes = 1536;
+  static constexpr size_t kBufferBeats = 96;
 
   void take(const Beat& beat) {
     journal_.require(beat.sop == dwords_.empty(), "tx_st_sop is not on a TLP's first beat alone");
-    dwords_.insert(dwords_.end(), beat.data.begin(), beat.data.end());
-    const Layout layout({dwords_[0], dwords_[1], dwords_[2], dwords_[3]});
-    const bool last = dwords_.size() == layout.beats() * kBeatDwords;
+    dwords_.insert(dwords_.end(), beat.data.begin(), beat.data.begin() + beat_dwords_);
+    const Layout layout({dwords_[0], dwords_[1], dwords_[2], dwords_[3]}, beat_dwords_);
+    const bool last = dwords_.size() == layout.beats() * beat_dwords_;
     journal_.require(beat.eop == last, "tx_st_eop disagrees with the TLP's length and address");
     if (!last) return;
-    journal_.require((beat.empty & 1) == layout.empty(), "tx_st_empty disagrees with the TLP's length");
+    journal_.require(beat.empty % (beat_dwords_ / 2) == layout.empty(),
+                     "tx_st_empty disagrees with the TLP's length");
 
     Bytes tlp;
     const auto put = [&](uint32_t dword) {
@@ -196,6 +202,7 @@ class TransmitPort {
 
   Journal& journal_;
   std::mt19937& random_;
+  unsigned beat_dwords_;
   std::vector<uint32_t> dwords_;  ///< of the TLP in hand
   size_t held_ = 0;
   ReadyLatency latency_;

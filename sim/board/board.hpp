@@ -18,6 +18,11 @@ constexpr bool kGbe = true;
 #else
 constexpr bool kGbe = false;
 #endif
+#if NANET_PCIE_GEN3
+constexpr unsigned kBeatDwords = kWideDwords;
+#else
+constexpr unsigned kBeatDwords = kNarrowDwords;
+#endif
 
 class Clock {
  public:
@@ -46,7 +51,7 @@ class Board {
   Board(VerilatedContext* context, unsigned seed) : random_(seed), pins_(std::make_unique<Vbench>(context)) {}
 
   Journal journal;
-  HardIp hard_ip{journal, random_};
+  HardIp hard_ip{journal, random_, kBeatDwords};
   Fibre fibres[kLinks];
   GbeFibre gbe_fibres[kLinks];
 
@@ -117,6 +122,7 @@ class Board {
 
   void apply_settings() {
     pins_->perst_n = perst_ == 0 ? 1 : 0;
+    pins_->pcie_speed = pcie_speed_;
     pins_->lit = lit_;
     pins_->plugged = plugged_;
     if (perst_ != 0) hard_ip.lose_link();
@@ -163,12 +169,13 @@ class Board {
       {pins_->oscillator_50, 50, 37},        {experiment_clock_, 1000 / 24.951059536, 0},
       {pins_->gmii_rx_oscillator, 125, 90},  {pins_->gmii_tx_oscillator, 125, -100}};
 
-  uint32_t perst_ = 1, hot_reset_ = 0, lit_ = 0xF, plugged_ = 0xF, in_fault_ = 0;
+  uint32_t perst_ = 1, hot_reset_ = 0, pcie_speed_ = 2, lit_ = 0xF, plugged_ = 0xF, in_fault_ = 0;
   uint32_t oscillator_answers_ = 1, oscillator_runs_ = 1, ttc_clock_ = 0, ttc_burst_ = 0;
   uint32_t ttc_clock_before_ = 0;
   const std::map<std::string, uint32_t*> settings_ = {
       {"perst", &perst_},
       {"hot_reset", &hot_reset_},
+      {"pcie_speed", &pcie_speed_},
       {"lit", &lit_},
       {"plugged", &plugged_},
       {"far_end_in_fault", &in_fault_},

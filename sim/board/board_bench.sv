@@ -4,6 +4,7 @@ module board_bench (
     input wire oscillator_50, management_oscillator, pcie_reference, pcie_oscillator, core_oscillator,
     input wire gmii_rx_oscillator, gmii_tx_oscillator,
     input wire perst_n,
+    input wire [1:0] pcie_speed,  // the generation that the link trains to
     input wire reference_good, sda_pulled,
     output wire scl, sda,
     input wire [3:0] plugged, lit,

@@ -52,8 +52,11 @@ class HardIp {
   TransmitPort transmit;
   ConfigurationBus configuration;
 
-  HardIp(Journal& journal, std::mt19937& random)
-      : receive(journal, random), transmit(journal, random), journal_(journal), random_(random) {}
+  HardIp(Journal& journal, std::mt19937& random, unsigned beat_dwords)
+      : receive(journal, random, beat_dwords),
+        transmit(journal, random, beat_dwords),
+        journal_(journal),
+        random_(random) {}
 
   bool link_up() const { return trained_ >= kTrainingClocks; }
 

@@ -15,10 +15,11 @@ bool says(board::Journal& journal, const std::string& words) {
 }
 
 struct Ports {
-  board::Journal journal;
+  unsigned beat_dwords = board::kNarrowDwords;
+  board::Journal journal = {};
   std::mt19937 random{1};
-  board::ReceivePort receive{journal, random};
-  board::TransmitPort transmit{journal, random};
+  board::ReceivePort receive{journal, random, beat_dwords};
+  board::TransmitPort transmit{journal, random, beat_dwords};
 
   std::vector<Beat> beats_of(const Bytes& tlp) {
     receive.queue(tlp, 0, 0);
@@ -126,6 +127,30 @@ TEST_CASE("a payload starts where its header and address put it, and comes back 
     CHECK(beats[1].empty == figure.empty);
     ports.send(beats);
     CHECK(says(ports.journal, {tlp.begin(), tlp.end()}));
+  }
+}
+
+TEST_CASE(
+    "on the wide bus a payload starts in its header's beat, and each count of empty qwords is checked") {
+  struct Figure {
+    uint8_t address, dwords;
+    unsigned first_dword, beats, empty;
+  };
+  for (const Figure figure : {Figure{4, 1, 3, 1, 2}, {0, 2, 4, 1, 1}, {0, 3, 4, 1, 0}, {4, 6, 3, 2, 3}}) {
+    Ports ports{board::kWideDwords};
+    Bytes tlp = write_to(false, figure.address);
+    tlp[3] = figure.dwords;
+    tlp.resize(12 + 4 * figure.dwords, 0x55);
+    std::vector<Beat> beats = ports.beats_of(tlp);
+    REQUIRE(beats.size() == figure.beats);
+    CHECK(beats[0].data[figure.first_dword] == 0x13121110);
+    CHECK(beats.back().empty == figure.empty);
+    ports.send(beats);
+    CHECK(says(ports.journal, {tlp.begin(), tlp.end()}));
+
+    beats.back().empty ^= 2;
+    ports.send(beats);
+    CHECK(says(ports.journal, "tx_st_empty"));
   }
 }
 

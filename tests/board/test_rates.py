@@ -26,17 +26,21 @@ WARM_UP_NS = 60_000
 
 
 @pytest.mark.parametrize(
-    ("links", "max_payload", "page_bytes", "duration_us", "least_gb_s"),
+    ("generation", "links", "max_payload", "page_bytes", "duration_us", "least_gb_s"),
     [
-        (3, 256, 2 << 20, 300, 3.455),  # the README's 3.46
-        pytest.param(3, 256, 2 << 20, 1500, 2.8, marks=pytest.mark.soak),
-        pytest.param(3, 256, 4096, 500, 2.8, marks=pytest.mark.slow),
-        pytest.param(3, 128, 2 << 20, 500, 2.8, marks=pytest.mark.slow),
-        pytest.param(4, 256, 2 << 20, 500, 2.8, marks=pytest.mark.slow),
+        (2, 3, 256, 2 << 20, 300, 3.455),  # the README's 3.46
+        pytest.param(2, 3, 256, 2 << 20, 1500, 2.8, marks=pytest.mark.soak),
+        pytest.param(2, 3, 256, 4096, 500, 2.8, marks=pytest.mark.slow),
+        pytest.param(2, 3, 128, 2 << 20, 500, 2.8, marks=pytest.mark.slow),
+        pytest.param(2, 4, 256, 2 << 20, 500, 2.8, marks=pytest.mark.slow),
+        pytest.param(3, 4, 256, 2 << 20, 500, 4.69, marks=pytest.mark.slow),  # line rate is 4.697
+        pytest.param(3, 4, 256, 2 << 20, 3000, 4.69, marks=pytest.mark.soak),
+        pytest.param(3, 4, 256, 4096, 1000, 4.69, marks=pytest.mark.soak),
+        pytest.param(3, 4, 128, 2 << 20, 1000, 4.69, marks=pytest.mark.soak),
     ],
 )
 @on_board(FOUR_LINKS, placement="high")
-def test_ports_at_line_rate(bench, links, max_payload, page_bytes, duration_us, least_gb_s):
+def test_ports_at_line_rate(bench, generation, links, max_payload, page_bytes, duration_us, least_gb_s):
     """The rate is between two completions, both while the traffic lasts, so no queue can add to it."""
     bench.boot()
     count = round(1000 * duration_us / FRAME_NS)
@@ -56,6 +60,8 @@ def test_ports_at_line_rate(bench, links, max_payload, page_bytes, duration_us, 
     print(f"FIGURE {rate:.3f} GB/s over {last_ns - first_ns:.0f} ns; of {links * count}, dropped {dropped}")
     assert last_ns - first_ns > 0.6 * (end - origin)
     assert rate >= least_gb_s
+    if generation == 3:
+        assert dropped == {}
     assert set(dropped) <= {"tcl.clop[0].dropped.stalled", "tcl.clop[0].dropped.no_buffer"}
     assert len(delivered) + sum(dropped.values()) == links * count
     for link in range(links):
@@ -64,9 +70,12 @@ def test_ports_at_line_rate(bench, links, max_payload, page_bytes, duration_us, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("links", "least_gb_s"), [(1, 1.17), (4, 2.8)])
+@pytest.mark.parametrize(
+    ("generation", "links", "least_gb_s"),
+    [(2, 1, 1.17), (2, 4, 2.8), pytest.param(3, 4, 4.0, marks=pytest.mark.soak)],
+)
 @on_board(FOUR_LINKS, placement="high")
-def test_sending_rate(bench, links, least_gb_s):
+def test_sending_rate(bench, generation, links, least_gb_s):
     bench.boot()
     with bench.open() as device:
         broadcast(device, range(links))

@@ -18,10 +18,11 @@ def project():
 @pytest.fixture(scope="session")
 def write_project(project, tmp_path_factory):
     def write(preset, **options):
-        for module in project.PRESETS[preset].modules:
+        chosen = project.Options(preset, **options)
+        for module in chosen.design.modules:
             build = build_target(f"verilog_{module}")
         folder = tmp_path_factory.mktemp(preset)
-        project.write(folder, build / "rtl", project.Options(preset, **options))
+        project.write(folder, build / "rtl", chosen)
         return folder
 
     return write

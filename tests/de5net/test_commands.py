@@ -29,7 +29,8 @@ class Checkout:
         self.tools = root / "tools"
         self.tools.mkdir()
         (self.tools / "tclsh").symlink_to(shutil.which("tclsh"))
-        for module in {module for preset in project.PRESETS.values() for module in preset.modules}:
+        modules = {module for preset in project.PRESETS.values() for module in preset.modules}
+        for module in modules | set(project.Options(pcie="gen3").design.modules):
             (self.build / "dev/rtl" / module).mkdir(parents=True)
             (self.build / "dev/rtl" / module / f"{module}.v").write_text(f"// {module}\n")
 
@@ -96,17 +97,50 @@ def test_quartus_is_given_the_card_and_every_pin(checkout, project, preset, card
     assert {target for _, target, _ in assignments} - {""} == {signal for signal, _, _ in pins}
 
 
-@pytest.mark.parametrize("preset", ["merge", "gbe"])
-def test_the_ip_is_what_the_declarations_say(checkout, project, preset):
-    assert checkout.run("build", PRESET=preset).returncode == 0
-    folder, declarations = checkout.folder.with_name(preset), project.PRESETS[preset].sources("vendor")
+@pytest.mark.parametrize(("preset", "pcie"), [("merge", "gen2"), ("gbe", "gen2"), ("merge", "gen3")])
+def test_the_ip_is_what_the_declarations_say(checkout, project, preset, pcie):
+    assert checkout.run("build", PRESET=preset, PCIE=pcie).returncode == 0
+    design = project.Options(preset, pcie=pcie).design
+    folder, declarations = checkout.folder.with_name(preset), design.sources("vendor")
     assert sorted((folder / "generated.log").read_text().split()) == [path.stem for path in declarations]
     for path in declarations:
         arguments, declaration = (folder / f"ip/{path.stem}/{path.stem}.qip").read_text(), path.read_text()
+        branch = r"\1" if pcie == "gen3" else r"\2"
+        declaration = re.sub(r"`ifdef NANET_PCIE_GEN3(.*?)`else(.*?)`endif", branch, declaration, flags=re.S)
         assert f"ports of {re.search(r'--component-name=(.*)', arguments)[1]}" in declaration
         if "alt_xcvr_reconfig" in arguments:
             interfaces = int(re.search(r"number_of_reconfig_interfaces=(\d+)", arguments)[1])
             assert f"[{70 * interfaces - 1}:0] reconfig_to_xcvr" in declaration
+            assert f"[{46 * interfaces - 1}:0] reconfig_from_xcvr" in declaration
+        if bits := re.search(r"Avalon-ST (\d+)-bit", arguments):
+            assert f"[{int(bits[1]) - 1}:0] tx_st_data" in declaration
+
+
+def test_gen3_changes_the_link_and_its_ip_alone_and_is_not_loaded_in_place_of_gen2(checkout):
+    assert "verilog_host_link_gen3" in checkout.run("targets", PCIE="gen3").stdout.split()
+    checkout.run("build")
+    assert "built with PCIE=gen2" in checkout.fails("program", MOCK_CHAIN=ONE_BOARD, PCIE="gen3")
+    before = checkout.assignments()
+
+    assert "make program PRESET=merge PCIE=gen3" in checkout.run("build", PCIE="gen3").stdout
+    assert {value for _, _, value in checkout.assignments() ^ before} == {
+        *("NANET_PCIE_GEN3=1", "rtl/host_link.v", "rtl/host_link_gen3.v"),
+        "ip/pcie_reconfig_driver/pcie_reconfig_driver.qip",
+    }
+    settings = {
+        "pcie_reconfig_driver": ["Gen3 (8.0 Gbps)", "number_of_reconfig_interfaces=11"],
+        "pcie_hip": ["Gen3 (8.0 Gbps)", "pcie_spec_version_hwtcl=3.0", "multiple_packets_per_cycle_hwtcl=0"],
+        "pcie_reconfig": ["enable_adce=1"],
+    }
+    assert checkout.generated()[5:] == list(settings)
+    for name, wanted in settings.items():
+        arguments = (checkout.folder / f"ip/{name}/{name}.qip").read_text()
+        assert [setting for setting in wanted if f"={setting}\n" not in arguments] == []
+
+    assert "built with PCIE=gen3" in checkout.fails("program", MOCK_CHAIN=ONE_BOARD, PCIE="gen2")
+    assert not (checkout.folder / "programmed.log").exists()
+    for choice in ("", "gen3"):
+        assert "with PCIe Gen3 x8" in checkout.run("program", MOCK_CHAIN=ONE_BOARD, PCIE=choice).stdout
 
 
 def test_gbe_negotiates_unless_it_is_told_not_to(checkout):
@@ -198,6 +232,7 @@ def test_a_failed_compilation_leaves_nothing_to_load_and_keeps_the_last_good_bit
         ({"PCI_ID": "1172"}, "PCI_ID must be"),
         ({"AUTONEG": "0", "PRESET": "gbe"}, "AUTONEG must be on or off"),
         ({"AUTONEG": "off"}, "only GbE negotiates"),
+        ({"PCIE": "3"}, "PCIE must be gen2 or gen3"),
         ({"SMA": "trigger"}, "SMA must be one of burst, pulse, busy"),
         ({"SMA": "busy", "SMA_ACTIVE": "0"}, "SMA_ACTIVE must be high or low"),
         ({"SMA_ACTIVE": "low"}, "needs SMA=pulse or SMA=busy"),

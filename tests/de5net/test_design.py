@@ -126,6 +126,16 @@ def test_the_design_fits_its_project_with_an_output_on_the_sma(project, write_pr
     assert values == {"SHOWS_BUSY": "32'sh1", "ACTIVE_LOW": "32'sh1"}
 
 
+@pytest.mark.slow
+def test_the_design_fits_its_project_with_gen3(write_project):
+    design = Design(write_project("nic", pcie="gen3"))
+    assert "pcie_reconfig_driver" in design.ip
+    check_vendor_inputs_are_driven(design)
+    check_constraints_find_their_nodes(design)
+    check_crossings_are_constrained(design)
+    check_quartus_infers_the_rams(design)
+
+
 def check_ports_against_pins(design, project, *further_outputs):
     signals = [signal for signal, _, _ in project.pins()]
     assert sorted(design.ports) == sorted(signal for signal in signals if not signal.endswith("(n)"))

@@ -63,6 +63,11 @@ def test_the_preset_with_gbe_elaborates(write_project):
     assert elaborates(write_project("gbe"))
 
 
+@pytest.mark.slow
+def test_gen3_elaborates(write_project):
+    assert elaborates(write_project("nic", pcie="gen3"))
+
+
 @pytest.fixture
 def smallest_with(write_project):
     def write(file, addition):

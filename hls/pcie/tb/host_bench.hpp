@@ -16,6 +16,16 @@ namespace bench {
 
 using Words = std::vector<uint32_t>;
 
+#if NANET_PCIE_GEN3
+constexpr bool kGen3 = true;
+#else
+constexpr bool kGen3 = false;
+#endif
+constexpr unsigned kBusBits = kGen3 ? 256 : 128;
+constexpr unsigned kBeatDwords = kBusBits / 32;
+using RxBeat = pcie::RxBeat<kBusBits>;
+using TxBeat = pcie::TxBeat<kBusBits>;
+
 constexpr uint32_t kCardId = 0x1A18;
 constexpr uint32_t kHostId = 0x00F8;
 constexpr uint32_t kJunk = 0xDEADDEAD;
@@ -26,8 +36,8 @@ inline uint32_t stored_at(uint64_t address) { return (address * 0x9E3779B97F4A7C
 struct Tlp {
   Words header;
   Words data;
-  int corrupt_beat = -1;
-  unsigned clock = 0;  ///< when it left the card, or may reach it
+  int corrupt_quad = -1;  ///< the beat that holds these four dwords is marked
+  unsigned clock = 0;     ///< when it left the card, or may reach it
 
   unsigned kind() const { return header[0] >> 24; }
   unsigned length() const { return header[0] & 0x3FF; }
@@ -97,9 +107,9 @@ struct Host {
   unsigned read_latency = 20;
   unsigned boundary = 256;
 
-  hls::stream<pcie::RxBeat> rx;
-  hls::stream<pcie::TxBeat> tx;
-  pcie::IpStatus ip = {0, 0, 0x1082, 195, 781};
+  hls::stream<RxBeat> rx;
+  hls::stream<TxBeat> tx;
+  pcie::IpStatus ip = {0, 0, kGen3 ? 0x1083 : 0x1082, 195, 781};
   pcie::IpControl control = {false, false, 0, false};
 
   std::deque<Tlp> inbound;
@@ -173,18 +183,20 @@ struct Host {
     Words lanes = next->header;
     if (!next->data.empty()) lanes.resize(next->data_lane(), kJunk);
     lanes.insert(lanes.end(), next->data.begin(), next->data.end());
-    lanes.resize((lanes.size() + 3) / 4 * 4, kJunk);
-    for (size_t at = 0; at < lanes.size(); at += 4) {
-      pcie::RxBeat beat = {0, at == 0, at + 4 == lanes.size(), int(at / 4) == next->corrupt_beat};
-      for (int i = 0; i < 4; ++i) beat.data(32 * i + 31, 32 * i) = lanes[at + i];
+    lanes.resize((lanes.size() + kBeatDwords - 1) / kBeatDwords * kBeatDwords, kJunk);
+    for (size_t at = 0; at < lanes.size(); at += kBeatDwords) {
+      const bool corrupt =
+          next->corrupt_quad >= 0 && 4U * next->corrupt_quad / kBeatDwords == at / kBeatDwords;
+      RxBeat beat = {0, at == 0, at + kBeatDwords == lanes.size(), corrupt};
+      for (unsigned i = 0; i < kBeatDwords; ++i) beat.data(32 * i + 31, 32 * i) = lanes[at + i];
       beats_.push_back(beat);
     }
     inbound.erase(next);
   }
 
-  void receive(const pcie::TxBeat& beat) {
+  void receive(const TxBeat& beat) {
     REQUIRE(beat.first == lanes_.empty());
-    for (int i = 0; i < (beat.last && beat.half_empty ? 2 : 4); ++i) {
+    for (unsigned i = 0; i < kBeatDwords - (beat.last ? 2 * beat.empty.to_uint() : 0); ++i) {
       lanes_.push_back(beat.data(32 * i + 31, 32 * i).to_uint());
     }
     if (!beat.last) return;
@@ -217,7 +229,7 @@ struct Host {
     CHECK(tlp.tag() < 32);
   }
 
-  std::deque<pcie::RxBeat> beats_;
+  std::deque<RxBeat> beats_;
   Words lanes_;
   uint32_t ready_ = 0;
   unsigned masked_requests_ = 0;

@@ -7,8 +7,8 @@
 namespace nanet {
 namespace bench {
 
-struct PcieBench : CardBench<Pcie> {
-  const bool core_up = true;
+struct PcieBench : CardBench<PcieOf<kBusBits>> {
+  bool core_up = true;
   pcie::Settled settled = {false, false};
   PcieCounters counters = {};
 

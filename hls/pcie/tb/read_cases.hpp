@@ -82,9 +82,9 @@ TEST_CASE("a refused, poisoned or corrupt completion fails its own request and n
     if (fault == 0) parts = {refusal_of(bench.host.reads[1], 1)};
     if (fault == 1) parts = {parts[0], refusal_of(bench.host.reads[1], 4)};
     if (fault == 2) parts[0].header[0] |= 1U << 14;
-    if (fault == 3) parts[1].corrupt_beat = 0;
-    if (fault == 4) parts[2].corrupt_beat = 2;
-    if (fault == 5) parts[3].corrupt_beat = 4;
+    if (fault == 3) parts[1].corrupt_quad = 0;
+    if (fault == 4) parts[2].corrupt_quad = 2;
+    if (fault == 5) parts[3].corrupt_quad = 4;
     bench.send(bench.parts(2));
     bench.send(parts);
     bench.send(bench.parts(0));
@@ -207,8 +207,11 @@ TEST_CASE("reads fill rx, from a memory that answers after a microsecond") {
     bench.run_until([&] { return bench.got.size() >= 256; });
     const unsigned clocks = bench.run_until([&] { return bench.got.size() >= 1280; });
     const double gigabytes_a_second = 1024 * kLineBytes * kClockGhz / clocks;
-    const double most = 4.0 * sizes[1] / (sizes[1] + 16);
-    CHECK(gigabytes_a_second >= (sizes[0] == 128 ? 3.3 : 0.995 * most));
+    // A completion takes a beat more than its data, and four clocks at least to be matched.
+    const double by_beats = kClockGhz * sizes[1] / std::max(sizes[1] / (4 * kBeatDwords) + 1, 4U);
+    // Each of the 32 tags brings one request's data in a round trip.
+    const double by_tags = sizes[0] == 512 ? 7.0 : kGen3 ? 3.6 : 3.3;
+    CHECK(gigabytes_a_second >= std::min(by_tags, 0.995 * by_beats));
     bench.settle();
     bench.check_reads();
   }

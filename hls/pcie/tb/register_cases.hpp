@@ -20,7 +20,8 @@ TEST_CASE("the configuration is sampled from turns of four or eight clocks") {
     CHECK(status.max_payload_bytes == 32 * clocks);
     CHECK(status.max_read_bytes == 512 * clocks);
     CHECK(status.lanes == 8);
-    CHECK(status.generation == 2);
+    CHECK(status.generation == (kGen3 ? 3 : 2));
+    CHECK(bench.counters.best_generation == (kGen3 ? 3 : 2));
 
     bench.host.index_may_be_late = true;
     unsigned wrong = 0;
@@ -131,15 +132,15 @@ TEST_CASE("unsupported requests are answered so, messages are ignored, and the n
 TEST_CASE("nothing of a damaged request is carried out") {
   PcieBench bench;
   bench.configure();
-  for (const int beat : {0, 2, 4}) {
+  for (const int quad : {0, 2, 4}) {
     bench.host.inbound.push_back(write_of(kBar, Words(16, 1)));
-    bench.host.inbound.back().corrupt_beat = beat;
+    bench.host.inbound.back().corrupt_quad = quad;
   }
   bench.host.inbound.push_back(write_of(kBar, {2}));
   bench.host.inbound.back().header[0] |= 1U << 14;
   bench.host.inbound.push_back(write_of(kBar, Words(128, 3)));
   bench.host.inbound.push_back(read_of(kBar + 4));
-  bench.host.inbound.back().corrupt_beat = 0;
+  bench.host.inbound.back().corrupt_quad = 0;
   CHECK(bench.read_register(0) == bench.reset_value(0));
   bench.settle();
   CHECK(bench.register_writes.empty());

@@ -83,6 +83,30 @@ TEST_CASE("without bus mastering nothing is sent, without MSI no interrupt, and 
   CHECK(bench.drops() == 6);
 }
 
+TEST_CASE("of a burst that the core cuts short, only whole packets leave, and the next burst is sound") {
+  for (const unsigned limit : {128, 256}) {
+    for (const unsigned given : {1, 4, 7}) {
+      TimedBench bench;
+      bench.host.max_payload = limit;
+      bench.configure();
+      const std::vector<MemoryWrite> burst = bench.burst(kHighMemory, 256, true);
+      for (unsigned i = 0; i < given; ++i) bench.writes.write(burst[i]);
+      for (unsigned at = 0; limit == 128 && given >= 4 && at < 128; at += 4) {
+        bench.to_write.emplace_back(kHighMemory + at, written_to(kHighMemory + at));
+      }
+      bench.run(100);
+      bench.core_up = false;
+      bench.run_until([&] { return bench.settled.writes; });
+      bench.core_up = true;
+      bench.write(kLowMemory, 256);
+      bench.settle();
+      bench.check_writes();
+      CHECK(bench.counters.dropped.cut_write == 1);
+      CHECK(bench.drops() == 1);
+    }
+  }
+}
+
 TEST_CASE("a register's value never passes the writes before it, and endless writes do not starve it") {
   for (const unsigned bytes : {4, 32, 256}) {
     TimedBench bench;
@@ -133,9 +157,11 @@ TEST_CASE("writes leave back to back") {
     }
     bench.settle();
     bench.check_writes();
-    const unsigned beats = 1024 / 16 + 1024 / limit + 3 + 5 + 2;
+    // On the wide bus, each write waits a clock for its header.
+    const unsigned clocks =
+        kGen3 ? 1024 / 32 + 2 * 1024 / limit + 3 + 4 + 1 : 1024 / 16 + 1024 / limit + 3 + 5 + 2;
     const size_t packets = bench.host.writes.size() / records;
-    CHECK(bench.host.writes.back().clock - bench.host.writes[packets - 1].clock == (records - 1) * beats);
+    CHECK(bench.host.writes.back().clock - bench.host.writes[packets - 1].clock == (records - 1) * clocks);
   }
 }
 

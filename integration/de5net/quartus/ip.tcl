@@ -88,13 +88,23 @@ generate sfp_reconfig alt_xcvr_reconfig {
     enable_analog 1
 }
 
+if {$pcie eq "gen3"} {
+    lassign {"Gen3 (8.0 Gbps)" 3.0 256 11} lane_rate specification bits interfaces
+    generate pcie_reconfig_driver altera_pcie_reconfig_driver [subst {
+        gen123_lane_rate_mode_hwtcl "$lane_rate"
+        number_of_reconfig_interfaces $interfaces
+    }]
+} else {
+    lassign {"Gen2 (5.0 Gbps)" 2.1 128 10} lane_rate specification bits interfaces
+}
+
 # BAR type 2 is 32 bits and not prefetchable. The "Low" buffer leaves most of its room to completions.
 generate pcie_hip altera_pcie_sv_hip_ast [subst {
     lane_mask_hwtcl x8
-    gen123_lane_rate_mode_hwtcl "Gen2 (5.0 Gbps)"
+    gen123_lane_rate_mode_hwtcl "$lane_rate"
     port_type_hwtcl "Native endpoint"
-    pcie_spec_version_hwtcl 2.1
-    ast_width_hwtcl "Avalon-ST 128-bit"
+    pcie_spec_version_hwtcl $specification
+    ast_width_hwtcl "Avalon-ST $bits-bit"
     pll_refclk_freq_hwtcl "100 MHz"
     slotclkcfg_hwtcl 1
     rxbuffer_rxreq_hwtcl Low
@@ -121,10 +131,10 @@ generate pcie_hip altera_pcie_sv_hip_ast [subst {
     enable_function_msix_support_hwtcl 0
 }]
 
-generate pcie_reconfig alt_xcvr_reconfig {
+generate pcie_reconfig alt_xcvr_reconfig [subst {
     device_family "Stratix V"
-    number_of_reconfig_interfaces 10
+    number_of_reconfig_interfaces $interfaces
     enable_offset 1
     enable_analog 1
     enable_adce 1
-}
+}]

@@ -3,7 +3,7 @@
 // The macro NANET_CARD names the card's module. It has one link, or four if NANET_FOUR_LINKS is defined.
 // With NANET_GBE the four are GbE, and with NANET_NO_AUTONEG they do not negotiate.
 // With NANET_SMA_OUTPUT, SMA_CLKOUT carries the trigger pulse, or with NANET_SMA_BUSY too, BUSY.
-// NANET_SMA_ACTIVE_LOW inverts either.
+// NANET_SMA_ACTIVE_LOW inverts either. With NANET_PCIE_GEN3, PCIe is Gen3 x8 and not Gen2 x8.
 module de5net_top #(
     // Only a simulation changes these.
     parameter I2C_QUARTER_BIT_CLOCKS = 250,
@@ -50,6 +50,11 @@ module de5net_top #(
 `else
   localparam GBE = 0, WORD = 72;
 `endif
+`ifdef NANET_PCIE_GEN3
+  localparam PCIE_BITS = 256;
+`else
+  localparam PCIE_BITS = 128;
+`endif
 
   assign FAN_CTRL = 1;
   assign {SFPD_TXDISABLE, SFPC_TXDISABLE, SFPB_TXDISABLE, SFPA_TXDISABLE} = 0;
@@ -74,9 +79,10 @@ module de5net_top #(
   // ---- PCIe
 
   wire pcie_clk, pcie_rst, pcie_up, pcie_at_full_speed;
-  wire [127:0] rx_st_data, tx_st_data;
+  wire [PCIE_BITS-1:0] rx_st_data, tx_st_data;
   wire rx_st_sop, rx_st_eop, rx_st_err, rx_st_valid, rx_st_ready, rx_st_mask;
-  wire tx_st_sop, tx_st_eop, tx_st_empty, tx_st_valid, tx_st_ready;
+  wire tx_st_sop, tx_st_eop, tx_st_valid, tx_st_ready;
+  wire [1:0] tx_st_empty;
   wire [3:0] tl_cfg_add;
   wire [31:0] tl_cfg_ctl;
   wire [52:0] tl_cfg_sts;
@@ -85,7 +91,7 @@ module de5net_top #(
   wire [6:0] cpl_err;
   wire cpl_pending;
 
-  pcie_endpoint pcie (
+  pcie_endpoint #(.BITS(PCIE_BITS)) pcie (
       .reference(PCIE_REFCLK_p), .perst_n(PCIE_PERST_n), .serial_in(PCIE_RX_p), .serial_out(PCIE_TX_p),
       .rx_st_data(rx_st_data), .rx_st_sop(rx_st_sop), .rx_st_eop(rx_st_eop), .rx_st_err(rx_st_err),
       .rx_st_valid(rx_st_valid), .rx_st_ready(rx_st_ready), .rx_st_mask(rx_st_mask),
@@ -247,7 +253,7 @@ module de5net_top #(
     !core_stopped, pll_locked, oscillator_silent, oscillator_set
   };
 
-  pcie_bridge #(.READ_TIMEOUT_CLOCKS(READ_TIMEOUT_CLOCKS)) bridge (
+  pcie_bridge #(.BITS(PCIE_BITS), .READ_TIMEOUT_CLOCKS(READ_TIMEOUT_CLOCKS)) bridge (
       .pcie_clk(pcie_clk), .pcie_rst(pcie_rst),
       .rx_st_data(rx_st_data), .rx_st_sop(rx_st_sop), .rx_st_eop(rx_st_eop), .rx_st_err(rx_st_err),
       .rx_st_valid(rx_st_valid), .rx_st_ready(rx_st_ready), .rx_st_mask(rx_st_mask),

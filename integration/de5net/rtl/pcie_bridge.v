@@ -1,13 +1,14 @@
 // Between the Stratix V PCIe hard IP and the card: the generated host_link, and the clock crossings round it.
 // See docs/reference/blocks/pcie.md.
 module pcie_bridge #(
+    parameter BITS = 128,  // of a beat: 256 with NANET_PCIE_GEN3
     // A read of memory fails after this many clocks of pcie_clk, or up to a quarter more: 16.8 ms.
     parameter READ_TIMEOUT_CLOCKS = 1 << 22
 ) (
     input wire pcie_clk,
     input wire pcie_rst,  // at least four clocks
 
-    input wire [127:0] rx_st_data,
+    input wire [BITS-1:0] rx_st_data,
     input wire rx_st_sop,
     input wire rx_st_eop,
     input wire rx_st_err,
@@ -15,10 +16,10 @@ module pcie_bridge #(
     output wire rx_st_ready,
     output wire rx_st_mask,
 
-    output reg [127:0] tx_st_data,
+    output reg [BITS-1:0] tx_st_data,
     output reg tx_st_sop,
     output reg tx_st_eop,
-    output reg tx_st_empty,
+    output wire [1:0] tx_st_empty,
     output reg tx_st_valid,
     input wire tx_st_ready,
 
@@ -55,7 +56,7 @@ module pcie_bridge #(
   // ---- The hard IP's handshakes
 
   // host_link takes every beat: it lowers rx_st_ready while it still has room for those on their way.
-  reg [130:0] rx_data;
+  reg [BITS+2:0] rx_data;
   reg rx_valid;
   always @(posedge pcie_clk) begin
     rx_data  <= {rx_st_err, rx_st_eop, rx_st_sop, rx_st_data};
@@ -63,14 +64,17 @@ module pcie_bridge #(
   end
 
   // These two registers make the ready latency of two.
-  wire [130:0] tx_data;
+  localparam EMPTY_BITS = BITS / 128;
+  wire [EMPTY_BITS+BITS+1:0] tx_data;
   wire tx_valid;
   reg tx_ready;
+  reg [EMPTY_BITS-1:0] tx_empty;
+  assign tx_st_empty = 2'(tx_empty);
   always @(posedge pcie_clk) begin
     tx_ready <= tx_st_ready && !pcie_rst;
     tx_st_valid <= tx_valid && tx_ready && !pcie_rst;
-    tx_st_data <= tx_data[127:0];
-    {tx_st_empty, tx_st_eop, tx_st_sop} <= tx_valid && tx_ready ? tx_data[130:128] : 3'd0;
+    tx_st_data <= tx_data[BITS-1:0];
+    {tx_empty, tx_st_eop, tx_st_sop} <= tx_valid && tx_ready ? tx_data[BITS+:EMPTY_BITS+2] : '0;
   end
 
   // ---- The core's stops
@@ -141,7 +145,11 @@ module pcie_bridge #(
   wire unused_rx_ready;
   wire unused_status = &{tl_cfg_sts[52:47], tl_cfg_sts[30:0]};
 
+`ifdef NANET_PCIE_GEN3
+  host_link_gen3 link (
+`else
   host_link link (
+`endif
       .clk(pcie_clk),
       .rst(pcie_rst),
       .rx_data(rx_data), .rx_valid(rx_valid), .rx_ready(unused_rx_ready),

@@ -1,5 +1,7 @@
 // The PCIe hard IP, its calibration, and the reset of all that hangs on it.
-module pcie_endpoint (
+module pcie_endpoint #(
+    parameter BITS = 128  // of a beat: 256 with NANET_PCIE_GEN3
+) (
     input wire reference,
     input wire perst_n,
     input wire [7:0] serial_in,
@@ -10,12 +12,13 @@ module pcie_endpoint (
     output wire up,
     output reg at_full_speed,
 
-    output wire [127:0] rx_st_data,
+    output wire [BITS-1:0] rx_st_data,
     output wire rx_st_sop, rx_st_eop, rx_st_err, rx_st_valid,
     input wire rx_st_ready, rx_st_mask,
 
-    input wire [127:0] tx_st_data,
-    input wire tx_st_sop, tx_st_eop, tx_st_empty, tx_st_valid,
+    input wire [BITS-1:0] tx_st_data,
+    input wire tx_st_sop, tx_st_eop, tx_st_valid,
+    input wire [1:0] tx_st_empty,
     output wire tx_st_ready,
 
     output wire [3:0] tl_cfg_add,
@@ -27,13 +30,20 @@ module pcie_endpoint (
     input wire cpl_pending
 );
   localparam [4:0] LINK_DISABLED = 5'b10000;
-  localparam [1:0] GEN2 = 2'b10;
+  // The reconfiguration controller has an interface for each lane and each transmit PLL.
+`ifdef NANET_PCIE_GEN3
+  localparam [1:0] FULL_SPEED = 2'b11;
+  localparam INTERFACES = 11;
+`else
+  localparam [1:0] FULL_SPEED = 2'b10;
+  localparam INTERFACES = 10;
+`endif
   localparam [3:0] EIGHT_LANES = 4'b1000;
   // Normal operation, with no compliance test.
   localparam [31:0] TEST_IN = 32'hA8;
 
   wire reset_status, pld_clk_inuse, serdes_pll_locked;
-  wire dlup, dlup_exit, hotrst_exit, l2_exit;
+  wire dlup, dlup_exit, hotrst_exit, l2_exit, ev1us;
   wire [1:0] currentspeed;
   wire [3:0] lane_act;
   wire [4:0] ltssmstate;
@@ -47,17 +57,17 @@ module pcie_endpoint (
 
   reg linked;
   assign up = linked && !rst;
-  always @(posedge clk) {linked, at_full_speed} <= {dlup, currentspeed == GEN2 && lane_act == EIGHT_LANES};
+  always @(posedge clk) {linked, at_full_speed} <= {dlup, currentspeed == FULL_SPEED && lane_act == EIGHT_LANES};
 
   // The host is about to turn the power off, and waits for our consent.
   wire pme_to_sr;
   reg  pme_to_cr = 0;
   always @(posedge clk) pme_to_cr <= pme_to_sr;
 
-  wire [699:0] reconfig_to_xcvr;
-  wire [459:0] reconfig_from_xcvr;
+  wire [70*INTERFACES-1:0] reconfig_to_xcvr;
+  wire [46*INTERFACES-1:0] reconfig_from_xcvr;
 
-  // The outputs that are left out are credits, PIPE, parity errors, timers, and the answers of idle ports.
+  // The outputs that are left out are credits, PIPE, parity errors, a timer, and the answers of idle ports.
   /* verilator lint_off PINMISSING */
   pcie_hip hip (
       .npor(perst_n), .pin_perst(perst_n), .refclk(reference),
@@ -73,12 +83,12 @@ module pcie_endpoint (
       .rx_st_valid(rx_st_valid), .rx_st_ready(rx_st_ready), .rx_st_mask(rx_st_mask),
       .tx_st_data(tx_st_data), .tx_st_sop(tx_st_sop), .tx_st_eop(tx_st_eop), .tx_st_valid(tx_st_valid),
       .tx_st_ready(tx_st_ready),
-      .tx_st_empty({1'b0, tx_st_empty}), .tx_st_err(1'b0),
+      .tx_st_empty(tx_st_empty), .tx_st_err(1'b0),
       .tl_cfg_add(tl_cfg_add), .tl_cfg_ctl(tl_cfg_ctl), .tl_cfg_sts(tl_cfg_sts), .cpl_err(cpl_err),
       .cpl_pending(cpl_pending),
 
       .currentspeed(currentspeed), .lane_act(lane_act), .ltssmstate(ltssmstate),
-      .dlup(dlup), .dlup_exit(dlup_exit), .hotrst_exit(hotrst_exit), .l2_exit(l2_exit),
+      .dlup(dlup), .dlup_exit(dlup_exit), .hotrst_exit(hotrst_exit), .l2_exit(l2_exit), .ev1us(ev1us),
       .ko_cpl_spc_header(ko_cpl_spc_header), .ko_cpl_spc_data(ko_cpl_spc_data),
       .pme_to_sr(pme_to_sr), .pme_to_cr(pme_to_cr),
 
@@ -104,16 +114,37 @@ module pcie_endpoint (
   );
   /* verilator lint_on PINMISSING */
 
-  wire reconfig_rst, unused_busy, unused_waitrequest;
-  wire [31:0] unused_readdata;
+  wire reconfig_rst, busy, read, write, waitrequest;
+  wire [6:0] address;
+  wire [31:0] readdata, writedata;
   reset_synchroniser reconfig_reset (.clk(reference), .cause(!perst_n), .rst(reconfig_rst));
 
-  // It calibrates by itself. Below Gen3, Intel's altpcie_reconfig_driver holds this port at zero too.
+`ifdef NANET_PCIE_GEN3
+  // It starts the receivers' adaptive equalisation while the link trains. It ignores the inputs that are tied off.
+  pcie_reconfig_driver driver (
+      .reconfig_xcvr_clk(reference), .reconfig_xcvr_rst(reconfig_rst), .reconfig_busy(busy),
+      .reconfig_mgmt_address(address), .reconfig_mgmt_waitrequest(waitrequest),
+      .reconfig_mgmt_read(read), .reconfig_mgmt_readdata(readdata),
+      .reconfig_mgmt_write(write), .reconfig_mgmt_writedata(writedata),
+      .pld_clk(clk), .currentspeed(currentspeed), .ltssmstate_drv(ltssmstate), .lane_act_drv(lane_act),
+      .dlup_drv(dlup), .dlup_exit_drv(dlup_exit), .hotrst_exit_drv(hotrst_exit), .l2_exit_drv(l2_exit),
+      .ev1us_drv(ev1us), .ko_cpl_spc_header_drv(ko_cpl_spc_header), .ko_cpl_spc_data_drv(ko_cpl_spc_data),
+      .ev128ns_drv(1'b0), .int_status_drv(4'd0),
+      .derr_cor_ext_rcv_drv(1'b0), .derr_cor_ext_rpl_drv(1'b0), .derr_rpl_drv(1'b0),
+      .rx_par_err_drv(1'b0), .tx_par_err_drv(2'd0), .cfg_par_err_drv(1'b0)
+  );
+`else
+  // Below Gen3, Intel's driver holds this port at zero too.
+  assign {address, read, write, writedata} = 0;
+  wire unused = &{busy, waitrequest, readdata, ev1us};
+`endif
+
+  // It calibrates by itself.
   pcie_reconfig reconfig (
-      .mgmt_clk_clk(reference), .mgmt_rst_reset(reconfig_rst), .reconfig_busy(unused_busy),
-      .reconfig_mgmt_address(7'd0), .reconfig_mgmt_waitrequest(unused_waitrequest),
-      .reconfig_mgmt_read(1'b0), .reconfig_mgmt_readdata(unused_readdata),
-      .reconfig_mgmt_write(1'b0), .reconfig_mgmt_writedata(32'd0),
+      .mgmt_clk_clk(reference), .mgmt_rst_reset(reconfig_rst), .reconfig_busy(busy),
+      .reconfig_mgmt_address(address), .reconfig_mgmt_waitrequest(waitrequest),
+      .reconfig_mgmt_read(read), .reconfig_mgmt_readdata(readdata),
+      .reconfig_mgmt_write(write), .reconfig_mgmt_writedata(writedata),
       .reconfig_to_xcvr(reconfig_to_xcvr), .reconfig_from_xcvr(reconfig_from_xcvr)
   );
 endmodule

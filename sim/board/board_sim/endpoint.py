@@ -17,7 +17,7 @@ from board_sim.rules import Rules
 
 VENDOR_ID, DEVICE_ID, CLASS_CODE = 0x1172, 0x4E61, 0x028000
 BAR_BYTES = 64 << 10
-GENERATION, LANES = 2, 8
+LANES = 8
 # Posted headers and data, non-posted headers and data. Completions have no limit.
 CREDITS = [50, 358, 56, 0, 0, 0]
 # An assumption, each way. The board runs up to a step ahead of the root complex, which this hides.
@@ -68,12 +68,13 @@ class ConfigurationSpace(Endpoint):  # type: ignore[misc]
 class HardIp(Device):  # type: ignore[misc]
     """Runs the board. `faults` gathers the rules that it breaks."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, generation: int) -> None:
         super().__init__()
         port = self.upstream_port
         port.fc_state[0] = FcChannelState(CREDITS, port.start_fc_update_timer)
         port.fc_state[0].active = True
-        port.max_link_speed, port.max_link_width = GENERATION, LANES
+        port.max_link_speed, port.max_link_width = generation, LANES
+        model["pcie_speed"] = generation
         self.model = model
         self.faults: list[str] = []
         self.entries: list[Entry] = []  # of frames, error reports and the SMA

@@ -22,6 +22,8 @@ ENUMERATION_NS = 300_000
 
 @dataclass(frozen=True)
 class Options:
+    generation: int = 2  # of PCIe, that the board is built for; 3 only round card_x4_no_rings
+    slot_generation: int = 3
     max_payload: int = 256
     max_read: int = 512
     placement: Placement = "both"
@@ -77,7 +79,7 @@ class Host:
         self._log.propagate = False
         self.root = SlowRootComplex(options)
         self.memory = Memory(self.root, options.placement)
-        self.hard_ip = HardIp(model)
+        self.hard_ip = HardIp(model, min(options.generation, options.slot_generation))
         self.root.make_port().connect(self.hard_ip)
         self._log.addHandler(Warnings(self.hard_ip.faults))
         self.interrupts: list[float] = []  # when each came

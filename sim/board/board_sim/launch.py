@@ -23,8 +23,9 @@ Scenario = Callable[..., None]
 
 def simulate(card: str, scenario: Scenario, options: Options, **arguments: Any) -> None:
     """The scenario must be a function at the top of its file, and its arguments fit JSON."""
+    board = f"board_{card}" + {2: "", 3: "_gen3"}[options.generation]
     order = {
-        "board": str(build_target(f"board_{card}") / "sim" / "board" / f"board_{card}.so"),
+        "board": str(build_target(board) / "sim" / "board" / f"{board}.so"),
         "library": str(load_library()),
         "file": inspect.getfile(scenario),
         "function": scenario.__name__,

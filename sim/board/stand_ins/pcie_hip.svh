@@ -1,7 +1,7 @@
 // The hard IP's clock and resets. hard_ip.hpp has the rest.
 import "DPI-C" function void hard_ip_clock(
-    input bit in_reset, rx_ready, rx_mask, input bit [127:0] tx_data, input byte tx_flags, tx_empty, errors,
-    output bit [127:0] rx_data, output byte rx_flags, rx_empty, output bit tx_ready, link_up,
+    input bit in_reset, rx_ready, rx_mask, input bit [255:0] tx_data, input byte tx_flags, tx_empty, errors,
+    output bit [255:0] rx_data, output byte rx_flags, rx_empty, output bit tx_ready, link_up,
     output byte address, output int word);
 import "DPI-C" function void rule_broken(input string rule);
 
@@ -28,16 +28,16 @@ assign pld_clk_inuse = starting >= 16;
 assign reconfig_from_xcvr = '1;
 wire calibrated = &reconfig_to_xcvr;
 
-reg [127:0] data;
+reg [255:0] data;
 reg [7:0] flags = 0, empty, address = 0;
 reg [31:0] word = 0;
 reg ready = 0, up = 0, was_up = 0;
 always @(posedge pld_clk) begin : clock
-  bit [127:0] next_data;
+  bit [255:0] next_data;
   byte next_flags, next_empty, next_address;
   bit next_ready, next_up;
   int next_word;
-  hard_ip_clock(reset_status || !calibrated, rx_st_ready, rx_st_mask, tx_st_data,
+  hard_ip_clock(reset_status || !calibrated, rx_st_ready, rx_st_mask, 256'(tx_st_data),
                 {5'd0, tx_st_eop, tx_st_sop, tx_st_valid}, 8'(tx_st_empty), 8'(cpl_err),
                 next_data, next_flags, next_empty, next_ready, next_up, next_address, next_word);
   {data, flags, empty, address, word} <= {next_data, next_flags, next_empty, next_address, next_word};
@@ -46,7 +46,7 @@ always @(posedge pld_clk) begin : clock
     rule_broken("the application uses a port of the hard IP that is not modelled");
 end
 
-assign rx_st_data = data;
+assign rx_st_data = data[$bits(rx_st_data)-1:0];
 assign {rx_st_eop, rx_st_sop, rx_st_valid} = flags[2:0];
 assign rx_st_empty = empty[1:0];
 assign rx_st_bar = 8'd1;
@@ -62,13 +62,13 @@ assign dlup_exit = up || !was_up;
 assign hotrst_exit = dlup_exit;
 assign l2_exit = 1;
 
-// Eight lanes at 5 GT/s, in L0.
-wire [15:0] link_status = up ? {6'd0, 6'd8, 4'd2} : 16'd0;
+// Eight lanes, in L0.
+wire [15:0] link_status = up ? {6'd0, 6'd8, 4'(board_bench.pcie_speed)} : 16'd0;
 assign tl_cfg_sts = {6'd0, link_status, 31'd0};
-assign currentspeed = up ? 2'd2 : 2'd1;
+assign currentspeed = up ? board_bench.pcie_speed : 2'd1;
 assign lane_act = up ? 4'd8 : 4'd0;
 assign ltssmstate = up ? 5'h0F : 5'h00;
-assign {derr_cor_ext_rcv, derr_cor_ext_rpl, derr_rpl, rx_par_err, cfg_par_err, tx_par_err} = 0;
+assign {derr_cor_ext_rcv, derr_cor_ext_rpl, derr_rpl, rx_par_err, cfg_par_err, tx_par_err, ev1us} = 0;
 // As in board_sim/rules.py.
 assign ko_cpl_spc_header = 195;
 assign ko_cpl_spc_data = 781;

@@ -13,7 +13,7 @@ from nanet.shape import Shape
 from nanet_tools.live import card_state, torus_state
 from nanet_tools.options import device_options
 
-BEST_LINK = {"generation": 2, "lanes": 8}
+LANES = 8
 BOARD_STEPS = ("oscillator_set", "oscillator_silent", "pll_locked", "core_running", "core_stops")
 EXAMPLES = (
     "nanet info",
@@ -98,11 +98,12 @@ def _rows(state: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _pcie(status: Mapping[str, int]) -> str:
     link = "Gen{generation} x{lanes}"
-    slow = any(status[name] < best for name, best in BEST_LINK.items())
+    best = {"generation": status["best_generation"], "lanes": LANES}
+    slow = any(status[name] < most for name, most in best.items())
     switches = {name: "on" if status[name] else "off" for name in ("bus_master", "msi_enabled")}
     return (
         link.format_map(status)
-        + (f" (the card can do {link.format_map(BEST_LINK)})" if slow else "")
+        + (f" (the card can do {link.format_map(best)})" if slow else "")
         + ", writes of {max_payload_bytes} B, reads of {max_read_bytes} B".format_map(status)
         + ", bus master {bus_master}, MSI {msi_enabled}".format_map(switches)
     )
