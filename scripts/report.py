@@ -23,7 +23,7 @@ ECP5_ALUTS, ECP5_M20KS, ECP5_MULTIPLIERS = 30_000, 150, 150
 # The pcie block is routed whole as part of host_link, and a sixth of torus_node as apelink.
 ROUTED_BY_KERNEL = {"register_file", "pcie", "pcie_gen3", "torus_node"}
 # So near its target that one seed says nothing. If it is routed at all, it gets every seed.
-ROUTED_WITH_EVERY_SEED = {"host_link"}
+ROUTED_WITH_EVERY_SEED = {"host_link", "host_link_gen3"}
 
 
 @dataclass

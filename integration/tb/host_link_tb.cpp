@@ -10,7 +10,7 @@ using namespace nanet::bench;
 
 namespace {
 
-struct LinkBench final : CardBench<HostLink> {
+struct LinkBench final : CardBench<HostLinkOf<kBusBits>> {
   BoardStatus board = {true, false, true, true, 0xF, 0x7, 0x3, 0x3, 0};
   bool core_stopped = false;
   bool core_up = false;
@@ -51,7 +51,7 @@ TEST_CASE("the pcie and board pages are answered here, in order with the core's"
   bench.settle();
   REQUIRE(bench.host.completions.size() == 4);
   CHECK(bench.host.completions[0].data == Words{bench.reset_value(0x40)});
-  CHECK(bench.host.completions[1].data == Words{8, 2});
+  CHECK(bench.host.completions[1].data == Words{8, kGen3 ? 3 : 2});
   CHECK(bench.host.completions[2].data == Words{bench.reset_value(0x44)});
   CHECK(bench.host.completions[3].data == Words{7});
 
