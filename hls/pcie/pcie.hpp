@@ -84,7 +84,7 @@ struct PcieOf {
 #pragma HLS STREAM variable = completion_beats depth = pcie::kQueueDepth
 #pragma HLS STREAM variable = fetched depth = pcie::kQueueDepth
     PcieDrops& dropped = counters.dropped;
-    sampler.step(ip, config, counters.status, counters.best_generation);
+    sampler.step(ip, config, counters.status, counters.built.status);
     sorter.step(rx, request_beats, verdicts, headers, completion_beats, request_beats.size(), headers.size(),
                 completion_beats.size(), answered, control.rx_ready, control.rx_mask, dropped.damaged_packet);
 

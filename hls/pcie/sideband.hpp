@@ -53,13 +53,13 @@ struct ConfigSampler {
   ap_uint<kIndices> due = 0;
   Dword words[kIndices] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
 
-  void step(const IpStatus& ip, Configuration& config, PcieStatus& status, ap_uint<4>& best_generation) {
+  void step(const IpStatus& ip, Configuration& config, PcieStatus& status, PcieBuiltStatus& built) {
 #pragma HLS PIPELINE II = 1 style = flp
 #pragma HLS LATENCY min = 2
 #pragma HLS STABLE variable = ip
 #pragma HLS STABLE variable = status
     show(ip, config, status);
-    best_generation = is_wide_bus<Bits>() ? 3 : 2;
+    built.generation = is_wide_bus<Bits>() ? 3 : 2;
     for (unsigned i = 0; i < kIndices; ++i) {
       if (due[i]) words[i] = word;
     }

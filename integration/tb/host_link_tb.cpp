@@ -59,6 +59,7 @@ TEST_CASE("the pcie and board pages are answered here, in order with the core's"
   CHECK(bench.read_register(offsetof(nanet_t, pcie.status.lanes)) == 8);
   CHECK(bench.register_writes.size() == 1);
   CHECK(bench.read_register(offsetof(nanet_t, pcie.register_writes)) == 1);
+  CHECK(bench.read_register(offsetof(nanet_t, pcie.built.status.generation)) == (kGen3 ? 3 : 2));
 }
 
 TEST_CASE("an address is answered here only if both its page and its place are a field's") {

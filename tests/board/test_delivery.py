@@ -46,7 +46,7 @@ def test_from_enumeration_to_the_rings_of_c_simulation(bench):
     with bench.open() as device:
         status = {"bus_master": 1, "msi_enabled": 1, "max_payload_bytes": 256, "lanes": 8, "generation": 2}
         assert {name: device[f"pcie.status.{name}"] for name in status} == status
-        assert device["pcie.best_generation"] == 2
+        assert device["pcie.built.status.generation"] == 2
         assert (device["board.status.link_up"], bench.pins["bracket_leds"], bench.pins["leds"]) == (1, 1, 7)
         start_rings(device)
         origin = bench.now_ns

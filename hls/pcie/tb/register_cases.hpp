@@ -21,7 +21,7 @@ TEST_CASE("the configuration is sampled from turns of four or eight clocks") {
     CHECK(status.max_read_bytes == 512 * clocks);
     CHECK(status.lanes == 8);
     CHECK(status.generation == (kGen3 ? 3 : 2));
-    CHECK(bench.counters.best_generation == (kGen3 ? 3 : 2));
+    CHECK(bench.counters.built.status.generation == (kGen3 ? 3 : 2));
 
     bench.host.index_may_be_late = true;
     unsigned wrong = 0;

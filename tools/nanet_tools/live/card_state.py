@@ -50,7 +50,7 @@ def describe(card: Device, own: OwnKernels = NO_KERNELS) -> dict[str, Any]:
     """
     board = group(card, "board.status.")
     state: dict[str, Any] = {
-        "pcie": group(card, "pcie.status.") | {"best_generation": card["pcie.best_generation"]},
+        "pcie": group(card, "pcie.status.") | {"best_generation": card["pcie.built.status.generation"]},
         "board": board | {"core_stops": card["board.core_stops"]},
         "links": [
             {
