@@ -190,17 +190,27 @@ struct FetchedBeat {
 /// A slot is fetched only when its request has ended, so no word is needed in the clock that writes it.
 template <unsigned Bits>
 struct Buffer {
-  ap_uint<Bits> beats[kTags * Slot<Bits>::kBeats] = {};
+  /// A block RAM answers late in the clock. Of a wide beat's wires, some would then be too long, unless each
+  /// block has so few that all their registers fit beside it.
+  static constexpr int kStripBits = is_wide_bus<Bits>() ? 16 : Bits;
+  static constexpr int kStrips = Bits / kStripBits;
+
+  ap_uint<kStripBits> strips[kStrips][kTags * Slot<Bits>::kBeats] = {};
 
   void step(hls::stream<BufferWrite<Bits>>& stores, hls::stream<BufferRead<Bits>>& fetches,
             hls::stream<FetchedBeat<Bits>>& fetched) {
 #pragma HLS PIPELINE II = 1 style = flp
-#pragma HLS BIND_STORAGE variable = beats type = ram_2p
-#pragma HLS DEPENDENCE variable = beats type = intra dependent = false
+#pragma HLS BIND_STORAGE variable = strips type = ram_2p
+#pragma HLS DEPENDENCE variable = strips type = intra dependent = false
     BufferRead<Bits> fetch;
-    if (fetches.read_nb(fetch)) fetched.write({beats[fetch.address], fetch.last, fetch.failed});
+    if (fetches.read_nb(fetch)) {
+      ap_uint<Bits> data = 0;
+      for (int i = 0; i < kStrips; ++i) data |= ap_uint<Bits>(strips[i][fetch.address]) << kStripBits * i;
+      fetched.write({data, fetch.last, fetch.failed});
+    }
     BufferWrite<Bits> store;
-    if (stores.read_nb(store)) beats[store.address] = store.data;
+    if (!stores.read_nb(store)) return;
+    for (int i = 0; i < kStrips; ++i) strips[i][store.address] = store.data >> kStripBits * i;
   }
 };
 
