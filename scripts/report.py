@@ -22,8 +22,8 @@ ECP5_ALUTS, ECP5_M20KS, ECP5_MULTIPLIERS = 30_000, 150, 150
 # The register file's thousands of inputs would each get a register, and the router would not finish.
 # The pcie block is routed whole as part of host_link, and a sixth of torus_node as apelink.
 ROUTED_BY_KERNEL = {"register_file", "pcie", "pcie_gen3", "torus_node"}
-# So near its target that one seed says nothing. If it is routed at all, it gets every seed.
-ROUTED_WITH_EVERY_SEED = {"host_link", "host_link_gen3"}
+# So near their target that one seed says nothing. If one is routed at all, it gets every seed.
+ROUTED_WITH_EVERY_SEED = {"pcie", "pcie_gen3", "host_link", "host_link_gen3"}
 
 
 @dataclass
