@@ -157,7 +157,8 @@ def _contents(generated_rtl: Path, options: Options, own_card: Path | None) -> d
     files["de5net.sdc"] = f"{link}set drives_sma {options.drives_sma:d}\n".encode() + files["de5net.sdc"]
     files["identity.tcl"] = (
         f"# PCI {options.vendor_id:04x}:{options.device_id:04x}\n"
-        f"set vendor_id {options.vendor_id}\nset device_id {options.device_id}\n{link}set pcie {options.pcie}\n"
+        f"set vendor_id {options.vendor_id}\nset device_id {options.device_id}\n"
+        f"{link}set pcie {options.pcie}\n"
     ).encode()
     return files | rtl
 

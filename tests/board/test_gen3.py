@@ -52,7 +52,8 @@ def test_a_scenario_of_gen2(test, options, arguments):
 def test_the_card_works_in_a_slower_slot_too_and_says_so(bench, slot_generation):
     bench.boot()
     with start(bench) as device:
-        assert (device["pcie.status.generation"], device["pcie.built.status.generation"]) == (slot_generation, 3)
+        assert device["pcie.status.generation"] == slot_generation
+        assert device["pcie.built.status.generation"] == 3
         offer(bench, 0, range(5))
         lit = set()
         for _ in range(12):  # longer than a blink

@@ -72,7 +72,7 @@ def test_ports_at_line_rate(bench, generation, links, max_payload, page_bytes, d
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("generation", "links", "least_gb_s"),
-    [(2, 1, 1.17), (2, 4, 2.8), pytest.param(3, 4, 4.0, marks=pytest.mark.soak)],
+    [(2, 1, 1.17), (2, 4, 2.8), pytest.param(3, 4, 4.4, marks=pytest.mark.soak)],
 )
 @on_board(FOUR_LINKS, placement="high")
 def test_sending_rate(bench, generation, links, least_gb_s):
@@ -94,8 +94,9 @@ def test_sending_rate(bench, generation, links, least_gb_s):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("generation", [2, pytest.param(3, marks=pytest.mark.soak)])
 @on_board(FOUR_LINKS, placement="high")
-def test_latency_from_a_datagrams_last_byte_to_its_completion_in_memory(bench):
+def test_latency_from_a_datagrams_last_byte_to_its_completion_in_memory(bench, generation):
     bench.boot()
     with start(bench, max_records=1) as device:
         for size, most_ns in ((16, 600), (1024, 1000), (8972, 3200)):

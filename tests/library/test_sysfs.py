@@ -125,7 +125,8 @@ def test_info_shows_a_card_with_no_iommu_and_no_driver_and_writes_nothing(root, 
     [(2, 2, "Gen2 x8, "), (3, 3, "Gen3 x8, "), (3, 2, "Gen2 x8 (the card can do Gen3 x8), ")],
 )
 def test_info_holds_the_link_against_what_the_card_was_built_for(root, capsys, built, trained, words):
-    plug(root, **{"pcie.built.status.generation": built, "pcie.status.generation": trained, "pcie.status.lanes": 8})
+    link = {"pcie.status.generation": trained, "pcie.status.lanes": 8}
+    plug(root, **link, **{"pcie.built.status.generation": built})
     assert nanet("info", "--device", ADDRESS) == 0
     assert f"PCIe      {words}" in capsys.readouterr().out
 
