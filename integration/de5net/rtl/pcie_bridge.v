@@ -19,7 +19,7 @@ module pcie_bridge #(
     output reg [BITS-1:0] tx_st_data,
     output reg tx_st_sop,
     output reg tx_st_eop,
-    output wire [1:0] tx_st_empty,
+    output reg [1:0] tx_st_empty,
     output reg tx_st_valid,
     input wire tx_st_ready,
 
@@ -64,17 +64,16 @@ module pcie_bridge #(
   end
 
   // These two registers make the ready latency of two.
-  localparam EMPTY_BITS = BITS / 128;
-  wire [EMPTY_BITS+BITS+1:0] tx_data;
+  localparam TOP = BITS + 1 + BITS / 128;  // a narrow beat has one bit of `empty`, and a wide one two
+  wire [TOP:0] tx_data;
+  wire [1:0] tx_empty = {BITS > 128 && tx_data[TOP], tx_data[BITS+2]};
   wire tx_valid;
   reg tx_ready;
-  reg [EMPTY_BITS-1:0] tx_empty;
-  assign tx_st_empty = 2'(tx_empty);
   always @(posedge pcie_clk) begin
     tx_ready <= tx_st_ready && !pcie_rst;
     tx_st_valid <= tx_valid && tx_ready && !pcie_rst;
     tx_st_data <= tx_data[BITS-1:0];
-    {tx_empty, tx_st_eop, tx_st_sop} <= tx_valid && tx_ready ? tx_data[BITS+:EMPTY_BITS+2] : '0;
+    {tx_st_empty, tx_st_eop, tx_st_sop} <= tx_valid && tx_ready ? {tx_empty, tx_data[BITS+:2]} : 4'd0;
   end
 
   // ---- The core's stops
