@@ -130,7 +130,7 @@ struct Merger {
     if (has_head) head = heads.read();
     if (has_payload) of_payload = payload.read();
     if (has_reply) of_reply = replies.read();
-    if (has_header) {
+    if (kWide && has_header) {
       of_payload.data(Quad::width - 1, 0) = header;
       of_payload.first = true;
     }
