@@ -87,7 +87,10 @@ def main() -> None:
     parser.add_argument("--ram-only", action="store_true", help="keep the other figures, and run no Yosys")
     args = parser.parse_args()
     cache, rows, too_large = args.build.parent / "report", [], []
-    for name, preset in runpy.run_path(str(BOARD / "project.py"))["PRESETS"].items():
+    presets = runpy.run_path(str(BOARD / "project.py"))["PRESETS"]
+    # Gen3 adds the same to each preset, so the largest stands for all.
+    presets["full PCIE=gen3"] = replace(presets["full"], pcie="gen3")
+    for name, preset in presets.items():
         write_verilog(args.build, preset.modules, args.jobs)
         card, *others = (args.build / "rtl" / module / f"{module}.v" for module in preset.modules)
         board = board_text(others, [*preset.sources("rtl"), *preset.sources("vendor")], preset.macros)

@@ -98,8 +98,9 @@ def test_sending_rate(bench, generation, links, least_gb_s):
 @on_board(FOUR_LINKS, placement="high")
 def test_latency_from_a_datagrams_last_byte_to_its_completion_in_memory(bench, generation):
     bench.boot()
+    limits_ns = {2: (600, 1000, 3200), 3: (480, 720, 2320)}[generation]
     with start(bench, max_records=1) as device:
-        for size, most_ns in ((16, 600), (1024, 1000), (8972, 3200)):
+        for size, most_ns in zip((16, 1024, 8972), limits_ns, strict=True):
             latencies = []
             for number in range(21):
                 (end,) = offer(bench, 0, [number], size, bench.now_ns + 1000 + 37 * number)
