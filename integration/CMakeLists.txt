@@ -47,4 +47,6 @@ if(NANET_BENCHES)
   nanet_bench(event_switch BENCH tb/event_switch_tb.cpp HEADER event_switch.hpp TOP nanet::EventSwitch)
   nanet_bench(wall_clock BENCH tb/wall_clock_tb.cpp HEADER wall_clock.hpp TOP nanet::WallClock)
   nanet_bench(host_link BENCH tb/host_link_tb.cpp HEADER host_link.hpp TOP nanet::HostLink ${with_registers})
+  nanet_bench(host_link_gen3 BENCH tb/host_link_tb.cpp HEADER host_link.hpp TOP nanet::HostLinkGen3
+    DEFINES NANET_PCIE_GEN3=1 ${with_registers})
 endif()
