@@ -5,7 +5,7 @@ import struct
 from ipaddress import IPv4Address
 
 from nanet.device import Stream
-from nanet.registers import fields, is_fitted, link_of
+from nanet.registers import fields, link_of
 from support import FIRST_PORT, link_address, udp_frame
 
 ONE_LINK, FOUR_LINKS = "card_x1", "card_x4_no_rings"
@@ -57,7 +57,7 @@ def collect(device, quiet_ns=QUIET_NS):
 def losses(device):
     links = device["build.links"]
     names = (name for name in fields() if ".dropped." in name and (link_of(name) or 0) < links)
-    return {name: count for name in names if (count := device[name]) and is_fitted(fields()[name], device)}
+    return {name: count for name in names if (count := device[name])}
 
 
 def broadcast(device, links=(0,)):

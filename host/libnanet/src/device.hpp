@@ -135,6 +135,7 @@ class Device {
 
   int64_t get(const char* name) {
     const Field& source = card_.field_named(name);
+    if (source.under("nic.") && !card().software()) return 0;  // a card has nothing at those addresses
     const uint64_t bits = counters().read(source);
     return source.is_signed ? source.value_of(bits) : static_cast<int64_t>(bits);
   }
