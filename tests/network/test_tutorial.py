@@ -114,7 +114,7 @@ def test_the_page_gives_the_counter_s_share_of_the_de5net():
 
 
 @pytest.mark.xfail(
-    strict=True, reason="the full card leaves 2,600 ALUTs under the mark, and the counter needs 9,000"
+    strict=True, reason="the full card leaves 1,900 ALUTs under the mark, and the counter needs 9,000"
 )
 def test_the_counter_leaves_the_presets_room_for_routing():
     assert counter_beside_the_card()[0] < 0.75 * ALUTS
