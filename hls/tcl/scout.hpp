@@ -7,7 +7,8 @@ namespace nanet {
 namespace tcl {
 
 /// Names, in turn, four places of each stream that runs: where its buffer and its index go on, and where the
-/// next ones start. It goes round for ever, so the TLB regains what an invalidation took from it.
+/// next ones start. It goes round for ever, so the TLB regains what an invalidation took from it. A round always
+/// takes 12 clocks, which divide the engines' leaps.
 struct Scout {
   ap_uint<2> stream = 0;
   ap_uint<2> place = 0;
@@ -30,8 +31,8 @@ struct Scout {
     from = 0;
     onwards = 0;
     if (chosen) choose(outlook, place[0], place[1]);
-    if (!chosen || place == 3) stream = stream == kClops - 1 ? 0U : stream.to_uint() + 1;
-    place = chosen ? place.to_uint() + 1 : 0U;
+    if (place == 3) stream = stream == kClops - 1 ? 0U : stream.to_uint() + 1;
+    ++place;
   }
 
  private:
