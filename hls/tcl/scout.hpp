@@ -7,8 +7,8 @@ namespace nanet {
 namespace tcl {
 
 /// Names, in turn, four places of each stream that runs: where its buffer and its index go on, and where the
-/// next ones start. It goes round for ever, so the TLB regains what an invalidation took from it. A round always
-/// takes 12 clocks, which divide the engines' leaps.
+/// next ones start. It goes round for ever, so the TLB regains what an invalidation took from it. A round
+/// always takes 12 clocks, which divide the engines' leaps.
 struct Scout {
   ap_uint<2> stream = 0;
   ap_uint<2> place = 0;

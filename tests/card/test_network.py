@@ -52,13 +52,13 @@ def test_frames_keep_their_times_and_a_day_of_silence_is_skipped(engine):
 @each_engine
 def test_the_card_starts_as_the_map_says(engine):
     with Card(engine) as card:
-        # The library has set up the DMA, and the reset has started a burst.
+        # The library has set up the DMA, and the reset has started a burst. Only the library has `nic`.
         built = {
             name: 0
             if registers.link_of(name) or field.only_with
             else field.reset - (1 << field.width) * (field.reset not in field.values)
             for name, field in registers.fields().items()
-            if not name.startswith(("dma.", "transmit.", "build.source_hash", "ttc.status.time"))
+            if not name.startswith(("nic.", "dma.", "transmit.", "build.source_hash", "ttc.status.time"))
         }
         ones = ("build.links", "build.features.merger", "build.features.ring_finder", "ttc.starts")
         shape = {"build.boards": 4, "build.channels_per_board": 512, "build.queue_words": 8192}

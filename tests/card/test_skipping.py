@@ -87,8 +87,8 @@ def test_primitives_meet_their_deadlines_in_the_same_cycles_from_burst_to_burst(
         buffers = watch(card)
         for name, value in {
             "delivery.rings": 1,
+            "link_0.stack.destination_mac": 0x020000000009,  # first, or ARP's wait may begin
             "link_0.stack.destination": 0xC0000232,
-            "link_0.stack.destination_mac": 0x020000000009,
             "primitives.port": 5000,
             "primitives.deadline": 2500,
             "event_merger.timeout": 7000,

@@ -40,7 +40,7 @@ def test_a_command_has_examples_that_parse_and_checks_the_settings(name, capsys)
     own = [words for words in examples(text) if words[0] == name]
     assert own
     for words in own:
-        assert cli.parse(words).run.__module__ == f"nanet_tools.commands.{name}"
+        assert cli.parse(words).run.__module__ == "nanet_tools.commands." + name.replace("-", "_")
 
     if name != "doctor":
         Path("detector.toml").write_text("colour = 1\n")

@@ -74,7 +74,8 @@ def test_the_counter_beats_the_cut_on_hits_matches_predict_and_holds_its_rate_on
     scores, clocks = replay(header, hits, rings, "verilator", stalls=0)
     assert np.array_equal(scores, steps)
     last_words = np.cumsum([1 + -(-len(each) // 8) for each in hits])
-    assert set(clocks - last_words) == {stated(r"\| Latency \| (\d+) clocks")}
+    (latency,) = set(clocks - last_words)
+    assert latency in (stated(r"\| Latency \| (\d+) or"), stated(r"\| Latency \| \d+ or (\d+) clocks"))
     assert 1000 * EVENTS / (clocks[-1] * CYCLE_NS) >= stated(r"\| Rate \| (\d+) MHz") > 10
 
 
