@@ -103,10 +103,9 @@ def test_skipping_a_wait_moves_no_byte_of_either_direction(engine, seed):
     def scenario(card):
         buffers = watch(card)
         card.registers["event_merger.timeout"] = 9000
+        # First, or nothing is skipped for as long as ARP may take.
+        card.registers["link_1.stack.destination_mac"] = 2
         card.registers["link_1.stack.destination"] = BROADCAST
-        card.registers["link_1.stack.destination_mac"] = (
-            2  # or nothing is skipped for as long as ARP may take
-        )
         for link, (time_ns, data) in frames:
             if link != 3:
                 card.send(data, time_ns, link)
