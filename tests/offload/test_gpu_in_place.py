@@ -102,19 +102,7 @@ def test_a_sound_burst_is_not_copied(stream):
     assert copied() - before == 0
 
 
-@pytest.mark.parametrize(
-    "fault",
-    [
-        bursts.lose,
-        bursts.repeat,
-        bursts.reorder,
-        bursts.damage_header,
-        bursts.damage_body,
-        bursts.disorder,
-        bursts.misdate,
-        bursts.restart,
-    ],
-)
+@pytest.mark.parametrize("fault", bursts.FAULTS)
 def test_a_faulty_burst_is_merged_as_from_host_memory(fault):
     for seed in range(3):
         trial = random_trial(seed, [fault])

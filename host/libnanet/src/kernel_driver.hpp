@@ -19,7 +19,7 @@ class KernelDriver : public Lender {
   static constexpr const char* kName = "nanet";
 
   explicit KernelDriver(const vfio::Function& function)
-      : node_(open_node(function).release()), registers_(node_, NANET_MMAP_REGISTERS, kRegisterBytes) {
+      : node_(open_node(function).release()), registers_(node_.get(), NANET_MMAP_REGISTERS, kRegisterBytes) {
     if (registers_.error())
       vfio::fail("the registers of ", function.address(),
                  " cannot be mapped: ", os::reason(registers_.error()));

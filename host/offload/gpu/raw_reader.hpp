@@ -31,8 +31,7 @@ class RawReader {
 
   /// Checks the buffer, and returns one like it whose records are outlines.
   nanet_buffer open(const nanet_buffer& raw, bool in_gpu) {
-    if (!in_gpu) check_raw(raw);
-    check_stream(raw, NANET_RAW, "raw");
+    in_gpu ? check_stream(raw, NANET_RAW, "raw") : check_raw(raw);
     if (raw.records > raw.bytes / sizeof(nanet_datagram))
       refuse(NANET_BAD_ARGUMENT, "the buffer's ", raw.records, " datagrams overlap");
     buffer_ = bytes_of(raw), in_gpu_ = in_gpu;

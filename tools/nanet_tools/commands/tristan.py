@@ -100,17 +100,14 @@ def _set_network(card: Device, args: argparse.Namespace) -> None:
 
 def _table(stats: Mapping[str, Any], out: Path) -> str:
     by_linux = spell_linux_losses(stats["linux_dropped"])
-    rows = [
-        ("datagrams", stats["datagrams"]),
-        ("events kept", stats["kept"]),
-        *[("dropped", spell_losses(stats["dropped"]) or "nothing")] * bool(stats["dropped"] or not by_linux),
-        *[("Linux dropped", by_linux)] * bool(by_linux),
-        *[("sequence gaps", f"{stats['gaps']}, of at least {stats['skipped_ids']} ids")]
-        * bool(stats["gaps"]),
-        *[("ended because", stats.get("ended_by"))] * ("ended_by" in stats),
-        ("results", out),
-    ]
-    return aligned(rows)
+    remarks = {
+        "dropped": spell_losses(stats["dropped"]) or ("" if by_linux else "nothing"),
+        "Linux dropped": by_linux,
+        "sequence gaps": f"{stats['gaps']}, of at least {stats['skipped_ids']} ids" if stats["gaps"] else "",
+        "ended because": stats.get("ended_by"),
+    }
+    counts = [("datagrams", stats["datagrams"]), ("events kept", stats["kept"])]
+    return aligned([*counts, *((label, text) for label, text in remarks.items() if text), ("results", out)])
 
 
 def _advise(stats: Mapping[str, Any], args: argparse.Namespace) -> None:

@@ -85,7 +85,7 @@ class Device {
     const vfio_region_info bar = region(VFIO_PCI_BAR0_REGION_INDEX);
     if (!(bar.flags & VFIO_REGION_INFO_FLAG_MMAP))
       fail(function.address(), " has no BAR 0 that can be mapped; reboot, and see dmesg");
-    Registers registers(device_, bar.offset, bar.size);
+    Registers registers(device_.get(), bar.offset, bar.size);
     if (registers.error())
       fail("BAR 0 of ", function.address(), " cannot be mapped: ", reason(registers.error()));
     return registers;

@@ -53,10 +53,9 @@ inline void device_barrier() {
 /// A mapped BAR of 32-bit registers.
 class Registers {
  public:
-  template <class AnyFile>
-  Registers(const AnyFile& file, uint64_t offset, size_t bytes)
+  Registers(int descriptor, uint64_t offset, size_t bytes)
       : start_(
-            mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), static_cast<off_t>(offset))),
+            mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, static_cast<off_t>(offset))),
         bytes_(bytes),
         error_(start_ == MAP_FAILED ? errno : 0) {}
   Registers(Registers&& other) noexcept

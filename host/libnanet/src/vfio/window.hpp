@@ -54,7 +54,7 @@ class Window {
     const File file(path, O_RDWR);
     if (file.forbidden()) fail("no permission for ", path.string(), "; run as root, or go through VFIO");
     if (file.error()) fail(function.address(), " was given no addresses for BAR 0; reboot, and see dmesg");
-    Registers registers(file, 0, fs::file_size(path));
+    Registers registers(file.get(), 0, fs::file_size(path));
     if (registers.error() == EPERM)
       fail("the kernel is locked down, as by Secure Boot, and will not map ", path.string(),
            "; go through VFIO");
