@@ -52,7 +52,7 @@ struct Pages {
 /// The device as libnanet sees a card.
 class Transport {
  public:
-  explicit Transport(unsigned flags = 0) : calls(libnanet::pci::open(kAlone, flags)) {}
+  explicit Transport(unsigned flags = 0) : calls(libnanet::pci::open(kAlone, flags).transport) {}
   Transport(const Transport&) = delete;
   ~Transport() { calls.close(calls.context); }
 
