@@ -41,7 +41,7 @@ struct OwnBank {
     } else if (inquiry.is_write && inquiry.response.refused) {
       RegisterWriter writer = {inquiry.address, inquiry.response.data};
       visit_own_settings(written, writer);
-      inquiry.response.refused = !writer.found;
+      inquiry.response.refused = !writer.found();
     }
     out.write(inquiry);
   }

@@ -29,33 +29,21 @@ struct Piece {
 };
 
 /// Selects within each page, then among the pages. One flat choice takes XLS a minute to optimise.
-struct RegisterReader {
+struct RegisterDecoder {
   static constexpr unsigned kPageBytes = 256;
   static constexpr unsigned kPages = (1U << RegisterAddress::width) / kPageBytes;
 
   RegisterAddress address;
-  unsigned words[kPages] = {};
   bool hits[kPages] = {};
 
-  template <class Member, class Piece>
-  void operator()(const Member& member, const Piece& piece) {
-    words[piece.address / kPageBytes] |= selects(piece.address) ? piece.get(member).to_uint() : 0;
-  }
-
-  template <class Member, class Piece>
-  void absent(const Member& /*member*/, const Piece& piece) {
-    selects(piece.address);
-  }
-
-  RegisterWord word() const { return on_page(words); }
-  bool found() const { return on_page(hits); }
-
- private:
-  bool selects(unsigned place) {
+  /// Notes that there is a register at `place`. True if the address has that place in its own page.
+  bool selects_in_page(unsigned place) {
     const bool selected = address.to_uint() % kPageBytes == place % kPageBytes;
     hits[place / kPageBytes] |= selected;
     return selected;
   }
+
+  bool found() const { return on_page(hits); }
 
   template <class Value>
   Value on_page(const Value (&values)[kPages]) const {
@@ -67,22 +55,49 @@ struct RegisterReader {
   }
 };
 
-struct RegisterWriter {
-  RegisterAddress address;
-  RegisterWord word;
-  bool found = false;
+class RegisterReader {
+ public:
+  RegisterReader(const RegisterAddress& address) : decoder_{address} {}
 
   template <class Member, class Piece>
-  void operator()(Member& member, const Piece& piece) {
-    const bool selected = address == piece.address;
-    if (selected) piece.set(member, word);
-    found |= selected;
+  void operator()(const Member& member, const Piece& piece) {
+    words_[piece.address / RegisterDecoder::kPageBytes] |=
+        decoder_.selects_in_page(piece.address) ? piece.get(member).to_uint() : 0;
   }
 
   template <class Member, class Piece>
   void absent(const Member& /*member*/, const Piece& piece) {
-    found |= address == piece.address;
+    decoder_.selects_in_page(piece.address);
   }
+
+  RegisterWord word() const { return decoder_.on_page(words_); }
+  bool found() const { return decoder_.found(); }
+
+ private:
+  RegisterDecoder decoder_;
+  unsigned words_[RegisterDecoder::kPages] = {};
+};
+
+class RegisterWriter {
+ public:
+  RegisterWriter(const RegisterAddress& address, const RegisterWord& word) : decoder_{address}, word_(word) {}
+
+  template <class Member, class Piece>
+  void operator()(Member& member, const Piece& piece) {
+    decoder_.selects_in_page(piece.address);
+    if (decoder_.address == piece.address) piece.set(member, word_);
+  }
+
+  template <class Member, class Piece>
+  void absent(const Member& /*member*/, const Piece& piece) {
+    decoder_.selects_in_page(piece.address);
+  }
+
+  bool found() const { return decoder_.found(); }
+
+ private:
+  RegisterDecoder decoder_;
+  RegisterWord word_;
 };
 
 }  // namespace nanet

@@ -48,7 +48,7 @@ struct SettingsBank {
       visit_settings(values, writer);
       const bool queues = TableWrite::reaches(request.address) && queued_writes < TableLoader::kMostWaiting;
       if (queues) table_writes.write(TableWrite::to(request.address, request.data, page));
-      inquiry.response = {request.data, !writer.visitor.found && !queues};
+      inquiry.response = {request.data, !writer.visitor.found() && !queues};
     }
     out.write(inquiry);
   }

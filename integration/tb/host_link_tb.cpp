@@ -65,7 +65,7 @@ TEST_CASE("the pcie and board pages are answered here, in order with the core's"
 TEST_CASE("an address is answered here only if both its page and its place are a field's") {
   LinkBench bench;
   const unsigned lanes = offsetof(nanet_t, pcie.status.lanes), stops = offsetof(nanet_t, board.core_stops);
-  const unsigned page = RegisterReader::kPageBytes;
+  const unsigned page = RegisterDecoder::kPageBytes;
   for (const unsigned address : {lanes % page, lanes - page, lanes + 2 * page, stops - page}) {
     CHECK(bench.read_register(address) == bench.reset_value(address));
   }
