@@ -23,9 +23,9 @@ endif()
 target_include_directories(own_bench PRIVATE ${PROJECT_BINARY_DIR})
 
 if(NANET_QUICK_BUILD)
-  # In a library of its own, linked last, because the last -O counts.
+  # In a library of its own, linked last, because the last -O counts. The card's C++ does not take it:
+  # that would be built a sixth sooner, and run ninety times slower.
   add_library(quick_build INTERFACE)
   target_compile_options(quick_build INTERFACE -O0)
   target_link_libraries(own_bench PRIVATE quick_build)
-  target_link_libraries(card INTERFACE quick_build)
 endif()

@@ -2,6 +2,8 @@
 // its Verilated model, or its VHDL in GHDL.
 //
 // A call that can fail returns null, or the cause.
+#include <hls_sim/quick_ap_int.h>
+
 #include <iostream>
 #include <map>
 #include <memory>

@@ -4,6 +4,8 @@
 //   tube <channel> <x> <y>
 //   event <channel>...
 // and each event gives a line of output: five numbers a ring.
+#include <hls_sim/quick_ap_int.h>
+
 #include <iostream>
 #include <memory>
 #include <sstream>

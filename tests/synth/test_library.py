@@ -66,6 +66,17 @@ def test_values_over_each_set_of_number_types(tmp_path, folders):
     assert (done.stdout, done.returncode) == ("", 0)
 
 
+def test_the_engines_quick_integers_have_amd_s_values(tmp_path):
+    def values(*flags):
+        folders = tools.simulation_include_dirs()
+        program = compiled(HERE / "library_integers.cpp", tmp_path / "a", folders, "-O1", *flags)
+        return tools.run([str(program)]).splitlines()
+
+    plain = values()
+    assert plain[0] == "-3 5" and len(set(plain)) > 1000
+    assert values("-include", "hls_sim/quick_ap_int.h") == plain
+
+
 @pytest.mark.parametrize(
     ("header", "statement", "reason"),
     [

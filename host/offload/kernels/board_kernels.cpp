@@ -1,6 +1,8 @@
 // Wired as in integration/card.hpp.
 #include "board_kernels.hpp"
 
+#include <hls_sim/quick_ap_int.h>
+
 #include <cstdlib>
 #include <new>
 
