@@ -62,6 +62,7 @@ def verilate(
         *_compiler(),
         "-w",
         "-fPIC",
+        "-fno-semantic-interposition",  # the model's thousands of functions then call each other directly
         "-faligned-new",
         *(f"-I{each}" for each in include_dirs()),
         *flags,

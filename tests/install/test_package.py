@@ -32,10 +32,6 @@ def test_a_wheel_from_git_reaches_the_picture_outside_the_checkout(install, whee
     with zipfile.ZipFile(wheel) as archive:
         assert_has_what_it_includes(archive)
     installed = install()
-    compiler = tmp_path / "unoptimising-c++"  # which halves the test's time
-    compiler.write_text('#!/bin/sh\nexec c++ "$@" -O0\n')
-    compiler.chmod(0o755)
-    installed.environment["CXX"] = str(compiler)
     files = set(installed.packages.glob("nanet/card_sources/**/*"))
 
     # The host builds its library with the other packages out of reach, of CMake's Python too.
