@@ -18,6 +18,11 @@ $(foreach name,PRESET PCIE SMA SMA_ACTIVE SEED PCI_ID CABLE DECODER FILTER CLASS
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export NANET_BUILD_DIR := $(abspath $(BUILD))
+# Where bytecode may not lie beside the sources it goes here, or each of a build's Pythons would compile anew.
+ifdef PYTHONDONTWRITEBYTECODE
+unexport PYTHONDONTWRITEBYTECODE
+export PYTHONPYCACHEPREFIX := $(CURDIR)/.venv/bytecode
+endif
 # Few of the installed modules are ever imported, and Python compiles those when they are.
 PIP := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
 SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.hpp' '*.h' '*.cu' '*.cuh'))
