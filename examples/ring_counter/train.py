@@ -11,6 +11,7 @@ from counting import CLASSES, Array, Counts, best_thresholds, samples_of, true_c
 from hls4ml.model import ModelGraph
 from hls4ml.utils.config import create_config
 from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
 
 from nanet.formats.events import read_truth
 from nanet.result_folder import ResultFolder
@@ -113,7 +114,8 @@ def main() -> None:
     args = parser.parse_args()
 
     samples, hits, counts = read(args.source, args.inputs)
-    model = train(samples, counts, KEPT[args.inputs])
+    with threadpool_limits(1):  # on matrices so small, more threads only wait for each other
+        model = train(samples, counts, KEPT[args.inputs])
     convert(model, IMAGE_TYPE if args.inputs == "image" else RINGS_TYPE, args.out).write()
     (args.out / "hit_thresholds.json").write_text(json.dumps(best_thresholds(hits, counts)))
     weights = sum(map(np.count_nonzero, model.coefs_))
