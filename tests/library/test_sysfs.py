@@ -73,7 +73,7 @@ def silence(bar, size):
             {"driver": None},
             "bound to no driver; as root: modprobe vfio-pci disable_idle_d3=1; echo vfio-pci >",
         ),
-        ({"driver": "altera-cvp"}, "bound to altera-cvp; .*/driver/unbind; echo vfio-pci >"),
+        ({"driver": "altera-cvp"}, "bound to altera-cvp; .*/driver/unbind; echo vfio-pci >.*/drivers_probe$"),
         ({}, "dev/vfio/vfio is missing; as root: modprobe"),
     ],
 )

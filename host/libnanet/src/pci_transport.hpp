@@ -134,7 +134,8 @@ inline void check_ready(const vfio::Function& function) {
   try {
     function.check_ready();
   } catch (const vfio::Failure& failure) {
-    vfio::fail(failure.what(), ". Or install the nanet driver");
+    // The cure may end in a command, so nothing follows it.
+    vfio::fail("the card needs the nanet driver or VFIO. For VFIO: ", failure.what());
   }
 }
 
