@@ -151,7 +151,7 @@ class Nic : public SoftwareCard {
     return {parts_.handled.get(), parts_.handled_bytes.get()};
   }
 
-  nanet_nic_state state() override {
+  nanet_nic_state state() override try {
     refresh_counts();
     const Link link = interface_.link();
     std::string advice;
@@ -165,6 +165,9 @@ class Nic : public SoftwareCard {
     state_.mtu = link.mtu;
     state_.numa_node = interface_.numa_node();
     state_.locked = all_locked_;
+    return state_;
+  } catch (const Error&) {
+    // The interface has gone. The next wait fails the card for that, and programs then keep what they have.
     return state_;
   }
 
