@@ -160,6 +160,18 @@ def test_an_interface_that_is_removed_ends_a_capture_with_what_had_come(wire, ba
     assert json.loads((tmp_path / "out/datagrams.jsonl").read_text())["payload"] == b"kept".hex()
 
 
+@each_backend
+def test_only_a_wait_tells_of_a_removed_interface_and_its_state_stays_readable(wire, backend):
+    card = wire.open(backend)
+    card.register("raw")
+    mtu = card.nic().mtu
+    wire.near.configure("link", "delete", "daq0")
+    assert card.nic().mtu == mtu >= 1500
+    with pytest.raises(DeviceError, match="daq0 has gone") as failure:
+        until(lambda: card.wait("raw", 10**8))
+    assert failure.value.status == Status.CARD_FAILED
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
